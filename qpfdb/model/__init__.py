@@ -1,0 +1,1 @@
+"""Frozen values, thresholds, ticks and windows. Nothing here does I/O."""
