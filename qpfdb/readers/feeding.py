@@ -1,0 +1,89 @@
+"""Reading an input as it arrives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from qpfdb.model.errors import InputError
+from qpfdb.model.inputs import InputOptions
+from qpfdb.model.ragged import Ragged
+from qpfdb.model.transactions import Transactions
+from qpfdb.readers.batches import KEY_JOINT, Batch, joined, no_baskets, with_settled_dates
+from qpfdb.readers.lines import stream_chunks
+from qpfdb.readers.notes import first_true, shown
+from qpfdb.readers.options import checked
+from qpfdb.readers.sources import file_batches
+from qpfdb.readers.tables import Job
+from qpfdb.readers.texts import text_batches
+
+
+def feed(source: Path | BinaryIO, options: InputOptions, follow: bool = False) -> Iterator[Transactions]:
+    """The transactions of a file or a binary stream, in parts, as soon as they are complete.
+
+    An empty part means that nothing has arrived for a moment. With `follow`, a file is read for ever.
+    """
+    job = Job(checked(options))
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        batches = file_batches(path, job, follow, live=follow or path.is_fifo())
+    else:
+        batches = text_batches(stream_chunks(source), "standard input", job, live=True)
+    for batch in _in_order(_finished(with_settled_dates(batches, job.clock))):
+        yield batch.transactions(job.clock.kind)
+
+
+def _finished(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """In long form a transaction is finished only when another key follows, or the input ends."""
+    held = no_baskets()
+    for batch in batches:
+        if not batch.long:
+            yield batch
+            continue
+        batch = joined([held, batch]).merged_runs()
+        last = batch.take(np.array([len(batch) - 1]))
+        # Only its own names, or those of the whole stream would pile up.
+        used, codes = np.unique(last.baskets.values, return_inverse=True)
+        held = replace(
+            last, names=last.names.take(used), baskets=Ragged(last.baskets.offsets, codes.astype(np.int32))
+        )
+        if len(batch) > 1:
+            yield batch.take(np.arange(len(batch) - 1))
+    if len(held):
+        yield held
+
+
+def _in_order(batches: Iterable[Batch]) -> Iterator[Batch]:
+    seen: set[str] = set()
+    latest = np.iinfo(np.int64).min
+    for batch in batches:
+        good, problem = len(batch), ""
+        if batch.times is not None and len(batch):
+            times = np.append(latest, batch.times[0])
+            latest = times[-1]
+            if (row := first_true(times[1:] < times[:-1])) is not None:
+                good, problem = (
+                    row,
+                    "this transaction is earlier than the one before. A stream must be in time order",
+                )
+        if batch.long and batch.keys is not None:
+            for row, key in enumerate(batch.keys[: good + 1].to_pylist()):
+                if key in seen:
+                    label = shown(key.replace(KEY_JOINT, " / "))
+                    good, problem = (
+                        row,
+                        f"transaction {label} came earlier too. A stream needs its rows together",
+                    )
+                    break
+                seen.add(key)
+        if not problem:
+            yield batch
+            continue
+        if good:
+            yield batch.take(np.arange(good))
+        raise InputError(f"{batch.place(good)}: {problem}: sort the rows, or use load, which sorts them.")

@@ -1,0 +1,66 @@
+"""Files by name: which there are, what kind each is, and what identifies it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import BinaryIO
+
+from qpfdb.model.errors import InputError
+from qpfdb.model.inputs import InputOptions
+from qpfdb.readers.columns import folded
+from qpfdb.readers.options import Options, checked
+
+PARQUET = (".parquet", ".pq")
+WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
+DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
+_SUFFIXES = {*PARQUET, *WORKBOOK, *JSON_LINES, *DELIMITED, ".txt", ".dat", ".data", ".basket", ".spmf"}
+
+
+def paths_of(data: object) -> list[Path]:
+    """The files that `data` names; none if it is not a path or a list of paths."""
+    parts = data if isinstance(data, list | tuple) else [data]
+    if all(isinstance(part, str | os.PathLike) for part in parts):
+        return [Path(os.path.expanduser(part)) for part in parts]  # noqa: PTH111 (never raises)
+    return []
+
+
+def suffix_of(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def default_name(path: str | os.PathLike[str]) -> str:
+    """The file's name without .gz and the suffix of its format."""
+    path = Path(path)
+    if path.suffix.lower() == ".gz":
+        path = Path(path.stem)
+    return path.stem if path.suffix.lower() in _SUFFIXES else path.name
+
+
+def open_file(path: Path) -> BinaryIO:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name the files in it.")
+        return path.open("rb")
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file. Check the path.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} can't be read: {getattr(error, 'strerror', error)}.") from None
+
+
+def fingerprint(path: str | os.PathLike[str], options: InputOptions) -> str:
+    """A hash of the file's content and of the options, however they were spelled."""
+    # Defaults are left out, so that a new option doesn't change the fingerprints in existing stores.
+    defaults = asdict(Options())
+    settings = {key: value for key, value in asdict(checked(options)).items() if value != defaults[key]}
+    for key in settings.keys() & {"transaction", "item", "time"}:
+        settings[key] = [folded(str(column)) for column in settings[key]]
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+    with open_file(Path(path)) as file:
+        while data := file.read(2**20):
+            digest.update(data)
+    return digest.hexdigest()

@@ -1,0 +1,102 @@
+"""Rows of cells, from text or a sheet -> batches, by a settled layout."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qpfdb.model.errors import InputError
+from qpfdb.model.ragged import Longs, Mask
+from qpfdb.readers.batches import Batch, no_baskets
+from qpfdb.readers.items import cleaned, mask_of
+from qpfdb.readers.layout import BASKETS, SAMPLE_ROWS, TEMPORAL, Layout, Row
+from qpfdb.readers.notes import first_true
+from qpfdb.readers.rows import Rows
+from qpfdb.readers.tables import Block, Job, converted
+
+BLANK_LINES = "skipped {n} blank line{s}"
+
+
+def first_rows(rows: Rows) -> list[Row]:
+    filled = np.flatnonzero(~_blank(rows, cleaned(rows.column(0))))
+    return rows.take(filled[:SAMPLE_ROWS]).to_lists()
+
+
+def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job) -> Iterator[Batch]:
+    plan, notes = layout.plan, job.notes
+    notes.count(layout.titles, "skipped {n} title row{s} above the data")
+    notes.count(layout.header, "read {n} header row{s}")
+    above = layout.titles + layout.header
+    for rows in blocks:
+        if not len(rows):
+            yield no_baskets()
+            continue
+        first = cleaned(rows.column(0))
+        skipped = _blank(rows, first)
+        notes.count(skipped.sum(), BLANK_LINES)
+        if above:
+            top = np.flatnonzero(~skipped)[:above]
+            skipped[top] = True
+            above -= len(top)
+        if layout.header and plan is not BASKETS:
+            repeats = _repeated_headers(
+                rows, np.flatnonzero(mask_of(pc.equal(first, plan.names[0])) & ~skipped), plan.names
+            )
+            notes.count(len(repeats), "skipped {n} repeat{s} of the header")
+            skipped[repeats] = True
+        if skipped.any():
+            rows = rows.take(~skipped)
+        misfit = _first_misfit(rows, layout)
+        good = rows if misfit is None else rows.take(np.arange(misfit))
+        if len(good):
+            yield from converted(Block(_columns(good, layout), origin, good.lines), plan, job)
+        if misfit is not None:
+            raise InputError(
+                f"{origin} {rows.lines[misfit]}: the table has {len(plan.names)} columns, but this row has "
+                f"{rows.cells.lengths[misfit]}. Correct the row, and put quotes around any cell that holds the separator."
+            )
+
+
+def _blank(rows: Rows, first: pa.Array) -> Mask:
+    blank = pc.binary_length(first).to_numpy() == 0
+    if blank.any():
+        blank[blank] = rows.take(blank).filled().lengths == 0
+    return blank
+
+
+def _repeated_headers(rows: Rows, candidates: Longs, names: tuple[str, ...]) -> Longs:
+    for at, name in enumerate(names):
+        if len(candidates):
+            candidates = candidates[mask_of(pc.equal(cleaned(rows.take(candidates).column(at)), name))]
+    return candidates
+
+
+def _first_misfit(rows: Rows, layout: Layout) -> int | None:
+    """A row with cells beyond the header, or a long-form row that ends before its key, item or time."""
+    plan = layout.plan
+    if plan is BASKETS or plan is TEMPORAL:
+        return None
+    lengths = rows.cells.lengths
+    misfits = lengths > len(plan.names)
+    if misfits.any():
+        filled = rows.take(misfits).filled()
+        misfits[misfits] = filled.keep_values(filled.values >= len(plan.names)).lengths > 0
+    if plan.shape != "baskets":
+        misfits |= lengths <= max(plan.used)
+    return first_true(misfits)
+
+
+def _columns(rows: Rows, layout: Layout) -> dict[int, pa.Array]:
+    plan = layout.plan
+    if plan is BASKETS:
+        return {0: pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())}
+    if plan is TEMPORAL:
+        lists = pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())
+        return {0: rows.column(0), 1: pc.list_slice(lists, 1)}
+    columns = {at: rows.column(at) for at in plan.used}
+    if layout.within_cell:
+        columns[plan.items[0]] = pc.split_pattern(columns[plan.items[0]], layout.within_cell)
+    return columns

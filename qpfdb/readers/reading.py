@@ -1,0 +1,87 @@
+"""Reading a whole input."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from qpfdb.model.errors import InputError
+from qpfdb.model.inputs import InputOptions
+from qpfdb.model.ragged import Ragged
+from qpfdb.model.transactions import Transactions
+from qpfdb.readers.batches import Batch, joined, with_settled_dates
+from qpfdb.readers.files import paths_of
+from qpfdb.readers.frames import NOT_BASKETS, object_batches
+from qpfdb.readers.notes import Notes, shown
+from qpfdb.readers.options import checked
+from qpfdb.readers.sources import file_batches
+from qpfdb.readers.tables import Job
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The transactions, one line on how the input was read, and what was skipped or merged."""
+
+    transactions: Transactions
+    layout: str
+    notes: tuple[str, ...]
+
+
+def read(data: object, options: InputOptions) -> Reading:
+    """Read a path, a list of paths, lists of items, an array or a data frame."""
+    job = Job(checked(options))
+    paths = paths_of(data)
+    if isinstance(data, list | tuple):
+        for part, path in zip(data, paths, strict=False):
+            if isinstance(part, str) and not os.path.exists(path):  # noqa: PTH110 (never raises)
+                raise InputError(
+                    f"{shown(part)}: no such file. A list of strings is read as paths. {NOT_BASKETS}"
+                )
+    batches = _batches_of_files(paths, job) if paths else object_batches(data, job)
+    whole = joined(list(with_settled_dates(batches, job.clock)))
+    if whole.long:
+        whole = _grouped(whole, job.notes)
+    if whole.times is not None:
+        whole = _in_time_order(whole, job.notes)
+    layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
+    return Reading(whole.transactions(job.clock.kind), layout, job.notes.lines())
+
+
+def _batches_of_files(paths: list[Path], job: Job) -> Iterator[Batch]:
+    for path in paths:
+        count = 0
+        for batch in filter(len, file_batches(path, job)):
+            count += len(batch)
+            yield batch
+        if not count:
+            raise InputError(f"{path} holds no transactions. Check that it is the right file.")
+
+
+def _grouped(runs: Batch, notes: Notes) -> Batch:
+    """One basket for each key, in order of first appearance."""
+    runs = runs.merged_runs()
+    assert runs.keys is not None
+    coded = runs.keys.dictionary_encode()
+    if len(coded.dictionary) < len(runs):
+        by_key = Ragged(np.arange(len(runs) + 1), coded.indices.to_numpy()).inverted(len(coded.dictionary))
+        notes.count(
+            (by_key.lengths > 1).sum(), "gathered {n} transaction{s} from rows that were not adjacent"
+        )
+        runs = runs.take(by_key.values.astype(np.int64)).merged(by_key.offsets[:-1])
+    if runs.mixed is not None:
+        notes.count(
+            runs.mixed.sum(), "gave {n} transaction{s} whose rows differ in time the earliest of them"
+        )
+    return runs
+
+
+def _in_time_order(batch: Batch, notes: Notes) -> Batch:
+    assert batch.times is not None
+    times = batch.times[0]
+    late = np.count_nonzero(times < np.maximum.accumulate(times))
+    notes.count(late, "ordered by time, as {n} transaction{s} came after a later one")
+    return batch.take(np.argsort(times, kind="stable")) if late else batch

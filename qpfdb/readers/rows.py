@@ -1,0 +1,160 @@
+"""Lines of text -> rows of cells. Rows may be ragged, which the CSV readers of Arrow and DuckDB don't allow."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from qpfdb.model.errors import InputError
+from qpfdb.model.ragged import Longs, Mask, Ragged
+from qpfdb.readers.items import cleaned
+from qpfdb.readers.lines import check_line_length
+from qpfdb.readers.options import WHITESPACE
+
+_NEWLINE, _QUOTE = b'\n"'
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`cells` are positions in `pool`. Every row has a cell, and `lines` says where each row starts."""
+
+    pool: pa.Array
+    cells: Ragged
+    lines: Longs
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: Longs | Mask) -> Rows:
+        return Rows(self.pool, self.cells.take(rows), self.lines[rows])
+
+    def column(self, at: int) -> pa.Array:
+        """Empty where a row is too short."""
+        positions = self.cells.offsets[:-1] + at
+        missing = positions >= self.cells.offsets[1:]
+        positions = self.cells.values.take(positions, mode="clip")
+        if missing.any():
+            return self.pool.take(pa.array(positions, mask=missing)).fill_null("")
+        return self.pool.take(positions)
+
+    def texts(self) -> pa.Array:
+        return self.pool.take(self.cells.values)
+
+    def to_lists(self) -> list[list[str]]:
+        return pa.LargeListArray.from_arrays(self.cells.offsets, cleaned(self.texts())).to_pylist()
+
+    def filled(self) -> Ragged:
+        """For each row, the columns in which it isn't empty."""
+        columns = np.arange(len(self.cells.values)) - np.repeat(self.cells.offsets[:-1], self.cells.lengths)
+        rows = Ragged(self.cells.offsets, columns.astype(np.int32))
+        return rows.keep_values(pc.binary_length(cleaned(self.texts())).to_numpy() > 0)
+
+
+def split_lines(texts: Iterable[bytes], separator: str, name: str, line: int = 1) -> Iterator[Rows]:
+    """A quoted cell may span lines, and so chunks. An empty text gives no rows."""
+    rest = b""
+    for text in texts:
+        if not text:
+            yield split(b"", separator, line)[0]
+            continue
+        text = rest + text
+        rows, used, broken = split(text, separator, line)
+        if len(rows):
+            yield rows
+        line += np.count_nonzero(np.frombuffer(text, np.uint8, used) == _NEWLINE)
+        rest = text[used:]
+        if broken:
+            break
+        check_line_length(len(rest), f"{name}, line {line}")
+    if rest:
+        raise InputError(
+            f"{name}, line {line}: a quote opens a cell but doesn't close it. "
+            'Close it at the end of the cell, and write a quote inside as "".'
+        )
+
+
+def split(text: bytes, separator: str, line: int) -> tuple[Rows, int, bool]:
+    """The complete rows, the bytes that they take, and whether the next row is beyond completing."""
+    signs = b" \t" if separator == WHITESPACE else separator.encode()
+    wide = separator != WHITESPACE and len(signs) > 1
+    if wide:
+        text, signs = text.replace(signs, b"\0"), b"\0"
+    data = np.frombuffer(text, np.uint8)
+    breaks = data == _NEWLINE
+    for sign in signs:
+        breaks |= data == sign
+    ends = np.flatnonzero(breaks)
+    opens = closes = ends[:0]
+    used, broken, escaped = len(text), False, False
+    if _QUOTE in text:
+        opens, closes, stop, broken = _quoted_spans(text, data, breaks, signs)
+        inside = np.zeros(len(data), np.bool_)
+        inside[opens] = inside[closes] = True
+        ends = ends[~np.logical_xor.accumulate(inside)[ends] & (ends < stop)]
+    last_cells = np.flatnonzero(data[ends] == _NEWLINE)
+    ends = ends[: last_cells[-1] + 1 if len(last_cells) else 0]
+    used = int(ends[-1]) + 1 if len(ends) else 0
+
+    # The pool shares the text's memory: its even strings are the cells, its odd ones what lies between.
+    bounds = np.zeros(2 * len(ends) + 1, np.int32)
+    bounds[1::2] = ends
+    bounds[2::2] = ends + 1
+    positions = np.arange(0, 2 * len(ends), 2, dtype=np.int32)
+    offsets = np.append(0, last_cells + 1)
+    lines = np.arange(line, line + len(last_cells))
+    opens, closes = opens[opens < used], closes[opens < used]
+    if len(opens):
+        lines = line + np.searchsorted(np.flatnonzero(data == _NEWLINE), bounds[2 * offsets[:-1]])
+        quoted = 2 * np.searchsorted(ends, opens)
+        bounds[quoted], bounds[quoted + 1] = opens + 1, closes
+        escaped = np.count_nonzero(data[:used] == _QUOTE) > 2 * len(opens)
+    pool = pa.StringArray.from_buffers(2 * len(ends), pa.py_buffer(bounds), pa.py_buffer(text))
+    if escaped:
+        positions[quoted // 2] = len(pool) + np.arange(len(quoted))
+        pool = pa.concat_arrays([pool, pc.replace_substring(pool.take(quoted), '""', '"')])
+    if wide:
+        pool = pc.replace_substring(pool, "\0", separator)
+        used += text.count(b"\0", 0, used) * (len(separator.encode()) - 1)
+    cells = Ragged(offsets, positions)
+    if separator == WHITESPACE:
+        keep = bounds[1::2] > bounds[:-1:2]
+        keep[_first_of_blank_rows(keep, offsets)] = True
+        cells = cells if keep.all() else cells.keep_values(keep)
+    return Rows(pool, cells, lines), used, broken
+
+
+def _first_of_blank_rows(filled: Mask, offsets: Longs) -> Longs:
+    starts = offsets[:-1]
+    return starts[~np.logical_or.reduceat(filled, starts)] if len(starts) else starts
+
+
+def _quoted_spans(
+    text: bytes, data: NDArray[np.uint8], breaks: Mask, signs: bytes
+) -> tuple[Longs, Longs, int, bool]:
+    """Where quoted cells open and close, where the first unfinished one opens, and whether it is broken."""
+    quotes = np.flatnonzero(data == _QUOTE)
+    if len(quotes) % 2 == 0:
+        # In regular CSV, quotes simply take turns to open and close. The text ends in a break, hence [-1].
+        opens, closes = quotes[::2], quotes[1::2]
+        doubled = opens[1:] == closes[:-1] + 1
+        opens, closes = opens[np.append(True, ~doubled)], closes[np.append(~doubled, True)]
+        if breaks[opens - 1].all() and breaks[closes + 1].all():
+            return opens, closes, len(text), False
+    stops = re.escape(signs) + b"\n"
+    padding = b"" if b" " in signs else b" *+"
+    cell = re.compile(b'(?<![^%b])%b("(?:[^"]++|"")*+)(")?(%b[%b])?' % (stops, padding, padding, stops))
+    spans, stop, broken = [], len(text), False
+    for match in cell.finditer(text):
+        if match[3]:
+            spans.append((match.start(1), match.start(2)))
+        elif not match[2] or re.search(b"[%b]" % stops, match[1]):  # Else text such as: "Big" pizza
+            stop, broken = match.start(1), bool(match[2])
+            break
+    opens, closes = np.array(spans, np.int64).reshape(-1, 2).T
+    return opens, closes, stop, broken
