@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict, cast
+
+from qpfdb.model.criteria import CriteriaOptions
 
 Column = str | int
 Shape = Literal["baskets", "long", "onehot", "temporal", "spmf"]
@@ -21,3 +23,13 @@ class InputOptions(TypedDict, total=False):
     date_format: str | None
     encoding: str | None
     ignore_item: str | Sequence[str] | None
+
+
+class MineOptions(InputOptions, CriteriaOptions, total=False):
+    """What a call that both reads and mines takes."""
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[InputOptions, dict[str, Any]]:
+    """The input options, and the rest."""
+    inputs = {name: value for name, value in options.items() if name in InputOptions.__annotations__}
+    return cast(InputOptions, inputs), {name: value for name, value in options.items() if name not in inputs}

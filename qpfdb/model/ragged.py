@@ -15,6 +15,9 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+# Rows longer than this are quicker to copy whole than value by value.
+_LONG_ROW = 100
+
 
 def offsets_of(lengths: NDArray[Any]) -> Longs:
     offsets = np.zeros(len(lengths) + 1, np.int64)
@@ -76,7 +79,14 @@ class Ragged:
         starts = self.offsets[:-1][rows]
         lengths = self.offsets[1:][rows] - starts
         offsets = offsets_of(lengths)
-        return Ragged(offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])])
+        if offsets[-1] > _LONG_ROW * len(lengths):
+            pieces = zip(starts.tolist(), lengths.tolist(), strict=True)
+            return Ragged(
+                offsets, np.concatenate([self.values[start : start + size] for start, size in pieces])
+            )
+        return Ragged(
+            offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])]
+        )
 
     def keep_values(self, keep: Mask) -> Ragged:
         """The same rows, less the values where `keep` is false."""

@@ -1,0 +1,118 @@
+"""Compiling kernels, and the bit instructions that they use."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import event
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from qpfdb.model.progress import note
+
+# A kernel's annotations are its signature, so read-only and writable arguments share one compilation.
+# It may write only to the Out arrays. Tables have two dimensions.
+Ints = OutInts = NDArray[np.int32]
+Longs = OutLongs = Table = OutTable = NDArray[np.int64]
+Words = OutWords = NDArray[np.uint64]
+Flags = OutFlags = NDArray[np.bool_]
+
+_ARRAYS = {
+    "Ints": (types.int32, 1),
+    "Longs": (types.int64, 1),
+    "Table": (types.int64, 2),
+    "Words": (types.uint64, 1),
+    "Flags": (types.boolean, 1),
+}
+_SCALARS = {"int": types.int64, "bool": types.boolean}
+# Reference counts are atomic, and threads that share an array would fight over them.
+_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+ZERO, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
+# An unsigned index spares the check for negative ones. It also keeps shifts and masks in 64 bits.
+unsigned: Any = np.uint64
+signed: Any = np.int64
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    announced = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.announced:
+            self.announced = True
+            note("Compiling the engine for this machine. This takes a few seconds, once.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+_announcer = _Announcer()
+_compiling = threading.Lock()
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that Python calls, at its first call, through the disk cache."""
+    compiled: Any = None
+
+    @functools.wraps(function)
+    def call(*args: P.args, **_: P.kwargs) -> R:
+        nonlocal compiled
+        if compiled is None:
+            with _compiling, event.install_listener("numba:compile", _announcer):
+                compiled = compiled or _compile(function)
+        return compiled(*args)
+
+    return call
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that only kernels call.
+
+    Numba's cache sees edits to a kernel's own file only: after editing a helper that another file uses,
+    delete `qpfdb/kernels/__pycache__`.
+    """
+    return cast(Callable[P, R], numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _compile(function: Callable[..., Any]) -> Any:
+    signature = tuple(_type(p.annotation) for p in inspect.signature(function).parameters.values())
+    try:
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+        dispatcher.compile(signature)
+    except (RuntimeError, OSError):  # No folder can hold the cache.
+        dispatcher = numba.njit(**_OPTIONS)(function)
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def _type(annotation: str) -> Any:
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    element, dimensions = _ARRAYS[annotation.removeprefix("Out")]
+    return types.Array(element, dimensions, "C", readonly=not annotation.startswith("Out"))
+
+
+def _bit_instruction(emit: Callable[[Any, Any, Any], Any]) -> Callable[[Any], int]:
+    def typed(_context: Any, word: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return emit(builder, arguments[0], context.get_constant(types.boolean, False))
+
+        return types.int64(types.uint64), generate
+
+    return cast(Callable[[Any], int], intrinsic(typed))
+
+
+popcount = _bit_instruction(lambda builder, word, _: builder.ctpop(word))
+trailing_zeros = _bit_instruction(lambda builder, word, defined: builder.cttz(word, defined))
+leading_zeros = _bit_instruction(lambda builder, word, defined: builder.ctlz(word, defined))

@@ -1,0 +1,90 @@
+"""Turning baskets into tidlists, tidlists into rows, and tidlists into bitsets."""
+
+from __future__ import annotations
+
+from qpfdb.kernels.jit import ONE, Ints, Longs, OutInts, OutLongs, OutWords, helper, kernel, unsigned
+
+# So many rows' cursors fit in the processor's cache.
+_BLOCK = 16384
+
+
+@kernel
+def count_items(offsets: Longs, items: Ints, start: int, stop: int, seen: OutInts, counts: OutLongs) -> None:
+    """Count the baskets from `start` to `stop` that hold each item. `seen` starts at -1."""
+    for position in range(start, stop):
+        for at in range(unsigned(offsets[position]), unsigned(offsets[position + 1])):
+            item = unsigned(items[at])
+            counts[item] += seen[item] != position
+            seen[item] = position
+
+
+@kernel
+def fill_tidlists(
+    offsets: Longs, items: Ints, start: int, stop: int, seen: OutInts, cursors: OutLongs, out: OutInts
+) -> None:
+    """Append each basket's position to its items' lists. `seen` starts at -1, or above `stop` to skip."""
+    for position in range(start, stop):
+        for at in range(unsigned(offsets[position]), unsigned(offsets[position + 1])):
+            item = unsigned(items[at])
+            if seen[item] < position:
+                seen[item] = position
+                out[unsigned(cursors[item])] = position
+                cursors[item] += 1
+
+
+@helper
+def first_at_least(values: Ints, low: int, high: int, wanted: int) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def fill_rows(
+    offsets: Longs, tids: Ints, low: int, high: int, cursors: OutLongs, ends: OutLongs, out: OutInts
+) -> None:
+    """For positions `low` to `high`, list the tidlists that hold each, ascending. `ends` starts at 0."""
+    starts, stops = offsets[:-1], offsets[1:]
+    filled = 0
+    for item in range(len(starts)):
+        cursors[item] = first_at_least(tids, starts[item], stops[item], low)
+        filled += cursors[item] - starts[item]
+    for block in range(low, high, _BLOCK):
+        limit = min(block + _BLOCK, high)
+        for item in range(len(starts)):
+            for at in range(unsigned(cursors[item]), unsigned(stops[item])):
+                if tids[at] >= limit:
+                    break
+                ends[unsigned(tids[at])] += 1
+        for position in range(block, limit):
+            length = ends[position]
+            ends[position] = filled
+            filled += length
+        for item in range(len(starts)):
+            cursor, stop = cursors[item], stops[item]
+            while cursor < stop and tids[unsigned(cursor)] < limit:
+                row = unsigned(tids[unsigned(cursor)])
+                out[unsigned(ends[row])] = item
+                ends[row] += 1
+                cursor += 1
+            cursors[item] = cursor
+
+
+@kernel
+def fill_bitsets(offsets: Longs, tids: Ints, words: int, out: OutWords) -> None:
+    """Set each tidlist's bits in its own `words` words of `out`, which starts at 0."""
+    for item in range(len(offsets) - 1):
+        bits = out[item * words : (item + 1) * words]
+        own = tids[offsets[item] : offsets[item + 1]]
+        # Four stretches at once, or each update would wait for the one before it to reach memory.
+        quarter = len(own) >> 2
+        for at in range(quarter):
+            for part in range(4):
+                tid = unsigned(own[unsigned(at + part * quarter)])
+                bits[tid >> unsigned(6)] |= ONE << (tid & unsigned(63))
+        for at in range(4 * quarter, len(own)):
+            bits[own[at] >> 6] |= ONE << unsigned(own[at] & 63)

@@ -1,0 +1,159 @@
+"""The default miner's tasks on a Dask cluster."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qpfdb.kernels.eclat import EVERY, MODE
+from qpfdb.miners.eclat import TASKS_PER_THREAD, Eclat, Index, Problem, Task, step
+from qpfdb.miners.families import Families
+from qpfdb.miners.source import rows_of
+from qpfdb.miners.workers import run_tasks
+from qpfdb.model.errors import InputError, MinerError
+from qpfdb.model.patterns import FIRST, LAST
+from qpfdb.model.ragged import Ints, Longs, Ragged
+
+_CONNECT_SECONDS = 5
+_NO_WORKER_SECONDS = 30
+_TASK_TRANSACTIONS = 500_000
+_REPLY_BYTES = 32 * 2**20
+_REPLY_SECONDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """A task with only its own transactions, which stand at `positions` in the window."""
+
+    problem: Problem
+    positions: Ints
+    state: Longs
+    room: int = 1
+
+    @classmethod
+    def of(cls, whole: Problem, rows: Ragged, first: int, stop: int) -> Projection:
+        wanted = np.zeros(whole.size, np.bool_)
+        wanted[whole.tidlists.slice(first, stop).values] = True
+        positions = np.flatnonzero(wanted).astype(np.int32)
+        count = stop if whole.settings[MODE] == EVERY else len(whole.items)
+        rows = rows.take(positions)
+        tidlists = rows.keep_values(rows.values < count).inverted(count)
+        roots, ticks = whole.roots[:, :count].copy(), whole.ticks
+        if len(ticks):
+            roots[FIRST : LAST + 1], ticks = (
+                np.searchsorted(positions, roots[FIRST : LAST + 1]),
+                ticks[positions],
+            )
+        problem = Problem(whole.items[:count], roots, tidlists, len(positions), ticks, whole.settings)
+        return cls(problem, positions, np.array([first, stop]))
+
+
+def remote_step(projection: Projection) -> tuple[Families, Projection | None]:
+    """Take steps on a worker until the reply is large or has taken a while."""
+    task: Task | None = Task(Index.build(projection.problem, 1), projection.state, projection.room)
+    parts: list[Families] = []
+    deadline = time.monotonic() + _REPLY_SECONDS
+    while task and (
+        not parts or (sum(part.nbytes for part in parts) < _REPLY_BYTES and time.monotonic() < deadline)
+    ):
+        found, task = step(task)
+        parts.append(found)
+    found = Families.concat(parts)
+    ends = found.rows.measures[FIRST : LAST + 1]
+    ends[:] = projection.positions[ends]
+    return found, replace(projection, state=task.state, room=task.room) if task else None
+
+
+class ClusterEclat(Eclat):
+    """Eclat whose search runs on the workers of a Dask client."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.in_flight = 2 * sum(client.nthreads().values())
+
+    def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
+        rows = rows_of(problem.tidlists, problem.size, threads)
+        wanted = max(self.in_flight * TASKS_PER_THREAD // 2, len(rows.values) // _TASK_TRANSACTIONS)
+        ranges = problem.root_ranges(wanted)
+        return run_tasks(
+            self, remote_step, (Projection.of(problem, rows, *roots) for roots in ranges), len(ranges)
+        )
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> _Reply:
+        with warnings.catch_warnings():
+            # Scattering would avoid Dask's warning, but scattered data dies with its worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return _Reply(self._client, self._client.submit(function, *arguments, pure=False))
+
+
+@dataclass(frozen=True)
+class _Reply:
+    client: Any
+    future: Any
+
+    def result(self) -> Any:
+        idle = 0
+        while idle < _NO_WORKER_SECONDS:
+            try:
+                return self.future.result(timeout=1)
+            except TimeoutError:
+                idle = 0 if self.client.nthreads() else idle + 1
+            except Exception as error:
+                raise MinerError(
+                    f"A task failed on the cluster ({type(error).__name__}: {error}). Check that the scheduler "
+                    "and the workers are running and have this version of qpfdb, then run this again."
+                ) from error
+        raise MinerError(
+            "The cluster lost all its workers. Start some with `dask worker`, then run this again."
+        )
+
+    def cancel(self) -> None:
+        self.future.release()
+
+
+@contextmanager
+def cluster_miner(scheduler: Any) -> Iterator[ClusterEclat]:
+    """The default miner on a Dask client, or on the scheduler at an address."""
+    client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
+    if not hasattr(client, "nthreads"):
+        raise InputError(
+            "scheduler must be an address such as 'tcp://127.0.0.1:8786', or a distributed.Client."
+        )
+    try:
+        _check_workers(client)
+        yield ClusterEclat(client)
+    finally:
+        if client is not scheduler:
+            client.close()
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from error
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Check the address that `dask scheduler` printed, "
+            "or leave out --scheduler to mine on this machine."
+        ) from error
+
+
+def _check_workers(client: Any) -> None:
+    version = importlib.metadata.version("qpfdb")
+    versions = client.run(importlib.metadata.version, "qpfdb", on_error="return")
+    if not versions:
+        raise InputError("The cluster has no workers. Start some with `dask worker`, then run this again.")
+    for worker, found in sorted(versions.items()):
+        if found != version:
+            has = f"qpfdb {found}" if isinstance(found, str) else "no qpfdb"
+            raise InputError(f"The worker {worker} has {has}. Install qpfdb {version} on every worker.")

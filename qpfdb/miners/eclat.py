@@ -1,0 +1,154 @@
+"""The default miner: Eclat over bitsets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from qpfdb.kernels import eclat as kernel
+from qpfdb.kernels.periods import RULER_SIZE
+from qpfdb.miners.families import Families
+from qpfdb.miners.measures import potential_items
+from qpfdb.miners.source import Source, bitsets_of, rows_of
+from qpfdb.miners.workers import Threads, run_tasks
+from qpfdb.model.criteria import NO_MAX_LENGTH, ResolvedCriteria
+from qpfdb.model.patterns import SUPPORT, Patterns
+from qpfdb.model.ragged import Ints, Longs, Ragged
+
+# An item in one transaction of every so many is searched on bitsets over the whole window.
+_DENSE_SHARE = 4
+TASKS_PER_THREAD = 8
+_STEP_ROWS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What to search. Items are ranks into `items`, and `roots` has the measures of each."""
+
+    items: Ints
+    roots: Longs
+    tidlists: Ragged
+    size: int
+    ticks: Longs
+    settings: Longs
+
+    def root_ranges(self, wanted: int) -> list[tuple[int, int]]:
+        """The roots in about `wanted` ranges. A root's work grows with its support and with its rank."""
+        first, count = max(int(self.settings[kernel.REQUIRED]) - 1, 0), len(self.items)
+        work = np.cumsum(self.roots[SUPPORT, first:] * np.log2(np.arange(2, count - first + 2)))
+        cuts = np.searchsorted(work, work[-1] * np.arange(1, wanted) / max(wanted, 1)) + first
+        return list(pairwise(sorted({first, count, *cuts.tolist()})))
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """A problem laid out for the search: bitsets for its first `dense` items, and rows for the rest."""
+
+    problem: Problem
+    dense: int
+    bitsets: np.ndarray
+    rows: Ragged
+
+    @classmethod
+    def build(cls, problem: Problem, threads: int) -> Index:
+        tidlists, size, count = problem.tidlists, problem.size, len(problem.items)
+        dense = int(np.count_nonzero(problem.roots[SUPPORT] * _DENSE_SHARE >= size))
+        # Closed and maximal searches look at rarer items too, so they need bitsets for all or none.
+        if problem.settings[kernel.MODE] != kernel.EVERY and dense < count:
+            dense = 0
+        rows = rows_of(tidlists, size, threads) if dense < count else Ragged.of([])
+        return cls(problem, dense, bitsets_of(tidlists.slice(0, dense), size, threads), rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A range of roots, and how far their search has come."""
+
+    index: Index
+    state: Longs
+    room: int = 1
+
+
+def step(task: Task) -> tuple[Families, Task | None]:
+    """Search for a moment. Nothing is kept between steps, so any thread or machine can take the next."""
+    index, problem = task.index, task.index.problem
+    count = len(problem.items)
+    state = np.zeros(kernel.PATH + count + 2, np.int64)
+    state[: len(task.state)] = task.state
+    root = state[kernel.ROOT]
+    size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
+    capacity = task.room * (4 * count + 256)
+    offsets, fixed = np.empty(_STEP_ROWS + 1, np.int64), np.empty(_STEP_ROWS, np.int32)
+    offsets[0] = 0
+    items, measures = (
+        np.empty(12 * _STEP_ROWS + count, np.int32),
+        np.empty((len(problem.roots), _STEP_ROWS), np.int64),
+    )
+    status = kernel.search(
+        problem.tidlists.offsets, problem.tidlists.values, index.rows.offsets, index.rows.values,
+        index.bitsets, index.dense, problem.ticks, problem.roots, problem.settings, state,
+        np.empty((count + 2, kernel.LEVEL_SIZE), np.int64),
+        np.empty((capacity, kernel.NODE_SIZE), np.int64),
+        np.empty(task.room * min(capacity * (size // 64 + 1), 2**22), np.uint64),
+        np.empty(capacity, np.int32),
+        np.zeros(count, np.int32),
+        np.empty(2 * count, np.int32),
+        np.empty(size + 1, np.int32),
+        np.empty(size + RULER_SIZE, np.int64),
+        np.empty(size // 64 + 1, np.uint64),
+        offsets, items, fixed, measures,
+    )  # fmt: skip
+    rows = state[kernel.ROWS]
+    itemsets = Ragged(offsets[: rows + 1].copy(), items[: offsets[rows]]).mapped(problem.items)
+    found = Families.of(Patterns(itemsets, measures[:, :rows].copy()), fixed[:rows].copy())
+    if status == kernel.DONE:
+        return found, None
+    state[kernel.ROWS] = state[kernel.WORK] = 0
+    room = task.room * (2 if status == kernel.NEEDS_ROOM else 1)
+    return found, replace(task, state=state[: kernel.PATH + state[kernel.SAVED_DEPTH] + 1].copy(), room=room)
+
+
+class Eclat:
+    """Vertical search over bitsets: the fastest, and it narrows as it searches."""
+
+    def mine(self, source: Source, criteria: ResolvedCriteria) -> Iterator[Families]:
+        items, tidlists, roots, fewest_periods = potential_items(source, criteria)
+        if criteria.require:
+            # Only transactions with the required items count, so none is more frequent than they are.
+            required = np.isin(items, criteria.require)
+            if np.count_nonzero(required) < len(criteria.require):
+                return
+            items = items[np.argsort(~required, kind="stable")]
+        if not len(items):
+            return
+        mode = _mode(criteria)
+        settings = np.zeros(kernel.SETTINGS_SIZE, np.int64)
+        settings[kernel.MIN_COUNT], settings[kernel.MAX_LENGTH] = criteria.min_count, criteria.max_length
+        settings[kernel.REQUIRED], settings[kernel.MODE] = len(criteria.require), mode
+        ticks = np.empty(0, np.int64)
+        if source.timeline is not None and criteria.max_period is not None:
+            ticks, settings[kernel.SPAN] = source.timeline.ticks, source.timeline.span
+            settings[kernel.MAX_PERIOD], settings[kernel.FEWEST_PERIODS] = criteria.max_period, fewest_periods
+            settings[[kernel.RATIO_TOP, kernel.RATIO_BOTTOM]] = criteria.min_ratio.as_integer_ratio()
+        problem = Problem(items, roots, tidlists, source.size, ticks, settings)
+        for number, found in self.search(problem, criteria.threads):
+            if mode == kernel.CLOSED and criteria.max_length < NO_MAX_LENGTH:
+                # Of a family that outgrows the limit, just the longest members have no superset left.
+                found = found.within(np.minimum(found.longest, criteria.max_length), NO_MAX_LENGTH)
+            yield replace(found, reduced=mode == kernel.MAXIMAL or not criteria.maximal, task=number)
+
+    def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
+        index = Index.build(problem, threads)
+        workers = Threads(threads, len(problem.tidlists.values) * min(len(problem.items), 8))
+        ranges = problem.root_ranges(workers.count * TASKS_PER_THREAD)
+        return run_tasks(workers, step, (Task(index, np.array(roots)) for roots in ranges), len(ranges))
+
+
+def _mode(criteria: ResolvedCriteria) -> int:
+    # A maximal pattern is closed. Finding it directly needs supersets to fail whenever a subset does.
+    if criteria.maximal and criteria.max_period is None and criteria.max_length == NO_MAX_LENGTH:
+        return kernel.MAXIMAL
+    return kernel.CLOSED if criteria.closed or criteria.maximal else kernel.EVERY

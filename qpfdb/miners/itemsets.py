@@ -1,0 +1,48 @@
+"""Comparing itemsets with each other."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from qpfdb.kernels.itemsets import find_rows, index_rows, mark_uncovered
+from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of
+
+
+class ItemsetIndex:
+    """Finds itemsets by content. Indexed and wanted rows must order their items alike."""
+
+    def __init__(self, itemsets: Ragged) -> None:
+        self._itemsets = itemsets
+        self._slots = np.full(2 << len(itemsets).bit_length(), -1, np.int32)
+        index_rows(itemsets.offsets, itemsets.values, self._slots)
+
+    def find(self, wanted: Ragged) -> Ints:
+        """The first row that equals each wanted itemset, or -1."""
+        rows = np.empty(len(wanted), np.int32)
+        find_rows(
+            self._itemsets.offsets, self._itemsets.values, self._slots, wanted.offsets, wanted.values, rows
+        )
+        return rows
+
+
+def uncovered(itemsets: Ragged, groups: Longs) -> Mask:
+    """Which of these distinct itemsets have no proper superset in their own group."""
+    order = np.lexsort((-itemsets.lengths, groups))
+    rows = itemsets.take(order)
+    group_starts = np.diff(groups[order], prepend=-1) != 0
+    # Ranks by use give the commonest items signature bits of their own.
+    uses = np.bincount(rows.values)
+    by_use = np.argsort(-uses, kind="stable")
+    rows = rows.mapped(np.argsort(by_use))
+    list_starts = offsets_of(uses[by_use])
+    lists = list_starts.copy(), np.empty(len(rows.values), np.int32), np.empty(len(rows.values), np.uint64)
+    list_groups, marks = np.full((2, len(uses)), -1, np.int64)
+    keep = np.empty(len(rows), np.bool_)
+    row = 0
+    while row < len(rows):
+        row = mark_uncovered(
+            rows.offsets, rows.values, group_starts, row, list_starts, *lists, list_groups, marks, keep
+        )
+    result = np.empty_like(keep)
+    result[order] = keep
+    return result

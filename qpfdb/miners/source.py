@@ -1,0 +1,134 @@
+"""The read-only view of one window that a miner is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from qpfdb.kernels import layout
+from qpfdb.miners.workers import Threads
+from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of
+from qpfdb.model.ticks import Timeline
+
+
+class TidlistReader(Protocol):
+    """Where a source's tidlists come from: the store, or baskets in memory."""
+
+    def support_bounds(self) -> Longs:
+        """For each item id, a number that its support in the window does not exceed."""
+
+    def read(self, items: Ints) -> Ragged:
+        """For each of these distinct items, the window positions that hold it, ascending."""
+
+
+class BasketTidlists:
+    """Tidlists made on demand from baskets, which may repeat items."""
+
+    def __init__(self, baskets: Ragged, item_count: int, threads: int) -> None:
+        self._baskets = baskets
+        self._item_count = item_count
+        self._threads = Threads(threads, len(baskets.values) // 4)
+        self._shares = self._threads.shares(len(baskets))
+
+    @cached_property
+    def _counts(self) -> list[Longs]:
+        def count(share: tuple[int, int]) -> Longs:
+            counts, seen = np.zeros(self._item_count, np.int64), np.full(self._item_count, -1, np.int32)
+            layout.count_items(self._baskets.offsets, self._baskets.values, *share, seen, counts)
+            return counts
+
+        return list(self._threads.map(count, self._shares))
+
+    def support_bounds(self) -> Longs:
+        return np.sum(self._counts, axis=0)
+
+    def read(self, items: Ints) -> Ragged:
+        offsets = offsets_of(self.support_bounds()[items])
+        tids = np.empty(offsets[-1], np.int32)
+
+        def fill(part: int) -> None:
+            seen = np.full(self._item_count, np.iinfo(np.int32).max, np.int32)
+            seen[items] = -1
+            cursors = np.zeros(self._item_count, np.int64)
+            cursors[items] = offsets[:-1] + sum(counts[items] for counts in self._counts[:part])
+            layout.fill_tidlists(
+                self._baskets.offsets, self._baskets.values, *self._shares[part], seen, cursors, tids
+            )
+
+        list(self._threads.map(fill, range(len(self._shares))))
+        return Ragged(offsets, tids)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One window's transactions, at positions 0 to `size - 1`. An item's id is its position in `names`.
+
+    Screened transactions keep their positions and ticks, but hold no items here. Excluded items are absent.
+    `timeline` is None in a run without a period.
+    """
+
+    names: pa.Array
+    size: int
+    timeline: Timeline | None
+    reader: TidlistReader
+    counted: Mask | None = None
+    hidden: tuple[int, ...] = ()
+
+    def tidlists(self, min_count: int = 1) -> tuple[Ints, Ragged]:
+        """The items with at least this support, most frequent first, and the positions that hold each."""
+        bounds = self.reader.support_bounds().copy()
+        bounds[list(self.hidden)] = 0
+        items = np.flatnonzero(bounds >= min_count).astype(np.int32)
+        items = items[np.argsort(-bounds[items], kind="stable")]
+        tidlists = self.tidlists_of(items)
+        supports = tidlists.lengths
+        if np.array_equal(supports, bounds[items]):
+            return items, tidlists
+        order = np.lexsort((items, -supports))[: np.count_nonzero(supports >= min_count)]
+        return items[order], tidlists.take(order)
+
+    def tidlists_of(self, items: Ints) -> Ragged:
+        """The positions that hold each of these distinct items."""
+        tidlists = self.reader.read(items)
+        return tidlists if self.counted is None else tidlists.keep_values(self.counted[tidlists.values])
+
+    def baskets(self, min_count: int = 1) -> Ragged:
+        """Each position's items that have at least this support, most frequent first."""
+        items, tidlists = self.tidlists(min_count)
+        return rows_of(tidlists, self.size, 1).mapped(items)
+
+    def holding(self, items: tuple[int, ...]) -> Source:
+        """The source in which only transactions with all these items count."""
+        hits = np.bincount(self.tidlists_of(np.array(items, np.int32)).values, minlength=self.size)
+        return replace(self, counted=hits == len(items))
+
+
+def rows_of(tidlists: Ragged, size: int, threads: int) -> Ragged:
+    """For each of `size` positions, the numbers of the tidlists that hold it, ascending."""
+    offsets, values = np.zeros(size + 1, np.int64), np.empty(len(tidlists.values), np.int32)
+    workers = Threads(threads, len(values) // 4)
+
+    def fill(share: tuple[int, int]) -> None:
+        cursors = np.empty(len(tidlists), np.int64)
+        layout.fill_rows(tidlists.offsets, tidlists.values, *share, cursors, offsets[1:], values)
+
+    list(workers.map(fill, workers.shares(size)))
+    return Ragged(offsets, values)
+
+
+def bitsets_of(tidlists: Ragged, size: int, threads: int) -> np.ndarray:
+    """The tidlists as bitsets of `size` bits, end to end."""
+    words = (size + 63) // 64
+    bits = np.zeros(len(tidlists) * words, np.uint64)
+    workers = Threads(threads, len(tidlists.values) // 8)
+
+    def fill(share: tuple[int, int]) -> None:
+        low, high = share
+        layout.fill_bitsets(tidlists.offsets[low : high + 1], tidlists.values, words, bits[low * words :])
+
+    list(workers.map(fill, workers.shares(len(tidlists))))
+    return bits

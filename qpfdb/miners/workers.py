@@ -1,0 +1,109 @@
+"""Running independent tasks on threads or a cluster, with a bounded number in flight."""
+
+from __future__ import annotations
+
+import contextvars
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import islice, pairwise
+from typing import Any, Protocol, TypeVar
+
+from qpfdb.model.progress import progress
+from qpfdb.model.thresholds import whole_number
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Below so many array entries, handing work to a thread costs more than doing it.
+SMALL_WORK = 50_000
+
+
+class Workers(Protocol):
+    """Somewhere to run functions."""
+
+    @property
+    def in_flight(self) -> int:
+        """How many calls to keep submitted."""
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Start a call, and return a future with `result` and `cancel`."""
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else one for each core that this process may use."""
+    if threads is not None:
+        return min(whole_number(threads, "--threads"), 1024)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child has none of its parent's threads.
+    return ThreadPoolExecutor(threads, "qpfdb")
+
+
+class Threads:
+    """This machine's threads. Small work runs in the caller's own."""
+
+    def __init__(self, threads: int, work: int) -> None:
+        self.count = threads if work >= SMALL_WORK else 0
+        self.in_flight = max(1, 8 * self.count)
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        if self.count:
+            return _pool(self.count, os.getpid()).submit(contextvars.copy_context().run, function, *arguments)
+        done: Future[Result] = Future()
+        done.set_result(function(*arguments))
+        return done
+
+    def shares(self, total: int) -> list[tuple[int, int]]:
+        """`range(total)` cut into a (start, stop) for each thread."""
+        parts = max(1, self.count)
+        return list(pairwise(total * part // parts for part in range(parts + 1)))
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """The results in order, with few computed ahead."""
+        steps = _run(self, lambda task: (function(task), None), tasks, self.count + 1)
+        return (result for _, result, _ in steps)
+
+
+def run_tasks(
+    workers: Workers, step: Callable[[Task], tuple[Result, Task | None]], tasks: Iterable[Task], total: int
+) -> Iterator[tuple[int, Result]]:
+    """Yield (task number, result) for each step of `total` tasks.
+
+    A step returns what it found and the rest of its task, if any. Short steps keep memory bounded and
+    let Ctrl-C through.
+    """
+    done = 0
+    for number, result, finished in _run(workers, step, tasks, workers.in_flight):
+        done += finished
+        progress("Mining", done / total)
+        yield number, result
+
+
+def _run(
+    workers: Workers,
+    step: Callable[[Task], tuple[Result, Task | None]],
+    tasks: Iterable[Task],
+    in_flight: int,
+) -> Iterator[tuple[int, Result, bool]]:
+    waiting = enumerate(tasks)
+    running: deque[tuple[int, Any]] = deque()
+    try:
+        while True:
+            for number, task in islice(waiting, in_flight - len(running)):
+                running.append((number, workers.submit(step, task)))
+            if not running:
+                return
+            number, future = running.popleft()
+            result, rest = future.result()
+            if rest is not None:
+                running.append((number, workers.submit(step, rest)))
+            yield number, result, rest is None
+    finally:
+        for _, future in running:
+            future.cancel()
