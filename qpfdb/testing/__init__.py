@@ -1,0 +1,7 @@
+"""For testing qpfdb and its plugins: a naive oracle, seeded cases and the conformance suite for miners."""
+
+from qpfdb.testing import oracle
+from qpfdb.testing.cases import Case, long_case, random_case
+from qpfdb.testing.conformance import check_case, check_miner
+
+__all__ = ["Case", "check_case", "check_miner", "long_case", "oracle", "random_case"]

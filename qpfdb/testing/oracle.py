@@ -1,0 +1,327 @@
+"""The definitions, spelled out in slow, plain Python. It shares no code with what it checks.
+
+It expects well-formed options. A range with no transactions, or a period of 0 ticks, is a ValueError.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from fractions import Fraction
+from itertools import combinations, count, pairwise
+from typing import Any, NamedTuple
+
+Itemset = tuple[str, ...]
+Baskets = Iterable[Iterable[str]]
+# Integers or datetimes, one for each basket.
+Times = Sequence[Any] | None
+
+_UNITS = {
+    "s": timedelta(seconds=1),
+    "min": timedelta(minutes=1),
+    "h": timedelta(hours=1),
+    "d": timedelta(days=1),
+    "w": timedelta(weeks=1),
+}
+_A_MONDAY = datetime(2001, 1, 1)
+_INSTANT = timedelta(microseconds=1)
+
+
+class Measures(NamedTuple):
+    """A pattern's measures. Without a period it has only a support."""
+
+    support: int
+    interesting_periods: int | None = None
+    periods: int | None = None
+    periodicity: int | None = None
+    first_tid: int | None = None
+    last_tid: int | None = None
+
+
+class Snapshot(NamedTuple):
+    """One window of a stream. An empty one has no tids."""
+
+    first_tid: int | None
+    last_tid: int | None
+    transactions: int
+    min_count: int
+    patterns: dict[Itemset, Measures]
+
+
+class Rule(NamedTuple):
+    """A rule's measures. `support` is a count, and a rule that always holds has infinite conviction."""
+
+    support: int
+    confidence: float
+    lift: float
+    leverage: float
+    conviction: float
+
+
+def mine(
+    baskets: Baskets,
+    times: Times = None,
+    *,
+    first_tid: int | None = None,
+    last_tid: int | None = None,
+    start: Any = None,
+    end: Any = None,
+    **criteria: Any,
+) -> dict[Itemset, Measures]:
+    """The patterns of a batch run, bounded by tids or by `start` and `end`. With `top`, the best first."""
+    window = _batch_window(baskets, times, first_tid, last_tid, start, end)
+    return _snapshot(window, _period(window, criteria), criteria).patterns
+
+
+def stream(
+    baskets: Baskets,
+    times: Times = None,
+    *,
+    window: str,
+    window_size: int | str,
+    pane_size: int | str,
+    **criteria: Any,
+) -> list[Snapshot]:
+    """Every snapshot of a "landmark" or "sliding" stream."""
+    whole = _whole(baskets, times)
+    size, pane, sliding = _amount(window_size), _amount(pane_size), window == "sliding"
+    if size[1] in ("", "tx"):
+        windows = list(_count_windows(whole, size[0], pane[0], sliding, criteria))
+    else:
+        windows = list(_duration_windows(whole, size, pane, sliding))
+    period = _period(windows[0], criteria) if windows else None
+    return [_snapshot(each, period, criteria) for each in windows]
+
+
+def rules(
+    baskets: Baskets,
+    times: Times = None,
+    *,
+    min_confidence: float | str,
+    min_lift: float | str | None = None,
+    max_consequent: int = 1,
+    first_tid: int | None = None,
+    last_tid: int | None = None,
+    start: Any = None,
+    end: Any = None,
+    **criteria: Any,
+) -> dict[tuple[Itemset, Itemset], Rule]:
+    """The rules, keyed by (lhs, rhs), that split a pattern of the run in two."""
+    window = _batch_window(baskets, times, first_tid, last_tid, start, end)
+    counted = [window.baskets[tid - 1] for tid in window.counted(criteria)]
+
+    def share(items: Itemset) -> Fraction:
+        return Fraction(sum(basket.issuperset(items) for basket in counted), len(counted))
+
+    found = {}
+    for items, measures in _snapshot(window, _period(window, criteria), criteria).patterns.items():
+        for length in range(1, min(max_consequent, len(items) - 1) + 1):
+            for rhs in combinations(items, length):
+                lhs = tuple(item for item in items if item not in rhs)
+                confidence = share(items) / share(lhs)
+                lift = confidence / share(rhs)
+                if confidence >= _exact(min_confidence) and lift >= _exact(min_lift or 0):
+                    found[lhs, rhs] = Rule(
+                        measures.support,
+                        float(confidence),
+                        float(lift),
+                        float(share(items) - share(lhs) * share(rhs)),
+                        float((1 - share(rhs)) / (1 - confidence)) if confidence < 1 else math.inf,
+                    )
+    return found
+
+
+@dataclass(frozen=True)
+class _Window:
+    """Some tids of a whole dataset, and the inclusive times that bound them, where times do."""
+
+    baskets: list[frozenset[str]]
+    times: Any
+    tids: list[int]
+    start: Any = None
+    end: Any = None
+
+    def part(self, tids: Iterable[int], start: Any = None, end: Any = None) -> _Window:
+        inside = [tid for tid in tids if start is None or self.times[tid - 1] >= start]
+        inside = [tid for tid in inside if end is None or self.times[tid - 1] <= end]
+        return _Window(self.baskets, self.times, inside, start, end)
+
+    def counted(self, criteria: dict[str, Any]) -> list[int]:
+        fewest = 2 if criteria.get("screen_nulls") else 0
+        return [tid for tid in self.tids if len(self.baskets[tid - 1]) >= fewest]
+
+    def ticks(self, criteria: dict[str, Any]) -> tuple[dict[int, int], int, int]:
+        """Each tid's tick, and the first and last tick that the window spans."""
+        unit = "" if "%" in str(criteria["max_period"]) else _amount(criteria["max_period"])[1]
+        if unit == "tx" or self.times is None:
+            return {tid: tid for tid in self.tids}, self.tids[0], self.tids[-1]
+        ticks = {tid: _tick(self.times[tid - 1], unit) for tid in self.tids}
+        first = ticks[self.tids[0]] if self.start is None else _tick(self.start, unit)
+        last = ticks[self.tids[-1]] if self.end is None else _tick(self.end, unit)
+        if not criteria.get("skip_idle"):
+            return ticks, first, last
+        busy = sorted(tick for tick in {_tick(each, unit) for each in self.times} if first <= tick <= last)
+        numbers = {tick: number for number, tick in enumerate(busy, 1)}
+        return {tid: numbers[tick] for tid, tick in ticks.items()}, 1, len(busy)
+
+
+def _exact(number: object) -> Fraction:
+    text = str(number)
+    return Fraction(text[:-1]) / 100 if text.endswith("%") else Fraction(text)
+
+
+def _amount(written: object) -> tuple[int, str]:
+    number, unit = re.findall(r"(\d+) ?([a-z]*)", str(written))[0]
+    return int(number), unit
+
+
+def _tick(moment: Any, unit: str) -> int:
+    if not unit:
+        return moment
+    return moment.year * 12 + moment.month - 1 if unit == "mo" else (moment - _A_MONDAY) // _UNITS[unit]
+
+
+def _later(moment: datetime, amount: int, unit: str) -> datetime:
+    if unit != "mo":
+        return moment + amount * _UNITS[unit]
+    year, month = divmod(_tick(moment, unit) + amount, 12)
+    return moment.replace(year=year, month=month + 1)
+
+
+def _moment(value: Any, time_of_day: time = time.min) -> Any:
+    """An integer or a datetime. A date stands for that time of its day."""
+    if isinstance(value, str):
+        if value.removeprefix("-").isdigit():
+            return int(value)
+        value = date.fromisoformat(value) if len(value) == 10 else datetime.fromisoformat(value)
+    return datetime.combine(value, time_of_day) if type(value) is date else value
+
+
+def _whole(baskets: Baskets, times: Times) -> _Window:
+    sets = [frozenset(basket) for basket in baskets]
+    moments = None if times is None else [_moment(each) for each in times]
+    return _Window(sets, moments, list(range(1, len(sets) + 1)))
+
+
+def _batch_window(
+    baskets: Baskets, times: Times, first_tid: int | None, last_tid: int | None, start: Any, end: Any
+) -> _Window:
+    whole = _whole(baskets, times)
+    if not whole.tids:
+        return whole
+    if start is not None and (times is None or str(start).endswith("tx")):
+        first_tid, start = _amount(start)[0], None
+    if end is not None and (times is None or str(end).endswith("tx")):
+        last_tid, end = _amount(end)[0], None
+    window = whole.part(
+        whole.tids[(first_tid or 1) - 1 : last_tid],
+        None if start is None else max(_moment(start), whole.times[0]),
+        None if end is None else min(_moment(end, time.max), whole.times[-1]),
+    )
+    if not window.tids:
+        raise ValueError("no transaction lies in the range")
+    return window
+
+
+def _count_windows(
+    whole: _Window, size: int, pane: int, sliding: bool, criteria: dict[str, Any]
+) -> Iterator[_Window]:
+    counted = whole.counted(criteria)
+    for arrived in range(size, len(counted) + 1, pane):
+        left = counted[: arrived - size] if sliding else []
+        yield whole.part(range(max(left, default=0) + 1, counted[arrived - 1] + 1))
+
+
+def _duration_windows(
+    whole: _Window, size: tuple[int, str], pane: tuple[int, str], sliding: bool
+) -> Iterator[_Window]:
+    if not whole.tids:
+        return
+    step, unit = pane
+    origin = _later(_A_MONDAY, _tick(whole.times[0], unit) - _tick(_A_MONDAY, unit), unit)
+    for panes in count():
+        moved = _later(origin, panes * step, unit)
+        stop = _later(moved, *size)
+        if whole.times[-1] < stop:
+            return
+        yield whole.part(whole.tids, moved if sliding else origin, stop - _INSTANT)
+
+
+def _period(window: _Window, criteria: dict[str, Any]) -> int | None:
+    written = criteria.get("max_period")
+    if written is None:
+        return None
+    if "%" not in str(written):
+        return _amount(written)[0]
+    if not window.tids:
+        return None
+    _, first, last = window.ticks(criteria)
+    period = math.floor(_exact(written) * (last - first + 1))
+    if not period:
+        raise ValueError("the period rounds down to 0")
+    return period
+
+
+def _snapshot(window: _Window, period: int | None, criteria: dict[str, Any]) -> Snapshot:
+    if not window.tids:
+        return Snapshot(None, None, 0, 1, {})
+    counted = window.counted(criteria)
+    support = str(criteria.get("min_support") or 1)
+    min_count = int(support) if support.isdigit() else math.ceil(_exact(support) * len(counted))
+    min_count = min_count if counted else 1
+    frequent = dict(_frequent(window.baskets, (), counted, min_count))
+    if period is None:
+        patterns = {items: Measures(len(tids)) for items, tids in frequent.items()}
+    else:
+        ticks, first, last = window.ticks(criteria)
+        min_ratio = _exact(1 if criteria.get("min_ratio") is None else criteria["min_ratio"])
+        patterns = {}
+        for items, tids in frequent.items():
+            gaps = [b - a for a, b in pairwise([first - 1, *sorted({ticks[tid] for tid in tids}), last])]
+            interesting = sum(gap <= period for gap in gaps)
+            if Fraction(interesting, len(gaps)) >= min_ratio:
+                patterns[items] = Measures(len(tids), interesting, len(gaps), max(gaps), tids[0], tids[-1])
+    return Snapshot(window.tids[0], window.tids[-1], len(counted), min_count, _narrowed(patterns, criteria))
+
+
+def _frequent(
+    baskets: list[frozenset[str]], prefix: Itemset, tids: list[int], min_count: int
+) -> Iterator[tuple[Itemset, list[int]]]:
+    """The frequent itemsets that begin with `prefix`, which occurs in `tids`, and the tids of each."""
+    for item in sorted({item for tid in tids for item in baskets[tid - 1]}):
+        if not prefix or item > prefix[-1]:
+            holding = [tid for tid in tids if item in baskets[tid - 1]]
+            if len(holding) >= min_count:
+                yield (*prefix, item), holding
+                yield from _frequent(baskets, (*prefix, item), holding, min_count)
+
+
+def _items(written: Any) -> set[str]:
+    return {written} if isinstance(written, str) else set(written or ())
+
+
+def _narrowed(patterns: dict[Itemset, Measures], criteria: dict[str, Any]) -> dict[Itemset, Measures]:
+    def supersets(items: Itemset, among: list[Itemset]) -> Iterator[Itemset]:
+        own = set(items)
+        return (other for other in among if len(other) > len(items) and own.issubset(other))
+
+    kept = [items for items in patterns if _items(criteria.get("exclude")).isdisjoint(items)]
+    kept = [items for items in kept if _items(criteria.get("require")).issubset(items)]
+    shortest, longest = criteria.get("min_length") or 1, criteria.get("max_length") or math.inf
+    kept = [items for items in kept if shortest <= len(items) <= longest]
+    if criteria.get("closed"):
+        kept = [
+            items
+            for items in kept
+            if all(patterns[other].support != patterns[items].support for other in supersets(items, kept))
+        ]
+    if criteria.get("maximal"):
+        kept = [items for items in kept if not any(supersets(items, kept))]
+    if criteria.get("top"):
+        kept = sorted(kept, key=lambda items: (-patterns[items].support, len(items), items))[
+            : criteria["top"]
+        ]
+    return {items: patterns[items] for items in kept}
