@@ -15,13 +15,9 @@ from qpfdb.readers.options import Options
 from qpfdb.readers.times import looks_like_clock, looks_like_date
 
 _ID = "(id|no|nr|num|number|key|code|ref)?"
-_KEY = re.compile(
-    f"(transaction|trans|txn?|order|invoice|basket|receipt|ticket|bill|cart|session|sale){_ID}|tid"
-)
+_KEY = re.compile(f"(transaction|trans|txn?|order|invoice|basket|receipt|ticket|bill|cart|session|sale){_ID}|tid")
 _ITEM = re.compile(f"(item|product|article|sku|stock)(name|description|{_ID})|description")
-_TIME = re.compile(
-    "(transaction|order|invoice|sales?|purchase)?(date|time|datetime|timestamp)|ts|(sold|created|ordered)(at|on)?"
-)
+_TIME = re.compile("(transaction|order|invoice|sales?|purchase)?(date|time|datetime|timestamp)|ts")
 _BASKET = re.compile("items|products|baskets?|itemsets?|transactions")
 _SLOT = re.compile(r"(item|product|article)\d+")
 _OTHER = re.compile(f"id|(customer|user|member|client){_ID}|quantity|qty|(unit)?price|amount")
@@ -50,9 +46,7 @@ class Plan:
         return " + ".join(shown(self.names[at]) if self.names[at] else f"column {at + 1}" for at in columns)
 
     def __str__(self) -> str:
-        items = (
-            f"item {self.heading(self.items)}" if len(self.items) == 1 else f"{len(self.items)} item columns"
-        )
+        items = f"item {self.heading(self.items)}" if len(self.items) == 1 else f"{len(self.items)} item columns"
         parts = [f"transaction {self.heading(self.key)}"] * bool(self.key) + [items]
         parts += [f"time {self.heading(self.time)}"] * bool(self.time)
         title = {"baskets": "baskets", "long": "long form", "onehot": "one-hot"}[self.shape]
@@ -70,12 +64,16 @@ def _word(name: str) -> str:
 def usual_headings(names: Sequence[str]) -> int:
     """How many of these are words that head columns rather than name items."""
     patterns = (_KEY, _ITEM, _TIME, _BASKET, _OTHER)
-    return sum(any(pattern.fullmatch(word) for pattern in patterns) for word in set(map(_word, names)))
+    return sum(any(pattern.fullmatch(word) for pattern in patterns) for word in set(map(_word, names[:200])))
+
+
+def is_key_heading(name: str) -> bool:
+    return bool(_KEY.fullmatch(_word(name)))
 
 
 def are_slots(names: Sequence[str]) -> bool:
     """Whether these are headings like Item 1, Item 2."""
-    words = [_word(name) for name in names]
+    words = [_word(name) for name in names[:200]]
     return len(words) > 1 and all(
         _SLOT.fullmatch(word) and word == f"{words[0][:-1]}{number}" for number, word in enumerate(words, 1)
     )
@@ -86,16 +84,14 @@ def is_position(column: Column) -> bool:
 
 
 def listed(names: Sequence[str]) -> str:
-    columns = [
-        f"{number} {shown(name)}" if name else str(number) for number, name in enumerate(names[:30], 1)
-    ]
+    columns = [f"{number} {shown(name)}" if name else str(number) for number, name in enumerate(names[:30], 1)]
     return ", ".join(columns) + (", ..." if len(names) > 30 else "")
 
 
 def unclear(names: Sequence[str], problem: str, found: str = "Its columns are") -> InputError:
     return InputError(
         f"{problem}. {found} {listed(names)}. For a row per item, add --transaction COL --item COL, and "
-        "--time COL if it has times. For a row per transaction, add --format baskets or --format onehot."
+        "--time COL if it has times. For a row per transaction, add --format baskets, onehot or temporal."
     )
 
 
@@ -105,16 +101,10 @@ def find_plan(names: Sequence[str], samples: Sequence[Sample], options: Options)
     item = _chosen(names, "--item", options.item)
     time = _chosen(names, "--time", options.time)
     if set(item) & {*key, *time}:
-        raise InputError(
-            "--item names a column that is also the --transaction or the --time. Choose another."
-        )
+        raise InputError("--item names a column that is also the --transaction or the --time. Choose another.")
 
     def free() -> list[int]:
-        return [
-            at
-            for at in range(len(names))
-            if at not in key + item + time and (names[at] or _used(samples[at]))
-        ]
+        return [at for at in range(len(names)) if at not in key + item + time and (names[at] or _used(samples[at]))]
 
     def headed(pattern: re.Pattern[str]) -> tuple[int, ...]:
         return tuple(at for at in free() if samples[at] is not None and pattern.fullmatch(_word(names[at])))
@@ -122,25 +112,24 @@ def find_plan(names: Sequence[str], samples: Sequence[Sample], options: Options)
     def only(columns: tuple[int, ...], option: str) -> tuple[int, ...]:
         if len(columns) > 1:
             choices = " or ".join(shown(names[at]) for at in columns)
-            raise InputError(
-                f"{option} could be {choices}: add it to choose. The columns are {listed(names)}."
-            )
+            raise InputError(f"{option} could be {choices}: add it to choose. The columns are {listed(names)}.")
         return columns
 
     shape = options.format
+    # One-hot items may have names such as "stock" and "date".
+    others = [at for at in free() if not usual_headings([names[at]]) and names[at]]
+    others = [at for at in others if not _all(samples[at], looks_like_date)]
+    flags = not item and bool(others) and _are_flags([samples[at] for at in (*others, *headed(_ITEM))])
     if not time and not (key and item):
-        # A column of 0s and 1s called "date" is the fruit.
-        by_name = [at for at in headed(_TIME) if not _are_flags([samples[at]]) or headed(_ITEM)]
+        by_name = [at for at in headed(_TIME) if not (flags and _are_flags([samples[at]]))]
         clocks = tuple(at for at in free() if _all(samples[at], looks_like_clock))
         dates = tuple(at for at in free() if _all(samples[at], looks_like_date))
         time = only(dates or tuple(at for at in by_name if at not in clocks), "--time")
         time += only(clocks, "--time") if time and ":" not in "".join(samples[time[0]] or ()) else ()
     item = item or only(tuple(at for at in free() if samples[at] is None), "--item")
-    if not item and shape != "onehot" and not _are_flags([samples[at] for at in free()]):
+    if not item and shape != "onehot" and not flags:
         item = only(headed(_ITEM), "--item") if shape != "baskets" else ()
-        item = item or only(
-            tuple(at for at in headed(_BASKET) if not _all(samples[at], str.isdecimal)), "--item"
-        )
+        item = item or only(tuple(at for at in headed(_BASKET) if not _all(samples[at], str.isdecimal)), "--item")
     if not key:
         keys = tuple(at for at in headed(_KEY) if item or not _are_flags([samples[at]]))
         index = tuple(at for at in free()[:1] if not item and _word(names[at]) in ("id", "") and any(names))
@@ -204,10 +193,11 @@ def _are_flags(samples: Sequence[Sample]) -> bool:
 
 
 def _are_quantities(samples: Sequence[Sample]) -> bool:
+    """Unlike ids and prices, the quantities of every item are often 0."""
     cells = _cells(samples)
-    zeros = sum(cell in ("0", "0.0") for cell in cells)
+    zeros = [sum(cell in ("0", "0.0") for cell in sample or ()) for sample in samples]
     numeric = all(not cell or NUMBER.fullmatch(cell) for cell in set(cells))
-    return numeric and len(samples) > 1 and 4 * zeros >= len(cells) > 0
+    return numeric and len(samples) > 1 and all(zeros) and 4 * sum(zeros) >= len(cells)
 
 
 def _are_packed(items: Sample, key: tuple[int, ...], samples: Sequence[Sample]) -> bool:

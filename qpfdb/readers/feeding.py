@@ -49,9 +49,7 @@ def _finished(batches: Iterable[Batch]) -> Iterator[Batch]:
         last = batch.take(np.array([len(batch) - 1]))
         # Only its own names, or those of the whole stream would pile up.
         used, codes = np.unique(last.baskets.values, return_inverse=True)
-        held = replace(
-            last, names=last.names.take(used), baskets=Ragged(last.baskets.offsets, codes.astype(np.int32))
-        )
+        held = replace(last, names=last.names.take(used), baskets=Ragged(last.baskets.offsets, codes.astype(np.int32)))
         if len(batch) > 1:
             yield batch.take(np.arange(len(batch) - 1))
     if len(held):

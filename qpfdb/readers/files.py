@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from qpfdb.model.errors import InputError
 from qpfdb.model.inputs import InputOptions
@@ -23,10 +24,8 @@ _SUFFIXES = {*PARQUET, *WORKBOOK, *JSON_LINES, *DELIMITED, ".txt", ".dat", ".dat
 
 def paths_of(data: object) -> list[Path]:
     """The files that `data` names; none if it is not a path or a list of paths."""
-    parts = data if isinstance(data, list | tuple) else [data]
-    if all(isinstance(part, str | os.PathLike) for part in parts):
-        return [Path(os.path.expanduser(part)) for part in parts]  # noqa: PTH111 (never raises)
-    return []
+    parts: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
+    return list(map(Path, parts)) if all(isinstance(part, str | os.PathLike) for part in parts) else []
 
 
 def suffix_of(name: str) -> str:

@@ -14,11 +14,12 @@ from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Ragged, offsets_of
 from qpfdb.model.transactions import clean_item
 from qpfdb.readers.batches import Batch
-from qpfdb.readers.columns import Plan, Sample, find_plan
+from qpfdb.readers.columns import Plan, Sample, find_plan, folded, is_key_heading
 from qpfdb.readers.items import as_text, check_item_count, cleaned, is_list, named, value_text
-from qpfdb.readers.layout import SAMPLE_ROWS, check_baskets, note_unused_dates
+from qpfdb.readers.layout import SAMPLE_ROWS, note_unused_dates
+from qpfdb.readers.marks import check_baskets
 from qpfdb.readers.notes import shown
-from qpfdb.readers.tables import Block, Job, converted, list_cells
+from qpfdb.readers.tables import NOT_ITEMS, Block, Job, converted, list_cells
 
 _BLOCK_ROWS = 2**20
 NOT_BASKETS = "Baskets are lists of items, such as [['milk', 'bread'], ['tea']]."
@@ -27,15 +28,11 @@ NOT_BASKETS = "Baskets are lists of items, such as [['milk', 'bread'], ['tea']].
 def object_batches(data: Any, job: Job) -> Iterable[Batch]:
     if job.options.format in ("temporal", "spmf"):
         raise InputError(f"--format {job.options.format} is for text files. Leave it out.")
-    library = type(data).__module__.partition(".")[0]
-    if library == "polars":
+    pandas = sys.modules.get("pandas")
+    if type(data).__module__.startswith("polars."):
         data = data.collect() if hasattr(data, "collect") else data
-        data = (
-            data.to_arrow()
-            if data.shape[1:] or data.dtype != sys.modules["polars"].Object
-            else data.to_list()
-        )
-    elif "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
+        data = data.to_list() if str(getattr(data, "dtype", "")) == "Object" else data.to_arrow()
+    elif pandas and isinstance(data, pandas.DataFrame):
         data = _from_pandas(data, job)
     elif isinstance(data, np.ndarray) and data.ndim == 2:
         return _matrix_batches(data, job)
@@ -48,9 +45,7 @@ def object_batches(data: Any, job: Job) -> Iterable[Batch]:
     if isinstance(data, pa.Array | pa.ChunkedArray):
         return _list_batches(data, job)
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable) or hasattr(data, "read"):
-        raise InputError(
-            f"Can't read a {type(data).__name__}. Give a path, a data frame or baskets. {NOT_BASKETS}"
-        )
+        raise InputError(f"Can't read a {type(data).__name__}. Give a path, a data frame or baskets. {NOT_BASKETS}")
     return _row_batches(list(data), job)
 
 
@@ -73,18 +68,15 @@ def table_plan(table: pa.Table, name: str, job: Job) -> Plan:
         if names in ([str(at) for at in range(len(names))], [f"column_{at}" for at in range(len(names))]):
             plain = [sample for sample in samples if sample is not None]
             flags = {value for sample in plain for value in sample} <= {"0", "1", "True", "False"}
-            if (
-                len(plain) == len(samples)
-                and not job.options.wants_table
-                and (job.options.format or not flags)
-            ):
+            if len(plain) == len(samples) and not job.options.wants_table and (job.options.format or not flags):
                 if not job.options.format:
                     check_baskets([list(row) for row in zip(*plain, strict=True)], ",")
                 return Plan("baskets", tuple(names), tuple(range(len(names))))
         plan = find_plan(names, samples, job.options)
         if plan.shape == "baskets" and len(plan.items) == 1 and samples[plan.items[0]] is not None:
             raise InputError(
-                f"Column {plan.heading(plan.items)} holds no lists. Split its text into lists of items, or, for a row per item, add --transaction COL --item COL."
+                f"Column {plan.heading(plan.items)} holds no lists. Split its text into lists of items, "
+                "or, for a row per item, add --transaction COL --item COL."
             )
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
@@ -94,14 +86,10 @@ def table_plan(table: pa.Table, name: str, job: Job) -> Plan:
 
 def column_of(values: Sequence[Any]) -> pa.Array:
     """Python values as an Arrow column of text, or of lists of text."""
-    collections = list | tuple | set | frozenset | np.ndarray
+    collections = (list, tuple, set, frozenset, np.ndarray)
     if not any(isinstance(value, collections) for value in values):
-        return pa.array(
-            [str(value) if isinstance(value, dict) else value_text(value) for value in values], pa.string()
-        )
-    lists = [
-        value if isinstance(value, collections) else [value] * bool(value_text(value)) for value in values
-    ]
+        return pa.array([str(value) if isinstance(value, dict) else value_text(value) for value in values], pa.string())
+    lists = [value if isinstance(value, collections) else [value] * bool(value_text(value)) for value in values]
     return pa.array([[value_text(item) for item in items] for items in lists], pa.list_(pa.string()))
 
 
@@ -120,19 +108,22 @@ def _sample(column: pa.ChunkedArray) -> Sample:
 
 
 def _from_pandas(frame: Any, job: Job) -> pa.Table:
-    if any(name is not None for name in frame.index.names):
-        index = [name for name in frame.index.names if name is not None and name not in frame.columns]
-        # An index is never an item, so it is read only when it is the time or an option names it.
-        if index and (job.options.columns or frame.index.dtype.kind == "M"):
-            frame = frame.reset_index(index)
+    named_series = list(frame.items())
+    # An index is never an item, so it is read only as a key, a time or what an option names.
+    wanted = {folded(str(column)) for column in job.options.columns}
+    for level, name in enumerate(frame.index.names):
+        index = frame.index.get_level_values(level)
+        useful = index.dtype.kind == "M" or folded(str(name)) in wanted or is_key_heading(str(name))
+        if useful and name not in frame.columns:
+            named_series.append((name, index.to_series()))
     columns = []
-    for _, series in frame.items():
+    for _, series in named_series:
         dense = series.sparse.to_dense() if hasattr(series, "sparse") else series
         try:
             columns.append(pa.array(dense, from_pandas=True))
         except (pa.ArrowException, OverflowError, TypeError):  # Mixed types.
             columns.append(column_of(dense.tolist()))
-    return pa.table(columns, names=[value_text(name) for name in frame.columns])
+    return pa.table(columns, names=[value_text(name) for name, _ in named_series])
 
 
 def _matrix_batches(matrix: Any, job: Job) -> Iterable[Batch]:
@@ -191,7 +182,7 @@ def _python_baskets(rows: list[Any], job: Job) -> Batch:
     except TypeError:
         raise InputError(f"A basket holds a list or a mapping as an item. {NOT_BASKETS}") from None
     if (0 in codes or 1 in codes) and not {bool, np.bool_}.isdisjoint(map(type, cells)):
-        raise InputError("True and False are not items. For a column per item, add --format onehot.")
+        raise InputError(NOT_ITEMS)
     offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
     baskets = Ragged(offsets, np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)))
     texts = [clean_item(value_text(value)) for value in codes]

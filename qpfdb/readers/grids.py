@@ -12,7 +12,8 @@ from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Longs, Mask
 from qpfdb.readers.batches import Batch, no_baskets
 from qpfdb.readers.items import cleaned, mask_of
-from qpfdb.readers.layout import BASKETS, SAMPLE_ROWS, TEMPORAL, Layout, Row
+from qpfdb.readers.layout import BASKETS, SAMPLE_ROWS, TEMPORAL, Layout
+from qpfdb.readers.marks import Row
 from qpfdb.readers.notes import first_true
 from qpfdb.readers.rows import Rows
 from qpfdb.readers.tables import Block, Job, converted
@@ -21,8 +22,12 @@ BLANK_LINES = "skipped {n} blank line{s}"
 
 
 def first_rows(rows: Rows) -> list[Row]:
-    filled = np.flatnonzero(~_blank(rows, cleaned(rows.column(0))))
-    return rows.take(filled[:SAMPLE_ROWS]).to_lists()
+    """The sample from which a layout is found. Blank rows between the others are empty lists."""
+    filled = np.flatnonzero(~_blank(rows, cleaned(rows.column(0))))[:SAMPLE_ROWS]
+    sample: list[Row] = []
+    for at, row in enumerate(rows.take(filled).to_lists()):
+        sample += [[], row] if at and filled[at] > filled[at - 1] + 1 else [row]
+    return sample
 
 
 def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job) -> Iterator[Batch]:
@@ -48,15 +53,15 @@ def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job) 
             notes.count(len(repeats), "skipped {n} repeat{s} of the header")
             skipped[repeats] = True
         if skipped.any():
-            rows = rows.take(~skipped)
+            rows, first = rows.take(~skipped), first.filter(~skipped)
         misfit = _first_misfit(rows, layout)
         good = rows if misfit is None else rows.take(np.arange(misfit))
         if len(good):
-            yield from converted(Block(_columns(good, layout), origin, good.lines), plan, job)
+            yield from converted(Block(_columns(good, first[: len(good)], layout), origin, good.lines), plan, job)
         if misfit is not None:
             raise InputError(
                 f"{origin} {rows.lines[misfit]}: the table has {len(plan.names)} columns, but this row has "
-                f"{rows.cells.lengths[misfit]}. Correct the row, and put quotes around any cell that holds the separator."
+                f"{rows.cells.lengths[misfit]}. Correct it, and quote any cell with the separator in it."
             )
 
 
@@ -89,14 +94,14 @@ def _first_misfit(rows: Rows, layout: Layout) -> int | None:
     return first_true(misfits)
 
 
-def _columns(rows: Rows, layout: Layout) -> dict[int, pa.Array]:
+def _columns(rows: Rows, first: pa.Array, layout: Layout) -> dict[int, pa.Array]:
     plan = layout.plan
     if plan is BASKETS:
         return {0: pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())}
     if plan is TEMPORAL:
         lists = pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())
-        return {0: rows.column(0), 1: pc.list_slice(lists, 1)}
-    columns = {at: rows.column(at) for at in plan.used}
+        return {0: first, 1: pc.list_slice(lists, 1)}
+    columns = {at: rows.column(at) if at else first for at in plan.used}
     if layout.within_cell:
         columns[plan.items[0]] = pc.split_pattern(columns[plan.items[0]], layout.within_cell)
     return columns

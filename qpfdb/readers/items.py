@@ -18,7 +18,6 @@ from qpfdb.readers.notes import Notes, shown
 
 _STRIPPED = "".join(filter(str.isspace, map(chr, range(0x3001))))  # What str.strip removes.
 _EMPTY, _IGNORED = -1, -2
-EMPTY_CELLS = "skipped {n} empty cell{s}"
 
 
 def mask_of(flags: pa.Array) -> Mask:
@@ -108,7 +107,7 @@ def named(texts: pa.Array, rows: Ragged, ignored: Sequence[str], notes: Notes) -
         return texts, rows
     fates[kept] = coded.indices.to_numpy()
     rows = rows.mapped(fates)
-    notes.count(np.count_nonzero(rows.values == _EMPTY), EMPTY_CELLS)
+    notes.count(np.count_nonzero(rows.values == _EMPTY), "skipped {n} empty cell{s}")
     notes.count(np.count_nonzero(rows.values == _IGNORED), "left out {n} item{s} named by --ignore-item")
     return coded.dictionary, rows if kept.all() else rows.keep_values(rows.values >= 0)
 

@@ -33,9 +33,7 @@ def find_json_plan(sample: bytes, name: str, job: Job) -> Plan:
             break
     if not records or not isinstance(records[0], dict):
         if records and job.options.wants_table:
-            raise InputError(
-                f"{name}: its lines are lists of items, with no columns. Leave out the column options."
-            )
+            raise InputError(f"{name}: its lines are lists of items, with no columns. Leave out the column options.")
         return BASKETS
     objects = [record for record in records if isinstance(record, dict)]
     fields = list(dict.fromkeys(chain.from_iterable(objects)))
@@ -61,9 +59,7 @@ def json_batches(texts: Iterable[bytes], plan: Plan, name: str, job: Job) -> Ite
             try:
                 records.append(_cells(_decode(line), plan))
             except (ValueError, RecursionError) as error:
-                problem = (
-                    f"{getattr(error, 'msg', error)}. Write one whole JSON object, or list of items, a line."
-                )
+                problem = f"{getattr(error, 'msg', error)}. Write one JSON object or list of items a line."
                 break
             lines.append(number)
         if records:
@@ -75,14 +71,15 @@ def json_batches(texts: Iterable[bytes], plan: Plan, name: str, job: Job) -> Ite
 
 def _cells(record: Any, plan: Plan) -> list[Any]:
     """The values of the plan's columns."""
-    if not isinstance(record, list if plan is BASKETS else dict):
+    if plan is BASKETS and isinstance(record, list):
+        fields = {plan.names[0]: record}
+    elif plan is not BASKETS and isinstance(record, dict):
+        fields = {clean_item(key): value for key, value in record.items()}
+    else:
         raise ValueError(f"expected {'a list' if plan is BASKETS else 'an object'}")
-    fields = (
-        {"items": record} if plan is BASKETS else {clean_item(key): value for key, value in record.items()}
-    )
     if plan.shape == "onehot" and (unknown := fields.keys() - plan.names):
         raise ValueError(f"the first lines don't have the item {shown(min(unknown))}")
-    cells = [fields.get(plan.names[at]) for at in plan.used]
+    cells: list[Any] = [fields.get(plan.names[at]) for at in plan.used]
     for at, cell in zip(plan.used, cells, strict=True):
         is_basket = isinstance(cell, list) and plan.shape == "baskets" and plan.items == (at,)
         for value in cell if is_basket else [cell]:

@@ -38,9 +38,7 @@ def file_chunks(path: Path, follow: bool) -> Iterator[bytes]:
             try:
                 data = source.read(CHUNK_BYTES)
             except (OSError, EOFError, zlib.error) as error:
-                raise InputError(
-                    f"{path} can't be read: {error}. Check that it is whole and rightly named."
-                ) from None
+                raise InputError(f"{path} can't be read: {error}. Check that it is whole and rightly named.") from None
             if data:
                 if opened.st_size > CHUNK_BYTES:
                     progress(f"Reading {path.name}", min(1, file.tell() / opened.st_size))
@@ -85,15 +83,16 @@ def _is_ready(stream: BinaryIO, seconds: float, unknown: bool) -> bool:
 
 
 def whole_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
-    """The input as UTF-8, cut after line ends, which become \\n. Lines before a fault come before its error."""
-    codec = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)
+    """The input as UTF-8, cut after line ends, which become \\n. Good lines come before any error."""
+    codec = codecs.getincrementaldecoder(encoding)
     # Escaping keeps the text before a bad byte; encoding it again then shows where that byte is.
     decoder = io.IncrementalNewlineDecoder(codec("surrogateescape"), translate=True)
     rest, line = b"", 1
     for chunk in chain(chunks, [None]):
         text = ""
         try:
-            text = decoder.decode(chunk or b"", final=chunk is None)
+            # Files that were joined have a byte-order mark at each joint.
+            text = decoder.decode(chunk or b"", final=chunk is None).replace("\ufeff", "")
             data = text.encode()
         except UnicodeError as error:
             data = text[: getattr(error, "start", 0)].encode() + b"\0"
@@ -105,12 +104,18 @@ def whole_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[b
         data, rest = data[:cut], data[cut:]
         if data or chunk == b"":
             yield data
-        line += np.count_nonzero(np.frombuffer(data, np.uint8) == 10)
+        line += count_lines(data)
         if fault:
             raise InputError(
-                f"{name}, line {line}: this is not {encoding.upper()} text. If it is text, name its encoding, "
-                "such as --encoding cp1252 or --encoding utf-16. Parquet, xlsx and gz files need their suffix."
+                f"{name}, line {line}: this is not {encoding.upper()} text. If it is text, name its "
+                "encoding, such as --encoding cp1252 or --encoding utf-16. "
+                "Parquet, xlsx and gz files need their suffix."
             )
+
+
+def count_lines(text: bytes) -> int:
+    # Several times as fast as bytes.count.
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def check_line_length(length: int, place: str) -> None:

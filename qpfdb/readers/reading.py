@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from qpfdb.model.errors import InputError
 from qpfdb.model.inputs import InputOptions
@@ -16,6 +18,7 @@ from qpfdb.model.transactions import Transactions
 from qpfdb.readers.batches import Batch, joined, with_settled_dates
 from qpfdb.readers.files import paths_of
 from qpfdb.readers.frames import NOT_BASKETS, object_batches
+from qpfdb.readers.items import mask_of
 from qpfdb.readers.notes import Notes, shown
 from qpfdb.readers.options import checked
 from qpfdb.readers.sources import file_batches
@@ -38,13 +41,13 @@ def read(data: object, options: InputOptions) -> Reading:
     if isinstance(data, list | tuple):
         for part, path in zip(data, paths, strict=False):
             if isinstance(part, str) and not os.path.exists(path):  # noqa: PTH110 (never raises)
-                raise InputError(
-                    f"{shown(part)}: no such file. A list of strings is read as paths. {NOT_BASKETS}"
-                )
+                raise InputError(f"{shown(part)}: no such file. A list of strings is read as paths. {NOT_BASKETS}")
     batches = _batches_of_files(paths, job) if paths else object_batches(data, job)
     whole = joined(list(with_settled_dates(batches, job.clock)))
     if whole.long:
         whole = _grouped(whole, job.notes)
+        if not len(whole.baskets.values) and not job.options.ignore_item and paths:
+            raise InputError(f"{paths[0]}: the item column is empty. Name the right one with --item.")
     if whole.times is not None:
         whole = _in_time_order(whole, job.notes)
     layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
@@ -65,18 +68,20 @@ def _grouped(runs: Batch, notes: Notes) -> Batch:
     """One basket for each key, in order of first appearance."""
     runs = runs.merged_runs()
     assert runs.keys is not None
-    coded = runs.keys.dictionary_encode()
-    if len(coded.dictionary) < len(runs):
+    if not _ascend(runs.keys) and len((coded := runs.keys.dictionary_encode()).dictionary) < len(runs):
         by_key = Ragged(np.arange(len(runs) + 1), coded.indices.to_numpy()).inverted(len(coded.dictionary))
-        notes.count(
-            (by_key.lengths > 1).sum(), "gathered {n} transaction{s} from rows that were not adjacent"
-        )
-        runs = runs.take(by_key.values.astype(np.int64)).merged(by_key.offsets[:-1])
+        notes.count((by_key.lengths > 1).sum(), "gathered {n} transaction{s} from rows that were not adjacent")
+        keyless = replace(runs, keys=None, lines=None).take(by_key.values.astype(np.int64))
+        runs = replace(keyless.merged(by_key.offsets[:-1]), keys=coded.dictionary)
     if runs.mixed is not None:
-        notes.count(
-            runs.mixed.sum(), "gave {n} transaction{s} whose rows differ in time the earliest of them"
-        )
+        notes.count(runs.mixed.sum(), "gave {n} transaction{s} whose rows differ in time the earliest of them")
     return runs
+
+
+def _ascend(keys: pa.Array) -> bool:
+    """Keys that count up are distinct, which saves hashing them."""
+    growth = np.diff(pc.binary_length(keys).to_numpy())
+    return bool(np.where(growth == 0, mask_of(pc.greater(keys[1:], keys[:-1])), growth > 0).all())
 
 
 def _in_time_order(batch: Batch, notes: Notes) -> Batch:

@@ -1,4 +1,4 @@
-"""Lines of text -> rows of cells. Rows may be ragged, which the CSV readers of Arrow and DuckDB don't allow."""
+"""Lines of text -> rows of cells. Unlike in Arrow's and DuckDB's CSV readers, rows may be ragged."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Longs, Mask, Ragged
 from qpfdb.readers.items import cleaned
-from qpfdb.readers.lines import check_line_length
+from qpfdb.readers.lines import check_line_length, count_lines
 from qpfdb.readers.options import WHITESPACE
 
 _NEWLINE, _QUOTE = b'\n"'
@@ -36,9 +36,9 @@ class Rows:
 
     def column(self, at: int) -> pa.Array:
         """Empty where a row is too short."""
-        positions = self.cells.offsets[:-1] + at
-        missing = positions >= self.cells.offsets[1:]
-        positions = self.cells.values.take(positions, mode="clip")
+        cells = self.cells.offsets[:-1] + at
+        missing = cells >= self.cells.offsets[1:]
+        positions = self.cells.values.take(cells, mode="clip")
         if missing.any():
             return self.pool.take(pa.array(positions, mask=missing)).fill_null("")
         return self.pool.take(positions)
@@ -67,8 +67,8 @@ def split_lines(texts: Iterable[bytes], separator: str, name: str, line: int = 1
         rows, used, broken = split(text, separator, line)
         if len(rows):
             yield rows
-        line += np.count_nonzero(np.frombuffer(text, np.uint8, used) == _NEWLINE)
         rest = text[used:]
+        line += count_lines(text) - count_lines(rest)
         if broken:
             break
         check_line_length(len(rest), f"{name}, line {line}")
@@ -90,34 +90,36 @@ def split(text: bytes, separator: str, line: int) -> tuple[Rows, int, bool]:
     for sign in signs:
         breaks |= data == sign
     ends = np.flatnonzero(breaks)
-    opens = closes = ends[:0]
-    used, broken, escaped = len(text), False, False
+    quoted = opens = closes = ends[:0]
+    broken = escaped = False
     if _QUOTE in text:
-        opens, closes, stop, broken = _quoted_spans(text, data, breaks, signs)
-        inside = np.zeros(len(data), np.bool_)
-        inside[opens] = inside[closes] = True
-        ends = ends[~np.logical_xor.accumulate(inside)[ends] & (ends < stop)]
-    last_cells = np.flatnonzero(data[ends] == _NEWLINE)
-    ends = ends[: last_cells[-1] + 1 if len(last_cells) else 0]
+        quotes = int(np.count_nonzero(data == _QUOTE))
+        # Mostly no quote hides a break, and then the cells are known already.
+        starts = np.append(0, ends[:-1] + 1)
+        enclosed = (data.take(starts) == _QUOTE) & (data.take(ends - 1) == _QUOTE) & (ends - starts > 1)
+        quoted = np.flatnonzero(enclosed)
+        opens, closes = starts[quoted], ends[quoted] - 1
+        if quotes > 2 * len(quoted):
+            ends, opens, closes, broken = _outside_quotes(text, breaks, ends, signs)
+            quoted, escaped = np.searchsorted(ends, opens), quotes > 2 * len(opens)
+    last_cells = np.flatnonzero(data.take(ends) == _NEWLINE)
     used = int(ends[-1]) + 1 if len(ends) else 0
 
     # The pool shares the text's memory: its even strings are the cells, its odd ones what lies between.
     bounds = np.zeros(2 * len(ends) + 1, np.int32)
     bounds[1::2] = ends
-    bounds[2::2] = ends + 1
+    np.add(ends, 1, out=bounds[2::2], casting="unsafe")
     positions = np.arange(0, 2 * len(ends), 2, dtype=np.int32)
     offsets = np.append(0, last_cells + 1)
     lines = np.arange(line, line + len(last_cells))
-    opens, closes = opens[opens < used], closes[opens < used]
-    if len(opens):
-        lines = line + np.searchsorted(np.flatnonzero(data == _NEWLINE), bounds[2 * offsets[:-1]])
-        quoted = 2 * np.searchsorted(ends, opens)
-        bounds[quoted], bounds[quoted + 1] = opens + 1, closes
-        escaped = np.count_nonzero(data[:used] == _QUOTE) > 2 * len(opens)
+    if len(quoted):
+        if count_lines(text) > len(lines):
+            lines = line + np.searchsorted(np.flatnonzero(data == _NEWLINE), bounds[2 * offsets[:-1]])
+        bounds[2 * quoted], bounds[2 * quoted + 1] = opens + 1, closes
     pool = pa.StringArray.from_buffers(2 * len(ends), pa.py_buffer(bounds), pa.py_buffer(text))
     if escaped:
-        positions[quoted // 2] = len(pool) + np.arange(len(quoted))
-        pool = pa.concat_arrays([pool, pc.replace_substring(pool.take(quoted), '""', '"')])
+        positions[quoted] = len(pool) + np.arange(len(quoted))
+        pool = pa.concat_arrays([pool, pc.replace_substring(pool.take(2 * quoted), '""', '"')])
     if wide:
         pool = pc.replace_substring(pool, "\0", separator)
         used += text.count(b"\0", 0, used) * (len(separator.encode()) - 1)
@@ -134,9 +136,18 @@ def _first_of_blank_rows(filled: Mask, offsets: Longs) -> Longs:
     return starts[~np.logical_or.reduceat(filled, starts)] if len(starts) else starts
 
 
-def _quoted_spans(
-    text: bytes, data: NDArray[np.uint8], breaks: Mask, signs: bytes
-) -> tuple[Longs, Longs, int, bool]:
+def _outside_quotes(text: bytes, breaks: Mask, ends: Longs, signs: bytes) -> tuple[Longs, Longs, Longs, bool]:
+    """For the complete rows: where cells end, and where quotes open and close. Then whether one is broken."""
+    data = np.frombuffer(text, np.uint8)
+    opens, closes, stop, broken = _quoted_spans(text, data, breaks, signs)
+    edges = np.zeros(len(data), np.bool_)
+    edges[opens] = edges[closes] = True
+    ends = ends[~np.logical_xor.accumulate(edges)[ends] & (ends < stop)]
+    last = ends[data.take(ends) == _NEWLINE].max(initial=-1)
+    return ends[ends <= last], opens[opens < last], closes[opens < last], broken
+
+
+def _quoted_spans(text: bytes, data: NDArray[np.uint8], breaks: Mask, signs: bytes) -> tuple[Longs, Longs, int, bool]:
     """Where quoted cells open and close, where the first unfinished one opens, and whether it is broken."""
     quotes = np.flatnonzero(data == _QUOTE)
     if len(quotes) % 2 == 0:

@@ -85,9 +85,7 @@ def _sheets(path: Path) -> dict[str, Rows]:
             }
         except fastexcel.FastExcelError as error:
             reason = str(error).partition("\n")[0]
-            raise InputError(
-                f"{path} can't be read as a workbook: {reason}. Save it again as xlsx."
-            ) from None
+            raise InputError(f"{path} can't be read as a workbook: {reason}. Save it again as xlsx.") from None
     sheets = {name: _rows(grid) for name, grid in grids.items() if grid.num_rows and grid.num_columns}
     return {name: rows for name, rows in sheets.items() if first_rows(rows)}
 

@@ -49,9 +49,7 @@ def _baskets(text: bytes, names: dict[str, str], origin: str, line: int, job: Jo
     good = len(rows) if bad is None else int(cells.row_numbers()[bad])
     if good:
         texts = pa.array([names.get(number, number) for number in numbers.to_pylist()], pa.string())
-        yield Batch(
-            *named(texts, cells.slice(0, good), job.options.ignore_item, job.notes), origin, rows.lines[:good]
-        )
+        yield Batch(*named(texts, cells.slice(0, good), job.options.ignore_item, job.notes), origin, rows.lines[:good])
     if bad is not None:
         raise InputError(
             f"{origin} {rows.lines[good]}: {shown(numbers[codes[bad]].as_py())} is not an item number. "

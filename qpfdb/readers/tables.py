@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Longs, Mask, Ragged, offsets_of
 from qpfdb.readers.batches import KEY_JOINT, Batch
 from qpfdb.readers.columns import FALSE, NUMBER, TRUE, Plan
@@ -17,6 +18,7 @@ from qpfdb.readers.notes import BadRow, Notes, first_true, shown
 from qpfdb.readers.options import Options
 from qpfdb.readers.times import Clock
 
+NOT_ITEMS = "True and False are not items. For a column per item, add --format onehot."
 _TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
 
 
@@ -29,9 +31,7 @@ class Block:
     lines: Longs
 
     def take(self, rows: Longs) -> Block:
-        return Block(
-            {at: column.take(rows) for at, column in self.columns.items()}, self.origin, self.lines[rows]
-        )
+        return Block({at: column.take(rows) for at, column in self.columns.items()}, self.origin, self.lines[rows])
 
 
 @dataclass
@@ -69,6 +69,8 @@ def list_cells(lists: pa.Array) -> tuple[pa.Array, Ragged]:
         offsets = offsets_of(pc.list_value_length(lists).fill_null(0).to_numpy())
     else:
         offsets = np.subtract(lists.offsets.to_numpy(), lists.offsets[0].as_py(), dtype=np.int64)
+    if pa.types.is_boolean(lists.type.value_type):
+        raise InputError(NOT_ITEMS)
     texts, codes = encoded(lists.flatten())
     return texts, Ragged(offsets, codes)
 
@@ -76,11 +78,7 @@ def list_cells(lists: pa.Array) -> tuple[pa.Array, Ragged]:
 def _batch(block: Block, plan: Plan, job: Job) -> Batch:
     size = len(block.lines)
     columns = [block.columns[at] for at in plan.items]
-    times = (
-        job.clock.read([block.columns[at] for at in plan.time], plan.heading(plan.time))
-        if plan.time
-        else None
-    )
+    times = job.clock.read([block.columns[at] for at in plan.time], plan.heading(plan.time)) if plan.time else None
     if plan.shape == "onehot":
         texts = pa.array([plan.names[at] for at in plan.items], pa.string())
         holders = [np.flatnonzero(_present(block.columns[at], plan.names[at])) for at in plan.items]
@@ -106,13 +104,9 @@ def _batch(block: Block, plan: Plan, job: Job) -> Batch:
     parts = [cleaned(as_text(part)) for part in parts]
     for at, part in zip(plan.key, parts, strict=True):
         if batch.long and (row := first_true(_empty(part))) is not None:
-            problem = (
-                f"{plan.heading([at])} is empty, so the item has no transaction. Fill it in on every row."
-            )
+            problem = f"{plan.heading([at])} is empty, so the item has no transaction. Fill it in on every row."
             raise BadRow(int(starts[row]), problem)
-    return replace(
-        batch, keys=parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, KEY_JOINT)
-    )
+    return replace(batch, keys=parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, KEY_JOINT))
 
 
 def _changes(column: pa.Array) -> Mask:
@@ -127,9 +121,7 @@ def _empty(texts: pa.Array) -> Mask:
 def _without_footers(block: Block, plan: Plan, notes: Notes) -> Block:
     """Totals and remarks have no item, and unlike an empty transaction no proper key or no time."""
     items = block.columns[plan.items[0]]
-    rows = np.flatnonzero(
-        _empty(items) if items.type == pa.string() else mask_of(items.is_null(nan_is_null=True))
-    )
+    rows = np.flatnonzero(_empty(items) if items.type == pa.string() else mask_of(items.is_null(nan_is_null=True)))
     if not len(rows):
         return block
     skipped = np.zeros(len(rows), np.bool_)
@@ -148,8 +140,8 @@ def _present(column: pa.Array, name: str) -> Mask:
     if (row := first_true(quantities < 0)) is not None:
         raise BadRow(
             row,
-            f"column {shown(name)} holds {shown(texts[codes[row]].as_py())}, where one-hot data has true, false "
-            "or a quantity of 0 or more. Correct it, or name the column with --transaction or --time.",
+            f"column {shown(name)} holds {shown(texts[codes[row]].as_py())}, where one-hot data has "
+            "true, false or a quantity of 0 or more. Correct it, or name it with --transaction or --time.",
         )
     return quantities > 0
 

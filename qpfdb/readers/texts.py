@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from itertools import chain
 
 from qpfdb.model.errors import InputError
+from qpfdb.model.limits import MAX_LINE_BYTES
 from qpfdb.readers.batches import Batch, no_baskets
 from qpfdb.readers.files import DELIMITED, JSON_LINES, suffix_of
 from qpfdb.readers.grids import first_rows, grid_batches
 from qpfdb.readers.json_lines import find_json_plan, json_batches
 from qpfdb.readers.layout import BASKETS, SAMPLE_ROWS, Layout, TooFewRows, find_layout, find_separator
-from qpfdb.readers.lines import IDLE_SECONDS, whole_lines
+from qpfdb.readers.lines import IDLE_SECONDS, count_lines, whole_lines
 from qpfdb.readers.options import SEPARATOR_NAMES, WHITESPACE
 from qpfdb.readers.rows import split, split_lines
 from qpfdb.readers.spmf import spmf_batches
@@ -23,12 +24,13 @@ from qpfdb.readers.tables import Job
 _SAMPLE_BYTES = 2**20
 _SAMPLE = re.compile(rb"(?:\s*+[^\n]++\n){1,%d}" % SAMPLE_ROWS)
 _ENOUGH_TO_REFUSE = 5
+_PLAIN = Layout(BASKETS)
 
 
 @dataclass(frozen=True)
 class Dialect:
     syntax: str
-    layout: Layout = Layout(BASKETS)
+    layout: Layout = _PLAIN
     separator: str = WHITESPACE
     first_line: int = 1
 
@@ -52,7 +54,7 @@ class _Head:
         end = match.end() if match else 0
         cut = self.text.find(b"\n", _SAMPLE_BYTES, end) + 1
         self.sample = self.text[: cut or end]
-        self.full = bool(cut) or bool(self.text[end:].strip() and match)
+        self.full = bool(cut or self.text[end:].strip()) or len(self.text) > 2 * MAX_LINE_BYTES
 
 
 def text_batches(chunks: Iterable[bytes], name: str, job: Job, live: bool) -> Iterator[Batch]:
@@ -76,7 +78,7 @@ def text_batches(chunks: Iterable[bytes], name: str, job: Job, live: bool) -> It
         fault = error
     if dialect:
         texts = _confirming(texts, head, dialect, name, job)
-    elif head.sample:
+    elif head.sample or head.full:
         try:
             dialect = _dialect(head.sample, name, job, more=False)
         except InputError as error:
@@ -99,9 +101,7 @@ def _early_dialect(sample: bytes, name: str, job: Job) -> Dialect | None:
         return None  # These may be title rows.
 
 
-def _confirming(
-    texts: Iterator[bytes], head: _Head, dialect: Dialect, name: str, job: Job
-) -> Iterator[bytes]:
+def _confirming(texts: Iterator[bytes], head: _Head, dialect: Dialect, name: str, job: Job) -> Iterator[bytes]:
     for text in texts:
         head.add(text)
         if head.full:
@@ -122,13 +122,9 @@ def _confirming(
 def _dialect(sample: bytes, name: str, job: Job, more: bool) -> Dialect:
     options, suffix = job.options, suffix_of(name)
     unstated = options.format is None and not options.columns
-    if options.format == "spmf" or (
-        unstated and re.search(rb"(?m)^@(ITEM=|CONVERTED_FROM)|^\d.* -1 -2 *$", sample)
-    ):
+    if options.format == "spmf" or (unstated and re.search(rb"(?m)^@(ITEM=|CONVERTED_FROM)|^\d.* -1 -2 *$", sample)):
         return Dialect("SPMF")
-    if suffix in JSON_LINES or (
-        not options.separator and re.match(rb'\s*(\{ *"|\[ *("|-?\d+ *[],]|\]))', sample)
-    ):
+    if suffix in JSON_LINES or (not options.separator and re.match(rb'\s*(\{ *"|\[ *("|-?\d+ *[],]|\]))', sample)):
         return Dialect("JSON Lines", Layout(find_json_plan(sample, name, job)))
     hint = re.match(rb'"?sep=(.)"?\n', sample)  # Written for Excel.
     sample = sample[hint.end() :] if hint else sample
@@ -138,7 +134,7 @@ def _dialect(sample: bytes, name: str, job: Job, more: bool) -> Dialect:
         rows = first_rows(split(sample, separator, 1)[0])
         if more and not rows:
             raise TooFewRows("There are no rows.")
-        layout = find_layout(rows, separator, options, job.notes, more) if rows else Layout(BASKETS)
+        layout = find_layout(rows, separator, options, job.notes, more) if rows else _PLAIN
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
     return Dialect("delimited", layout, separator, 2 if hint else 1)
@@ -166,11 +162,11 @@ def _without_other_separators(texts: Iterable[bytes], name: str) -> Iterator[byt
                 if match[1]:
                     good = text[: text.rfind(b"\n", 0, match.start()) + 1]
                     yield good
-                    line += good.count(b"\n")
+                    line += count_lines(good)
                     sign = match[1].decode()
                     raise InputError(
-                        f"{name}, line {line}: this line has {sign!r}, but earlier ones were split at spaces. "
+                        f"{name}, line {line}: this has {sign!r}, but earlier lines were split at spaces. "
                         f"Add --separator space or --separator {SEPARATOR_NAMES[sign]}."
                     )
         yield text
-        line += text.count(b"\n")
+        line += count_lines(text)

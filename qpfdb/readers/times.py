@@ -21,9 +21,7 @@ _INVALID = np.iinfo(np.int64).min
 _SECOND = 1_000_000
 _DAY = 86_400 * _SECOND
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_WORDS = {
-    word: number for number, name in enumerate(_MONTHS.split(), 1) for word in (name, name[:3], name[:4])
-}
+_MONTH_WORDS = {word: number for number, name in enumerate(_MONTHS.split(), 1) for word in (name, name[:3], name[:4])}
 _WORD = f"(?:{'|'.join(_MONTH_WORDS)})"
 _CLOCK = (
     r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
@@ -159,9 +157,7 @@ def _integers(texts: pa.Array) -> Longs:
         if times.min() >= -MAX_INTEGER_TIME and times.max() <= MAX_INTEGER_TIME:
             return times
     row = next(
-        row
-        for row, text in enumerate(digits.to_pylist())
-        if len(text) > 99 or abs(int(text)) > MAX_INTEGER_TIME
+        row for row, text in enumerate(digits.to_pylist()) if len(text) > 99 or abs(int(text)) > MAX_INTEGER_TIME
     )
     problem = f"the time {shown(texts[row].as_py())} is beyond {MAX_INTEGER_TIME:,}. Use a coarser unit."
     raise BadRow(row, problem, LimitError)
@@ -184,12 +180,15 @@ def _formatted(text: str, date_format: str) -> int:
 def _spelled_dates(texts: pa.Array) -> Longs:
     with suppress(pa.ArrowInvalid):
         return texts.cast(pa.timestamp("us")).to_numpy().view(np.int64)[None]
+    coded = texts.dictionary_encode()
+    return _readings(coded.dictionary)[:, coded.indices.to_numpy()]
+
+
+def _readings(texts: pa.Array) -> Longs:
     found = pc.extract_regex(pc.utf8_lower(texts), f"^{_DATE}$")
     parts = dict(zip((field.name for field in found.type), map(as_text, found.flatten()), strict=True))
     parts["fraction"] = pc.utf8_rpad(parts["fraction"], 6, "0")
-    hour, minute, second, fraction = (
-        _numbers(parts[name]) for name in ("hour", "minute", "second", "fraction")
-    )
+    hour, minute, second, fraction = (_numbers(parts[name]) for name in ("hour", "minute", "second", "fraction"))
     am, pm = (mask_of(pc.equal(parts["half"], half)) for half in "ap")
     valid = mask_of(found.is_valid()) & (hour < np.where(am | pm, 13, 24)) & (minute < 60) & (second < 60)
     hour = np.where(am | pm, hour % 12 + 12 * pm, hour)

@@ -1,0 +1,191 @@
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from qpfdb.model.errors import InputError, LimitError
+from qpfdb.model.limits import MAX_LINE_BYTES
+from qpfdb.readers import read
+
+LONG = "order,sold,product,qty\n7,2024-03-01,milk,1\n7,2024-03-01,café,2\n8,2024-03-02,007,1\n"
+ORDERS = [("7", "2024-03-01 00:00:00", ["milk", "café"]), ("8", "2024-03-02 00:00:00", ["007"])]
+NAMED = {"transaction": "order", "item": "product", "time": "sold"}
+
+
+@pytest.mark.parametrize("options", [{}, NAMED, {"transaction": 1, "item": "3", "time": 2}])
+@pytest.mark.parametrize(
+    "text",
+    [
+        LONG,
+        LONG.rstrip(),
+        "\ufeff" + LONG,
+        LONG.replace("\n", "\r\n"),
+        LONG.replace("\n", "\r"),
+        LONG.replace("\n", "\n\n"),
+        LONG.replace("\n", ",,\n"),
+        LONG.replace(",", ";"),
+        LONG.replace(",", "\t"),
+        LONG.replace(",", " | "),
+        LONG.replace("é", "e\u0301"),
+        LONG.replace("order,sold,product", " ORDER ,Sold,Pro duct"),
+        LONG.replace("milk", ' "milk" '),
+        LONG.replace("8,", "\ufefforder,sold,product,qty\n8,"),
+        "sep=;\n" + LONG.replace(",", ";"),
+        "Sales in March\n\n" + LONG,
+        "Sales in March,,,\n,,,\n" + LONG + ",,,\nTotal,,,4\n",
+        "\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in LONG.splitlines()),
+    ],
+)
+def test_a_long_table_as_people_save_it(load, text, options):
+    assert load(text, **options) == ORDERS
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options", "expected"),
+    [
+        ("a.dat", "1 2  3 \n\n 4\t5\n", {}, [["1", "2", "3"], ["4", "5"]]),
+        ("a.dat", "# made on Monday\na b\nc\n", {}, [["a", "b"], ["c"]]),
+        ("a.txt", '"whole milk" tea\ntea\n', {}, [["whole milk", "tea"], ["tea"]]),
+        ("a.txt", "whole milk\ntea,jam\n", {}, [["whole milk"], ["tea", "jam"]]),
+        ("a.csv", "1 2\n3\n", {}, [["1", "2"], ["3"]]),
+        ("a.csv", "x;y\nx;y\n", {"separator": ";"}, [["x", "y"], ["x", "y"]]),
+        ("a.csv", 'x::"y::z"\nx\n', {"separator": "::"}, [["x", "y::z"], ["x"]]),
+        ("a.csv", "a,\na,\n", {}, [["a"], ["a"]]),
+        ("a.csv", "a,a,b\na\n", {}, [["a", "a", "b"], ["a"]]),
+        ("a.csv", "a,b\nb\n", {"ignore_item": " b"}, [["a"], []]),
+        ("a.csv", "items\na,b\nc\n", {}, [["a", "b"], ["c"]]),
+        ("a.csv", "items,\na,b\nc,\n", {}, [["a", "b"], ["c"]]),
+        ("a.csv", "order,item,sold\n1,a,9\n2,b,3\n", {}, [("1", ["a"]), ("2", ["b"])]),
+        ("a.csv", "order,time,item,new\n1,1,a,0\n", {}, [("1", 1, ["a"])]),
+        ("a.tsv", "a, b\tc\na, b\n", {}, [["a, b", "c"], ["a, b"]]),
+        ("a.csv", "Item 1,Item 2\na,b\nc,\n", {}, [["a", "b"], ["c"]]),
+        ("a.csv", "item1,item2\nitem2\n", {}, [["item1", "item2"], ["item2"]]),
+        ("a.csv", 'tid,items\n1,"a, b"\n2,c\n', {}, [("1", ["a", "b"]), ("2", ["c"])]),
+        ("a.csv", '12" pizza,"Big" mac\n"say ""hi"""\n', {}, [['12" pizza', '"Big" mac'], ['say "hi"']]),
+        ("a.csv", '007,1.10,NA\nc #4,"tea, green"\n', {}, [["007", "1.10", "NA"], ["c #4", "tea, green"]]),
+        ("a.csv", "501,502\n1,0\n0,0\n1,1\n", {}, [["501"], [], ["501", "502"]]),
+        ("a.csv", ",a,b\n0,True,False\n1,True,True\n", {}, [("0", ["a"]), ("1", ["a", "b"])]),
+        ("a.csv", "tid,date,stock,tea\n5,1,0,1\n6,0,1,0\n", {}, [("5", ["date", "tea"]), ("6", ["stock"])]),
+        ("a.csv", "a,b\n2,0\n0,3\n", {}, [["a"], ["b"]]),
+        ("a.csv", "a,b\n2,\n1,x\n", {"format": "onehot"}, [["a"], ["a", "b"]]),
+        ("a.csv", "1\ta\tb\n3\tb\n", {}, [(1, ["a", "b"]), (3, ["b"])]),
+        ("a.txt", "9 1 2\n3\n", {"format": "temporal"}, [(3, []), (9, ["1", "2"])]),
+        ("a.txt", "@ITEM=1=tea, green\n@ITEM=2=a=b\n% x\n1 2\n3\n", {}, [["tea, green", "a=b"], ["3"]]),
+        ("a.jsonl", '["a", 1.10, null]\n\n[]\n', {}, [["a", "1.10"], []]),
+        ("a.jsonl", '{"tid": 4, "items": ["a", 7]}\n{"tid": 5}\n', {}, [("4", ["a", "7"]), ("5", [])]),
+        ("a.jsonl", '{"order": 4, "item": "a"}\n{"item": "b", "order": 4}\n', {}, [("4", ["a", "b"])]),
+        ("a.csv", "1,\n2,a\n", {"no_header": True, "transaction": 1, "item": 2}, [("1", []), ("2", ["a"])]),
+        ("a.csv", ",o,p\n0,5,a\n1,5,b\n", {"transaction": 2, "item": 3}, [("5", ["a", "b"])]),
+        ("a.csv", "café,b\nb\n".encode("cp1252"), {"encoding": "cp1252"}, [["café", "b"], ["b"]]),
+        ("a.csv", "café,b\nb\n".encode("utf-16"), {"encoding": "utf-16"}, [["café", "b"], ["b"]]),
+        ("a.csv.gz", gzip.compress(b"a b,c\nc\n"), {}, [["a b", "c"], ["c"]]),
+    ],
+)
+def test_shapes(load, name, text, options, expected):
+    assert load(text, name, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options", "message"),
+    [
+        ("a.csv", "", {}, "a.csv holds no transactions"),
+        ("a.csv", "order,item\n", {}, "holds no transactions"),
+        ("a.csv", "order,item\n1,\n", {}, "item column is empty"),
+        ("a.csv", b"a,b\ncaf\xe9\n", {}, "line 2: this is not UTF-8 text.*--encoding"),
+        ("a.csv", b"\x7fELF\0\0", {}, "line 1: this is not UTF-8"),
+        ("a.csv.gz", gzip.compress(b"a b\n")[:-5], {}, "can't be read"),
+        ("a.parquet", "a b\n", {}, "can't be read as Parquet"),
+        ("a.xlsx", "a b\n", {}, "can't be read as a workbook"),
+        ("a.csv", "a b\nc d\n", {}, "--separator space or --separator comma"),
+        ("a.dat", "a b\n" * 300 + "a,b\n", {}, "line 301.*--separator"),
+        ("a.csv", "Beleg,Ware\n1,Tee\n1,Brot\n", {}, "1 'Beleg', 2 'Ware'.*--transaction COL --item COL"),
+        ("a.csv", "o1,tea\no1,jam\no2,tea\no3,jam\n", {}, "row per item"),
+        ("a.dat", "1 10\n1 11\n2 10\n3 12\n", {}, "row per item"),
+        ("a.csv", "2024-01-01,a,b\n2024-01-02,a\n", {}, "'2024-01-01' looks like a time"),
+        ("a.csv", "1,a,b\n2,a\n", {}, "--format temporal"),
+        ("a.csv", "0,1,1\n1,0,1\n", {}, "one-hot data without a header"),
+        ("a.csv", "user,film,refund\n5,7,0\n6,8,0\n", {}, "may be a header.*3 'refund'"),
+        ("a.csv", "tid,items,\n1,a,b\n1,c,\n", {}, "line 2: the table has 2 columns"),
+        ("a.csv", "Products\nBeleg,Ware\n1,Tee\n1,Brot\n", {}, "looks like a table"),
+        ("a.dat", "My shop\n1 2\n3\n", {}, "may be a header"),
+        ("a.csv", "March sales\n\n" + "a,b\nc\n" * 5, {}, "'March sales', may be a title"),
+        ("a.csv", "order,sku,description\n1,a,b\n", {}, "--item could be 'sku' or 'description'"),
+        (
+            "a.csv",
+            LONG,
+            {"transaction": "order", "item": "name"},
+            "--item 'name' is not a column.*3 'product'",
+        ),
+        ("a.csv", "1,a\n2,b\n", {"transaction": 1, "item": 2}, "--no-header"),
+        ("a.csv", LONG + "9,2024-03-02,tea, green,1\n", {}, "line 5: the table has 4 columns.*has 5"),
+        ("a.csv", LONG + "9,2024-03\n", {}, "line 5: the table has 4 columns.*has 2"),
+        ("a.csv", LONG + ",2024-03-02,tea,1\n", {}, "line 5: 'order' is empty"),
+        ("a.csv", LONG + '9,2024-03-02,"a\nb",1\n9,,tea,1\n', {}, "line 7: the time is empty"),
+        ("a.csv", 'a,b\n"c,d\ne\n', {}, "line 2: a quote opens"),
+        ("a.csv", "a,b\n1,0\n1,-2\n", {"format": "onehot"}, "line 3: column 'b' holds '-2'"),
+        ("a.txt", "1 -1 2 -1 -2\n", {}, "line 1: '-1' is not an item number"),
+        ("a.jsonl", '["a"]\n["a"\n', {}, "line 2"),
+        ("a.jsonl", '[["a"], ["b"]]\n', {}, "line 1: expected text or a number"),
+        ("a.csv", LONG, {"items": "product"}, "Unknown input option 'items'"),
+        ("a.csv", LONG, {"format": "wide"}, "--format must be one of"),
+        ("a.csv", LONG, {"item": 0}, "position from 1"),
+        ("a.csv", LONG, {"encoding": "klingon"}, "Unknown --encoding"),
+    ],
+)
+def test_refusals_name_the_cause(load, name, text, options, message):
+    with pytest.raises(InputError, match=message):
+        load(text, name, **options)
+
+
+def test_quoting_agrees_with_the_csv_module(load):
+    choose = random.Random(1)
+    baskets = [
+        ["x" + "".join(choose.choices('ab,"\n é', k=4)) + "y" for _ in range(choose.randint(1, 4))] for _ in range(300)
+    ]
+    text = io.StringIO()
+    csv.writer(text).writerows(baskets)
+    options = {"format": "baskets", "separator": ","}
+    assert load(text.getvalue(), **options) == baskets
+    assert load(text.getvalue() + '5" nail\n', **options) == [*baskets, ['5" nail']]
+
+
+def test_notes_count_what_was_skipped_or_merged(save, rows):
+    text = "Title\n\norder,time,item\n1,9,a\n2,5,b\n1,8,NONE\n2,5,\n3,5,c\n"
+    reading = read(save(text), {"ignore_item": ["NONE"]})
+    assert rows(reading.transactions) == [("2", 5, ["b"]), ("3", 5, ["c"]), ("1", 8, ["a"])]
+    assert reading.layout == "long form: transaction 'order', item 'item', time 'time' (separator: comma)"
+    assert reading.notes == (
+        "skipped 1 title row above the data",
+        "read 1 header row",
+        "skipped 1 blank line",
+        "skipped 1 empty cell",
+        "left out 1 item named by --ignore-item",
+        "gathered 2 transactions from rows that were not adjacent",
+        "gave 1 transaction whose rows differ in time the earliest of them",
+        "ordered by time, as 2 transactions came after a later one",
+    )
+
+
+def test_a_key_of_several_columns(load):
+    text = "who,day,what\na b,c,x\na,b c,y\na b ,c,z\n"
+    assert load(text, transaction=["who", "day"], item="what") == [
+        ("a b / c", ["x", "z"]),
+        ("a / b c", ["y"]),
+    ]
+
+
+@pytest.mark.parametrize("start", [b"", b'"a\n'])
+def test_a_line_past_the_limit(load, start):
+    filler = b"a\n" if start else b"aa"
+    content = gzip.compress(b"a,b\n" * 300 + start + filler * (MAX_LINE_BYTES // 2 + 1), 1)
+    with pytest.raises(LimitError, match="line 301: the line is longer than 16 MiB"):
+        load(content, "a.csv.gz")
+
+
+def test_too_many_items(load, monkeypatch):
+    monkeypatch.setattr("qpfdb.readers.items.MAX_ITEMS", 2)
+    for data in ("a,b\nc\n", [["a", "b", "c"]]):
+        with pytest.raises(LimitError, match="more than 2 distinct items"):
+            load(data)

@@ -1,0 +1,89 @@
+import pytest
+
+from qpfdb.model.errors import InputError, LimitError
+
+
+@pytest.fixture
+def times(load):
+    def times(*values, **options):
+        text = "order;time;item\n" + "".join(f"{key};{value};a\n" for key, value in enumerate(values))
+        return [time for _, time, _ in load(text, **options)]
+
+    return times
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-25 14:05",
+        "2024-03-25T14:05:00.000Z",
+        "2024-03-25T14:05:00+09:00",
+        "2024/3/25 14:05",
+        "25/03/2024 14:05",
+        "25.03.2024, 14:05:00",
+        "3/25/24 2:05 PM",
+        "25-Mar-24 14:05",
+        "Mon, 25 March 2024 14:05:00 GMT",
+        "March 25th, 2024 2:05 p.m.",
+    ],
+)
+def test_spellings_give_the_wall_clock_time(times, text):
+    assert times(text) == ["2024-03-25 14:05:00"]
+
+
+@pytest.mark.parametrize(
+    ("text", "date_format"),
+    [
+        ("01/02/2024", "%d/%m/%Y"),
+        ("01.02.24", "%d/%m/%Y"),
+        ("02/01/24", "%m/%d/%y"),
+        ("20240201", "%Y%m%d"),
+        ("45323", "excel"),
+        ("1706745600", "unix"),
+    ],
+)
+def test_date_format(times, text, date_format):
+    assert times(text, date_format=date_format) == ["2024-02-01 00:00:00"]
+
+
+def test_a_later_date_settles_the_order(times, monkeypatch):
+    monkeypatch.setattr("qpfdb.readers.lines.CHUNK_BYTES", 64)
+    assert times(*["01/02/2024"] * 300, "13/02/2024")[0] == "2024-02-01 00:00:00"
+    assert times(*["01/02/2024"] * 300, "02/13/2024")[0] == "2024-01-02 00:00:00"
+
+
+def test_integer_times_are_ordered_stably(load):
+    assert load("5 a\n-2 b\n5 c\n-2 d\n", "a.txt", format="temporal") == [
+        (-2, ["b"]),
+        (-2, ["d"]),
+        (5, ["a"]),
+        (5, ["c"]),
+    ]
+
+
+def test_date_and_time_in_two_columns(load):
+    assert load("Time,Date,Order,Item\n9:05,2024-03-01,1,a\n") == [("1", "2024-03-01 09:05:00", ["a"])]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["01/01/2024", "01/02/2024"], "line 3: the date could be 2024-02-01 or 2024-01-02.*--date-format"),
+        (["30/10/16"], "2016-10-30 or 2030-10-16"),
+        (["13/01/2024", "01/14/2024"], "line 3: '01/14/2024' has day and month in another order"),
+        (["2024-02-28", "2024-02-30"], "line 3: '2024-02-30' is not a date"),
+        (["2024-02-28 25:00"], "is not a date"),
+        (["20240228"], "could be a date or a plain number"),
+        (["1", "2024-02-28"], "line 3.*not a whole number"),
+    ],
+)
+def test_bad_times(times, values, message):
+    with pytest.raises(InputError, match=message):
+        times(*values)
+
+
+@pytest.mark.parametrize("value", [2**61 + 1, -(2**63), 10**30])
+def test_integer_times_have_a_limit(times, value):
+    assert times(2**61) == [2**61]
+    with pytest.raises(LimitError, match="line 3"):
+        times(1, value)
