@@ -96,21 +96,25 @@ def _mark_of_table(table: Sequence[Row], spaced: bool, no_header: bool) -> str |
         return "This looks like a table, with a column of numbers"
     if len(columns) > 2 and set(chain.from_iterable(table)) <= {"0", "1"}:
         return "This looks like one-hot data without a header"
-    if len(columns) <= (3 if spaced else 8) and _has_key_column(columns):
+    if len(columns) <= (3 if spaced else 8) and _has_key_column(columns, spaced):
         return "This looks like a table with a row per item"
     later = [cell for row in table[1:] for cell in row if cell]
-    never_again = all(table[0]) and len(set(later)) < len(later) and set(table[0]).isdisjoint(later)
+    telling = len(set(later)) < len(later) or usual_headings(table[0])
+    never_again = all(table[0]) and telling and set(table[0]).isdisjoint(later)
     return "The first row may be a header" if never_again and not spaced and not no_header else None
 
 
-def _has_key_column(columns: Sequence[Sequence[str]]) -> bool:
-    """A key has digits, comes in runs of different rows, and isn't found among the items."""
+def _has_key_column(columns: Sequence[Sequence[str]], spaced: bool) -> bool:
+    """A key comes in runs of different rows, or keeps to its own column through many rows."""
     for at, column in enumerate(columns):
         runs = [key for key, _ in groupby(column)]
-        others = set(chain(*columns[:at], *columns[at + 1 :]))
-        grouped = 1 < len(runs) == len(set(runs)) < len(set(zip(*columns, strict=True)))
-        apart = others.isdisjoint(runs) or len(runs) >= EVIDENCE_ROWS
-        if grouped and apart and len(column) > 3 and all(re.search(r"\d", key) for key in runs[1:]):
+        apart = set(chain(*columns[:at], *columns[at + 1 :])).isdisjoint(runs)
+        repeats = 1 < len(set(runs)) < len(set(zip(*columns, strict=True)))
+        grouped = repeats and len(runs) == len(set(runs)) and len(column) > 3
+        digits = all(re.search(r"\d", key) for key in runs[1:])
+        if grouped and digits and (apart or len(runs) >= EVIDENCE_ROWS):
+            return True
+        if apart and not spaced and (len(set(runs)) >= EVIDENCE_ROWS or (grouped and len(runs) > 2)):
             return True
     return False
 
