@@ -18,11 +18,17 @@ from numpy.typing import NDArray
 from qpfdb.model.progress import note
 
 # A kernel's annotations are its signature, so read-only and writable arguments share one compilation.
-# It may write only to the Out arrays. Tables have two dimensions.
-Ints = OutInts = NDArray[np.int32]
-Longs = OutLongs = Table = OutTable = NDArray[np.int64]
-Words = OutWords = NDArray[np.uint64]
-Flags = OutFlags = NDArray[np.bool_]
+# It may write only to the Out arrays. Their elements are typed loosely, since compiled integers all mix.
+Ints = NDArray[Any]
+Longs = NDArray[Any]
+Table = NDArray[Any]
+Words = NDArray[Any]
+Flags = NDArray[Any]
+OutInts = NDArray[Any]
+OutLongs = NDArray[Any]
+OutTable = NDArray[Any]
+OutWords = NDArray[Any]
+OutFlags = NDArray[Any]
 
 _ARRAYS = {
     "Ints": (types.int32, 1),

@@ -126,6 +126,12 @@ class Criteria:
         if both := sorted(set(self.require) & set(self.exclude)):
             raise InputError(f"{both[0]!r} is in both --require and --exclude. Take it out of one.")
 
+    @property
+    def kind(self) -> str:
+        if not self.min_ratio:
+            return "frequent"
+        return "periodic-frequent" if self.min_ratio == 1 else "quasi-periodic-frequent"
+
     def tick_unit(self, time_kind: TimeKind) -> str | None:
         return self.max_period.unit(time_kind) if self.max_period else None
 
@@ -172,3 +178,13 @@ def written_criteria(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def option_name(keyword: str) -> str:
     return "--" + keyword.replace("_", "-")
+
+
+def option_text(keyword: str, value: object) -> str:
+    """An option as it would be typed; "no --option" if it is not given."""
+    name = option_name(keyword)
+    if value is None or value is False:
+        return f"no {name}"
+    if isinstance(value, list):
+        return " ".join(f"{name} {item!r}" for item in value)
+    return name if value is True else f"{name} {value}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 
@@ -36,3 +36,10 @@ def note(text: str) -> None:
 
 def progress(text: str, share: float | None = None) -> None:
     _listener.get().progress(text, share)
+
+
+def without_progress() -> AbstractContextManager[None]:
+    """For a step of some larger work, whose own progress would only flicker. Notes still get through."""
+    quiet = Listener()
+    quiet.note = _listener.get().note  # type: ignore[method-assign]
+    return listening(quiet)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 
@@ -41,7 +41,7 @@ def whole_number(value: object, option: str) -> int:
 class MinSupport:
     """A count, or a share of the window's transactions."""
 
-    text: str
+    text: str = field(compare=False)
     value: Fraction
     is_share: bool
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fractions import Fraction
 
 import numpy as np
 
 from qpfdb.model.errors import InputError
-from qpfdb.model.ragged import Longs
+from qpfdb.model.ragged import Ints, Longs
 from qpfdb.model.thresholds import Number, exact_share
 from qpfdb.model.transactions import TimeKind
 
@@ -87,7 +87,7 @@ def period_meaning(ticks: int, unit: str, skip_idle: bool) -> str:
 class MaxPeriod:
     """A number of ticks, or a share of those that the window spans."""
 
-    text: str
+    text: str = field(compare=False)
     value: Fraction
     is_share: bool
     written_unit: str | None
@@ -140,6 +140,11 @@ class Timeline:
     @classmethod
     def of_positions(cls, count: int) -> Timeline:
         return cls(np.arange(1, count + 1), count)
+
+    def histogram(self, positions: Ints, cells: int) -> list[int]:
+        """How many of these transactions fall in each of at most `cells` equal stretches, the last maybe shorter."""
+        width = max(1, -(-self.span // cells))
+        return np.bincount((self.ticks[positions] - 1) // width, minlength=-(-self.span // width)).tolist()
 
     def fewest_ticks(self, transactions: int) -> int:
         """The fewest distinct ticks that can hold this many transactions."""

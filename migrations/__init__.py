@@ -1,0 +1,1 @@
+"""The Alembic revisions, shipped as `qpfdb.migrations`."""

@@ -1,0 +1,13 @@
+"""${message}"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = ${repr(up_revision)}
+down_revision = ${repr(down_revision)}
+
+SCHEMA = "qpfdb_private"
+
+
+def upgrade() -> None:
+    ${upgrades if upgrades else "pass"}

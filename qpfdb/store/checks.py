@@ -1,0 +1,69 @@
+"""Verifying a store's tables against each other."""
+
+from __future__ import annotations
+
+from qpfdb.store import tables as t
+from qpfdb.store.session import Session
+
+# Each query lists the datasets or runs that have the fault.
+_DATASET_FAULTS = {
+    "its tids are not 1 to its number of transactions": f"""
+        SELECT dataset_id FROM {t.datasets} d FULL JOIN (
+            SELECT dataset_id, count(*) AS n, count(DISTINCT tid) AS tids, min(tid) AS low, max(tid) AS high
+            FROM {t.transactions} GROUP BY ALL) USING (dataset_id)
+        WHERE d.transactions IS DISTINCT FROM coalesce(n, 0) OR tids <> n OR low <> 1 OR high <> n""",
+    "its item ids and names do not match one to one": f"""
+        SELECT dataset_id FROM {t.datasets} d FULL JOIN (
+            SELECT dataset_id, count(*) AS n, count(DISTINCT item) AS names, count(DISTINCT item_id) AS ids,
+                max(item_id) AS high
+            FROM {t.items} GROUP BY ALL) USING (dataset_id)
+        WHERE d.items IS DISTINCT FROM coalesce(n, 0) OR names <> n OR ids <> n OR high <> n - 1""",
+    "a transaction's size or time is wrong": f"""
+        SELECT dataset_id FROM (
+            SELECT *, lag(moment) OVER (PARTITION BY dataset_id ORDER BY tid) AS before
+            FROM (SELECT dataset_id, tid, moment, size <> len(item_ids) AS missized FROM {t.transactions}))
+        WHERE missized OR moment < before""",
+    "its tidlists and its transactions disagree": f"""
+        SELECT dataset_id FROM (
+            SELECT dataset_id, item_id, count(*) AS n, sum(hash(tid)) AS code
+            FROM (SELECT dataset_id, tid, unnest(item_ids) AS item_id FROM {t.transactions}) GROUP BY ALL
+        ) a FULL JOIN (
+            SELECT dataset_id, item_id, count(*) AS n, sum(hash(tid)) AS code
+            FROM (SELECT dataset_id, item_id, unnest(tids) AS tid FROM {t.tidlists}) GROUP BY ALL
+        ) b USING (dataset_id, item_id)
+        WHERE a.n IS DISTINCT FROM b.n OR a.code IS DISTINCT FROM b.code
+        UNION SELECT dataset_id FROM {t.tidlists}
+        WHERE support <> len(tids) OR tids <> list_sort(tids) OR tids[1] < first_tid OR tids[-1] > last_tid""",
+    "a source claims transactions that are not stored": f"""
+        SELECT dataset_id FROM {t.sources} LEFT JOIN {t.datasets} USING (dataset_id)
+        WHERE last_tid > coalesce(transactions, 0)""",
+}
+_RUN_FAULTS = {
+    "its checkpoint is not at its newest snapshot": f"""
+        SELECT run_id FROM {t.runs} r LEFT JOIN {t.checkpoints} c USING (run_id) LEFT JOIN (
+            SELECT run_id, max(snapshot) AS snapshot, max(first_tid) AS first_tid, max(last_tid) AS last_tid,
+                count(*) = max(snapshot) - min(snapshot) + 1 AS unbroken
+            FROM {t.snapshots} GROUP BY ALL) s USING (run_id)
+        WHERE coalesce(s.snapshot, 0) IS DISTINCT FROM if(window_model IS NULL, 1, c.snapshot)
+            OR c.first_tid <> s.first_tid OR c.last_tid <> s.last_tid OR NOT unbroken""",
+    "a snapshot covers transactions that are not stored": f"""
+        SELECT run_id FROM {t.snapshots} LEFT JOIN {t.runs} USING (run_id) LEFT JOIN {t.datasets} d USING (dataset_id)
+        WHERE d.transactions IS NULL OR last_tid > d.transactions""",
+    "a snapshot's pattern count differs from its rows": f"""
+        SELECT run_id FROM {t.snapshots} FULL JOIN (
+            SELECT run_id, snapshot, count(support) AS n FROM {t.SCHEMA}.pattern_rows GROUP BY ALL
+        ) USING (run_id, snapshot)
+        WHERE patterns IS DISTINCT FROM coalesce(n, 0)""",
+}
+
+
+def faults(session: Session) -> list[str]:
+    found = []
+    for kind, table, checks in (("dataset", t.datasets, _DATASET_FAULTS), ("run", t.runs, _RUN_FAULTS)):
+        for fault, query in checks.items():
+            rows = session.arrow(
+                f"""SELECT DISTINCT coalesce(name, '#' || {kind}_id) FROM ({query}) LEFT JOIN {table} USING ({kind}_id)
+                ORDER BY 1"""
+            )
+            found += [f"{kind.capitalize()} {name!r}: {fault}." for name in rows[0].to_pylist()]
+    return found

@@ -1,0 +1,291 @@
+"""Opening a store, sharing it inside a process, and its transactions."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from sqlalchemy import Connection, Engine, delete, select
+from sqlalchemy.exc import DBAPIError
+
+from qpfdb.model.errors import InputError, QpfdbError, StoreError, StoreLockedError
+from qpfdb.model.progress import note
+from qpfdb.store import schema, tables
+from qpfdb.store.engine import make_engine
+from qpfdb.store.files import PathLike, draft_of, put_if_absent, resolved, wal_of
+from qpfdb.store.session import Session
+
+LOCK_WAIT_SECONDS = 3.0
+
+
+class _Link:
+    """A process's one connection to a store. Sharing it keeps threads and repositories in step."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.process = os.getpid()
+        self.engines: dict[bool, Engine] = {}
+        self.connection: Connection | None = None
+        self.writable = self.is_copy = self.doomed = False
+        self.session: Session | None = None
+        self.users: weakref.WeakSet[Database] = weakref.WeakSet()
+
+    def disconnect(self) -> None:
+        connection, self.connection = self.connection, None
+        if connection is not None:
+            with suppress(duckdb.Error, DBAPIError):
+                connection.close()
+
+    def __del__(self) -> None:
+        if self.process == os.getpid():
+            self.disconnect()
+
+
+_links: weakref.WeakValueDictionary[Path, _Link] = weakref.WeakValueDictionary()
+_links_lock = threading.Lock()
+
+
+def is_open_here(path: Path) -> bool:
+    """Whether this process holds that store. Opening it as a plain file would silently drop the lock."""
+    return path.exists() and any(
+        link.connection and held.exists() and held.samefile(path) for held, link in _links.items()
+    )
+
+
+class Database:
+    """A store, connected when first needed and again after `release`."""
+
+    def __init__(self, path: PathLike | None, read_only: bool, create: bool = True) -> None:
+        self.path = None if path is None or str(path) == ":memory:" else resolved(path)
+        self.name = "The in-memory store" if self.path is None else str(path)
+        self.read_only, self.closed, self.created = read_only, False, False
+        self.upgraded_from: str | None = None
+        if self.path is None and read_only:
+            raise InputError("An in-memory store starts empty, so it cannot be read-only. Give a store's path.")
+        with _links_lock:
+            link = _Link() if self.path is None else _links.setdefault(self.path, _Link())
+            if link.process != os.getpid() and link.connection is None and self.path:
+                link = _links[self.path] = _Link()
+        self._link = link
+        if self.path and create and not read_only and not self.path.exists():
+            with self._translated():
+                self.created = _create(self.path)
+        with self.transaction():
+            link.users.add(self)
+
+    @contextmanager
+    def transaction(self, write: bool = False, patient: bool = False) -> Iterator[Session]:
+        """Commit whole or not at all. One inside another joins it. If `patient`, wait out any lock."""
+        link = self._link
+        if self.closed:
+            raise InputError("This repository is closed. Fetch results before closing it, or connect again.")
+        if write and self.read_only:
+            raise InputError(f"{self.name} is open read-only. Connect without read_only=True to change it.")
+        if link.process != os.getpid():
+            raise StoreLockedError(
+                f"{self.name} was open when this process was forked from its parent. Close it before forking, "
+                "and connect in the child."
+            )
+        with link.lock, self._translated():
+            if link.session is not None:
+                try:
+                    yield link.session
+                except BaseException:
+                    link.doomed |= write
+                    raise
+                return
+            connection = self._connection(patient)
+            session = link.session = Session(connection)
+            link.doomed = False
+            try:
+                with connection.begin():
+                    if write and link.is_copy:
+                        # Changed, it is a store of its own, which `publish` must not overwrite.
+                        session.execute(delete(tables.published))
+                    yield session
+                    if link.doomed:
+                        raise StoreError("A step of this transaction failed, so none of it was stored.")
+            except BaseException as error:
+                if _is_fatal(error):
+                    self.release(force=True)
+                if not _is_committed(error):
+                    for undo in session.on_rollback:
+                        undo()
+                    raise
+            finally:
+                link.session = None
+
+    @property
+    def in_transaction(self) -> bool:
+        with self._link.lock:
+            return self._link.session is not None
+
+    @contextmanager
+    def exclusively(self, patient: bool = False) -> Iterator[Connection]:
+        """The connection, outside any transaction, with no other thread using it."""
+        with self._link.lock, self._translated():
+            if self._link.session is not None:
+                raise InputError("This cannot be part of a larger transaction. Call it outside `atomic`.")
+            yield self._connection(patient)
+
+    def release(self, force: bool = False) -> None:
+        """Let go of the file until it is next needed."""
+        with self._link.lock:
+            if self.path is not None and (force or self._link.session is None):
+                self._link.disconnect()
+
+    def close(self) -> None:
+        self.closed = True
+        if self._link.process == os.getpid():
+            with self._link.lock:
+                self._link.users.discard(self)
+                if self._link.session is None and all(user.read_only for user in self._link.users):
+                    self._link.disconnect()
+
+    def discard_if_empty(self) -> None:
+        """Delete a store that holds no dataset, while still locking out anyone who might add one."""
+        with suppress(QpfdbError, OSError), self.transaction() as session:
+            if (
+                self.path
+                and session.scalar(select(tables.datasets)) is None
+                and not schema.user_objects(session.connection)
+            ):
+                self.path.unlink()
+                wal_of(self.path).unlink(missing_ok=True)
+
+    def stamp(self) -> object:
+        """A value that changes when any process writes to the store."""
+        files = () if self.path is None else (self.path, wal_of(self.path))
+        with suppress(FileNotFoundError):
+            return [(info.st_mtime_ns, info.st_size) for info in (file.stat() for file in files if file.exists())]
+        return None
+
+    def _connection(self, patient: bool) -> Connection:
+        link = self._link
+        if link.connection is not None and (link.writable or self.read_only):
+            return link.connection
+        link.disconnect()
+        link.connection, link.writable = self._connect(patient), not self.read_only
+        try:
+            with link.connection.begin():
+                self._check_format(link.connection)
+                link.is_copy = link.connection.execute(select(tables.published)).first() is not None
+        except BaseException:
+            link.disconnect()
+            raise
+        return link.connection
+
+    def _connect(self, patient: bool) -> Connection:
+        engines, path = self._link.engines, self.path
+        if self.read_only not in engines:
+            engines[self.read_only] = make_engine(str(path) if path else None, self.read_only)
+        deadline, told = time.monotonic() + LOCK_WAIT_SECONDS, False
+        while True:
+            if path and not path.is_file():
+                raise InputError(
+                    f"There is no store at {self.name}. Check the path, or make one with `qpfdb load` or `qpfdb mine`."
+                )
+            inode = path and path.stat().st_ino
+            try:
+                connection = engines[self.read_only].connect()
+            except (duckdb.Error, DBAPIError) as error:
+                problem = self._opening_error(_message(error))
+                if not isinstance(problem, StoreLockedError) or (not patient and time.monotonic() > deadline):
+                    raise problem from error
+                if patient and not told and time.monotonic() > deadline - LOCK_WAIT_SECONDS + 0.5:
+                    note(f"Waiting: {self.name} is in use by {_holder(_message(error))}. Nothing is lost meanwhile.")
+                    told = True
+                time.sleep(0.05)
+                continue
+            if inode == (path and path.stat().st_ino):
+                return connection
+            connection.close()  # `compact` replaced the file just now.
+
+    def _opening_error(self, message: str) -> QpfdbError:
+        if "Could not set lock" in message or "used by another process" in message:
+            return StoreLockedError(
+                f"{self.name} is in use by {_holder(message)}. DuckDB admits one writer or several readers: stop "
+                "that process or wait for it, or let readers use a copy made by `qpfdb publish` or `stream --publish`."
+            )
+        if "different configuration" in message or "already attached" in message:
+            return StoreError(f"{self.name} is open in another DuckDB connection of this process. Close that first.")
+        if "Cannot open file" in message:
+            return InputError(f"{self.name} cannot be opened ({message}). Check its permissions.")
+        if self.path and self.path.is_file():
+            with self.path.open("rb") as file:
+                if file.read(12)[8:] != b"DUCK":
+                    return self._not_a_store()
+        return StoreError(f"{self.name} cannot be opened ({message}). Restore it from a copy, or update DuckDB.")
+
+    def _not_a_store(self) -> InputError:
+        return InputError(
+            f"{self.name} is not a qpfdb store. The store comes first and a data file after it, "
+            "as in `qpfdb load shop.duckdb orders.csv`; a new name makes a new store."
+        )
+
+    def _check_format(self, connection: Connection) -> None:
+        revision = None if self.path is None else schema.stored_revision(connection)
+        if revision == schema.head_revision():
+            return
+        if revision is None and self.path is not None:
+            raise self._not_a_store()
+        if revision is not None and revision not in schema.revisions():
+            raise InputError(f"{self.name} was written by a newer qpfdb (format {revision}). Update qpfdb to open it.")
+        if self.read_only:
+            raise InputError(f"{self.name} has an older format ({revision}). Run `qpfdb upgrade {self.name}` first.")
+        schema.upgrade(connection)
+        self.upgraded_from = revision
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.Error, DBAPIError, RuntimeError) as error:
+            message = _message(error)
+            if "Query interrupted" in message or "INTERRUPT" in message or "KeyboardInterrupt" in message:
+                raise KeyboardInterrupt from error
+            if isinstance(error, RuntimeError):
+                raise
+            raise StoreError(
+                f"{self.name} could not be read or written: {message}. Check the free disk space, memory and "
+                "permissions. What was committed before is intact."
+            ) from error
+
+
+def _create(path: Path) -> bool:
+    with draft_of(path) as draft:
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"The folder {path.parent} is not writable. Put the store somewhere else.")
+        if wal_of(path).exists() and not path.exists():
+            raise InputError(f"{wal_of(path)} is left from a store that is gone. Delete it, or choose another name.")
+        with make_engine(str(draft)).connect() as connection:
+            with connection.begin():
+                schema.upgrade(connection)
+            connection.exec_driver_sql("CHECKPOINT")
+        return put_if_absent(draft, path)
+
+
+def _message(error: BaseException) -> str:
+    return str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0].rstrip(".")
+
+
+def _holder(message: str) -> str:
+    found = re.search(r"held in (.*?\(PID \d+\))", message)
+    return found[1] if found else "another process"
+
+
+def _is_fatal(error: BaseException) -> bool:
+    """Whether DuckDB will refuse all further work until the file is opened again."""
+    return isinstance(getattr(error, "orig", error), duckdb.FatalException) or _is_committed(error)
+
+
+def _is_committed(error: BaseException) -> bool:
+    """Whether the commit is durable, and only moving it from the log into the file failed."""
+    return isinstance(error, duckdb.Error | DBAPIError) and "COMMIT succeeded" in _message(error)

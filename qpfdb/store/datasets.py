@@ -1,0 +1,184 @@
+"""Datasets: their items, transactions and tidlists."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlalchemy import delete, insert, select, update
+
+from qpfdb.model.progress import progress
+from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of
+from qpfdb.model.records import DatasetRecord
+from qpfdb.model.transactions import Transactions
+from qpfdb.model.windows import Window
+from qpfdb.store import tables
+from qpfdb.store.session import Session
+
+# Transactions are written in stretches of about so many items, which bounds the memory of a load.
+_STRETCH_ENTRIES = 4_000_000
+NO_NAMES = pa.nulls(0, pa.string())
+
+
+def all_datasets(session: Session) -> list[DatasetRecord]:
+    return [DatasetRecord(**row) for row in session.rows(select(tables.datasets).order_by("dataset_id"))]
+
+
+def create(session: Session, name: str) -> DatasetRecord:
+    dataset = DatasetRecord(session.next_id(tables.datasets.c.dataset_id), name)
+    session.execute(insert(tables.datasets).values(asdict(dataset)))
+    return dataset
+
+
+def drop(session: Session, dataset: DatasetRecord) -> None:
+    for table in (tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists):
+        session.execute(delete(table).where(table.c.dataset_id == dataset.dataset_id))
+
+
+def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NAMES) -> pa.Array:
+    """The dataset's item names by id. Items are only ever added, so those `known` are not read again."""
+    if len(known) == dataset.items:
+        return known
+    rows = session.arrow(
+        f"SELECT item FROM {tables.items} WHERE dataset_id = ? AND item_id >= ? ORDER BY item_id",
+        [dataset.dataset_id, len(known)],
+    )
+    return pa.concat_arrays([known, *rows["item"].chunks])
+
+
+def append(session: Session, dataset: DatasetRecord, names: pa.Array, added: Transactions) -> DatasetRecord:
+    """Store canonical transactions after the dataset's own, whose item names are `names`."""
+    ids = pc.index_in(added.names, names).fill_null(-1).to_numpy().copy()
+    fresh = ids < 0
+    ids[fresh] = np.arange(len(names), len(names) + np.count_nonzero(fresh))
+    session.insert(
+        tables.items, {"item_id": ids[fresh], "item": added.names.filter(fresh)}, dataset_id=dataset.dataset_id
+    )
+    offsets = added.baskets.offsets
+    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _STRETCH_ENTRIES))
+    for start, stop in pairwise(sorted({0, len(added), *cuts.tolist()})):
+        progress("Storing transactions", start / len(added))
+        _write_stretch(session, dataset.dataset_id, dataset.transactions + start + 1, added.slice(start, stop), ids)
+    dataset = replace(
+        dataset,
+        time_kind=added.time_kind,
+        transactions=dataset.transactions + len(added),
+        items=dataset.items + int(np.count_nonzero(fresh)),
+    )
+    if added.times is not None:
+        first = int(added.times[0]) if dataset.first_moment is None else dataset.first_moment
+        dataset = replace(dataset, first_moment=first, last_moment=int(added.times[-1]))
+    session.execute(update(tables.datasets).filter_by(dataset_id=dataset.dataset_id).values(asdict(dataset)))
+    return dataset
+
+
+def _write_stretch(session: Session, dataset_id: int, first_tid: int, stretch: Transactions, ids: Ints) -> None:
+    columns = {
+        "tid": np.arange(first_tid, first_tid + len(stretch), dtype=np.int32),
+        "label": stretch.labels,
+        "moment": stretch.times,
+        "size": stretch.baskets.lengths,
+        "item_ids": stretch.baskets.mapped(ids).to_arrow(),
+    }
+    session.insert(tables.transactions, columns, dataset_id=dataset_id)
+    tidlists = stretch.baskets.inverted(len(ids))
+    supports = tidlists.lengths
+    used = supports > 0
+    tids = Ragged(offsets_of(supports[used]), tidlists.values + first_tid)
+    session.insert(
+        tables.tidlists,
+        {"item_id": ids[used], "support": supports[used], "tids": tids.to_arrow()},
+        dataset_id=dataset_id,
+        first_tid=first_tid,
+        last_tid=first_tid + len(stretch) - 1,
+    )
+
+
+def _window_columns(session: Session, dataset: DatasetRecord, window: Window, columns: str) -> pa.Table:
+    rows = session.arrow(
+        f"SELECT tid, {columns} FROM {tables.transactions} WHERE dataset_id = ? AND tid BETWEEN ? AND ?",
+        [dataset.dataset_id, window.first_tid, window.last_tid],
+    )
+    # Rows nearly always come in order already, and checking is far cheaper than ORDER BY.
+    tids = rows["tid"].to_numpy()
+    return rows if (tids[1:] > tids[:-1]).all() else rows.sort_by("tid")
+
+
+def read_transactions(
+    session: Session, dataset: DatasetRecord, window: Window, names: pa.Array, labels: bool = False
+) -> Transactions:
+    """The window's transactions. Each basket's items are in code-point order."""
+    rows = _window_columns(session, dataset, window, "item_ids, moment" + (", label" if labels else ""))
+    return Transactions(
+        names,
+        Ragged.from_arrow(rows["item_ids"]),
+        rows["label"].combine_chunks() if labels else None,
+        None if dataset.time_kind == "none" else rows["moment"].to_numpy(),
+        dataset.time_kind,
+    )
+
+
+def read_times(session: Session, dataset: DatasetRecord, window: Window) -> Longs:
+    return _window_columns(session, dataset, window, "moment")["moment"].to_numpy()
+
+
+def read_nulls(session: Session, dataset: DatasetRecord, window: Window) -> Mask:
+    return _window_columns(session, dataset, window, "size < 2 AS is_null")["is_null"].to_numpy()
+
+
+def read_column_at(session: Session, dataset: DatasetRecord, column: str, tids: Longs) -> pa.ChunkedArray:
+    """The `moment` or `label` of each of these tids, which must be ascending and distinct."""
+    with session.holding(pa.table({"tid": tids})) as wanted:
+        return session.arrow(
+            f"""SELECT {column} FROM {tables.transactions} SEMI JOIN {wanted} USING (tid)
+            WHERE dataset_id = ? AND tid BETWEEN ? AND ? ORDER BY tid""",
+            [dataset.dataset_id, int(tids.min(initial=2**31)), int(tids.max(initial=0))],
+        )[column]
+
+
+class StoredTidlists:
+    """A window's tidlists, read for just the items that are asked for."""
+
+    def __init__(self, session: Session, dataset: DatasetRecord, window: Window) -> None:
+        self._session, self._dataset, self._window = session, dataset, window
+        self._overlapping = (
+            f"dataset_id = {dataset.dataset_id} AND last_tid >= {window.first_tid} AND first_tid <= {window.last_tid}"
+        )
+        self._bounds: Longs | None = None
+
+    def support_bounds(self) -> Longs:
+        if self._bounds is None:
+            rows = self._session.arrow(
+                f"""SELECT item_id, sum(support)::BIGINT AS support FROM {tables.tidlists}
+                WHERE {self._overlapping} GROUP BY item_id"""
+            )
+            self._bounds = np.zeros(self._dataset.items, np.int64)
+            self._bounds[rows["item_id"].to_numpy()] = rows["support"].to_numpy()
+        return self._bounds
+
+    def read(self, items: Ints) -> Ragged:
+        with self._session.holding(pa.table({"item_id": items})) as wanted:
+            rows = self._session.arrow(
+                f"""SELECT item_id, first_tid, last_tid, tids FROM {tables.tidlists} SEMI JOIN {wanted} USING (item_id)
+                WHERE {self._overlapping}"""
+            )
+        place = np.zeros(self._dataset.items, np.int64)
+        place[items] = np.arange(len(items))
+        places, firsts, lasts = (
+            place[rows["item_id"].to_numpy()],
+            rows["first_tid"].to_numpy(),
+            rows["last_tid"].to_numpy(),
+        )
+        order = np.lexsort((firsts, places))
+        stretches = Ragged.from_arrow(rows["tids"])
+        del rows
+        stretches = stretches.take(order)
+        positions = stretches.values
+        positions -= self._window.first_tid
+        tidlists = Ragged(stretches.offsets[np.searchsorted(places[order], np.arange(len(items) + 1))], positions)
+        if (firsts < self._window.first_tid).any() or (lasts > self._window.last_tid).any():
+            return tidlists.keep_values((positions >= 0) & (positions < len(self._window)))
+        return tidlists

@@ -1,0 +1,21 @@
+CREATE OR REPLACE VIEW pattern_changes AS
+SELECT
+    p.run,
+    p.snapshot,
+    p.pattern,
+    CASE WHEN p.support IS NULL THEN 'lost' WHEN p.previous_support IS NULL THEN 'new' ELSE 'continuing' END AS status,
+    p.support,
+    p.previous_support,
+    p.interesting_periods / p.periods AS periodic_ratio,
+    p.previous_interesting_periods / p.previous_periods AS previous_periodic_ratio
+FROM qpfdb_private.pattern_rows p;
+
+COMMENT ON VIEW pattern_changes IS 'One row per pattern in a snapshot or the one before it.';
+COMMENT ON COLUMN pattern_changes.run IS 'The run''s name.';
+COMMENT ON COLUMN pattern_changes.snapshot IS 'The snapshot''s number in its run, from 1.';
+COMMENT ON COLUMN pattern_changes.pattern IS 'The items joined by ", " and quoted as in CSV: the key across snapshots and runs.';
+COMMENT ON COLUMN pattern_changes.status IS 'new, continuing or lost.';
+COMMENT ON COLUMN pattern_changes.support IS 'Its support; NULL if lost.';
+COMMENT ON COLUMN pattern_changes.previous_support IS 'Its support in the snapshot before; NULL if new.';
+COMMENT ON COLUMN pattern_changes.periodic_ratio IS 'Its periodic ratio; NULL if lost.';
+COMMENT ON COLUMN pattern_changes.previous_periodic_ratio IS 'Its periodic ratio in the snapshot before; NULL if new.';
