@@ -11,7 +11,7 @@ from qpfdb.model.errors import InputError, LimitError, MinerError, QpfdbError, S
 if TYPE_CHECKING:
     from qpfdb.model.records import Snapshot
     from qpfdb.repository.dataset import Dataset
-    from qpfdb.repository.explain import Explanation
+    from qpfdb.model.explanation import Explanation
     from qpfdb.repository.mining import mine
     from qpfdb.repository.repository import Repository, connect
     from qpfdb.repository.results import PatternResult, Result
@@ -40,7 +40,7 @@ __all__ = [
 # Imported on first use, so that `qpfdb --help` needs no database and reading a store needs no Numba.
 _MODULES = {
     "Dataset": "repository.dataset",
-    "Explanation": "repository.explain",
+    "Explanation": "model.explanation",
     "PatternResult": "repository.results",
     "Repository": "repository.repository",
     "Result": "repository.results",

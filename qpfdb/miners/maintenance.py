@@ -65,8 +65,9 @@ class PatternTree:
             and not (moves and criteria.max_period is not None)
         )
 
-    def advance(self, window: Window, criteria: ResolvedCriteria) -> None:
+    def advance(self, window: Window, criteria: ResolvedCriteria, capacity: int) -> None:
         """Pane insertion and tree maintenance."""
+        self._capacity = capacity
         self._count_arriving(window, criteria)
         if window.first_tid > self.window.first_tid:
             leaving = self._sources(Window(self.window.first_tid, window.first_tid - 1), False)

@@ -78,6 +78,11 @@ class Source:
     counted: Mask | None = None
     hidden: tuple[int, ...] = ()
 
+    @property
+    def transactions(self) -> int:
+        """How many positions count."""
+        return self.size if self.counted is None else int(np.count_nonzero(self.counted))
+
     def tidlists(self, min_count: int = 1) -> tuple[Ints, Ragged]:
         """The items with at least this support, most frequent first, and the positions that hold each."""
         bounds = self.reader.support_bounds().copy()

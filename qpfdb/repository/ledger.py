@@ -35,9 +35,7 @@ class Ledger(ABC):
     @abstractmethod
     def tidlists(self, window: Window) -> TidlistReader: ...
 
-    def source(
-        self, window: Window, screen_nulls: bool, unit: str | None = None, skip_idle: bool = False
-    ) -> Source:
+    def source(self, window: Window, screen_nulls: bool, unit: str | None = None, skip_idle: bool = False) -> Source:
         """The window as a miner sees it, with a timeline if `unit` names the tick."""
         timeline = None
         if unit is not None:
@@ -87,9 +85,7 @@ class Ledger(ABC):
 class MemoryLedger(Ledger):
     """Transactions in memory, the first of which has `first_tid`."""
 
-    def __init__(
-        self, transactions: Transactions, threads: int, first_tid: int = 1, repeats: bool = True
-    ) -> None:
+    def __init__(self, transactions: Transactions, threads: int, first_tid: int = 1, repeats: bool = True) -> None:
         self.transactions, self.first_tid, self._threads, self._repeats = (
             transactions,
             first_tid,
@@ -115,6 +111,4 @@ class MemoryLedger(Ledger):
         return self._nulls[slice(*self.positions(window))]
 
     def tidlists(self, window: Window) -> TidlistReader:
-        return BasketTidlists(
-            self.transactions.baskets.slice(*self.positions(window)), len(self.names), self._threads
-        )
+        return BasketTidlists(self.transactions.baskets.slice(*self.positions(window)), len(self.names), self._threads)

@@ -33,19 +33,12 @@ class Plan:
     unit: str | None
 
     @classmethod
-    def of(
-        cls, ledger: Ledger, criteria: Criteria, start: Bound | None, end: Bound | None, threads: int
-    ) -> Plan:
+    def of(cls, ledger: Ledger, criteria: Criteria, start: Bound | None, end: Bound | None, threads: int) -> Plan:
         unit = criteria.tick_unit(ledger.time_kind) if ledger.last_tid else None
         window = ledger.window_between(start, end, criteria)
         source = ledger.source(window, criteria.screen_nulls, unit, criteria.skip_idle)
-        period = (
-            criteria.max_period.ticks(source.timeline.span)
-            if criteria.max_period and source.timeline
-            else None
-        )
-        counted = source.size if source.counted is None else int(source.counted.sum())
-        return cls(window, source, criteria.resolve(counted, period, ledger.names, threads), unit)
+        period = criteria.max_period.ticks(source.timeline.span) if criteria.max_period and source.timeline else None
+        return cls(window, source, criteria.resolve(source.transactions, period, ledger.names, threads), unit)
 
     def patterns(self, miner: Miner) -> Iterator[Patterns]:
         return find_patterns(miner, self.source, self.criteria)
@@ -90,6 +83,4 @@ def mine(
         ledger = MemoryLedger(readers.read(baskets, inputs).transactions, threads)
         found = Plan.of(ledger, criteria, start, end, threads).patterns(instance)
         batches = [patterns.to_arrow(ledger.names) for patterns in found]
-    return pa.Table.from_batches(
-        batches or [Patterns.none(criteria.max_period is not None).to_arrow(ledger.names)]
-    )
+    return pa.Table.from_batches(batches or [Patterns.none(criteria.max_period is not None).to_arrow(ledger.names)])

@@ -1,0 +1,149 @@
+"""Association rules from patterns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+
+from qpfdb.miners.itemsets import ItemsetIndex
+from qpfdb.miners.measures import Counter
+from qpfdb.miners.source import Source
+from qpfdb.model.errors import LimitError
+from qpfdb.model.patterns import SUPPORT, Patterns
+from qpfdb.model.progress import progress
+from qpfdb.model.ragged import Ints, Longs, Mask, Ragged
+
+_BLOCK_ENTRIES = 2**23
+
+
+def _ragged(matrix: Ints) -> Ragged:
+    return Ragged(np.arange(len(matrix) + 1) * matrix.shape[1], np.ascontiguousarray(matrix).reshape(-1))
+
+
+class Supports:
+    """Itemsets with their supports: the patterns first, then whatever had to be counted from the tidlists."""
+
+    def __init__(self, patterns: Patterns, source: Source, limit: int) -> None:
+        self._source, self._limit = source, limit
+        self._items = patterns.items.values
+        self._counter: Counter | None = None
+        self.known = Patterns(patterns.items, patterns.measures[: SUPPORT + 1])
+        self._index = ItemsetIndex(patterns.items)
+
+    def rows_of(self, matrix: Ints) -> Ints:
+        """Where in `known` each of these itemsets of one length is, after adding those that it lacks."""
+        wanted = _ragged(matrix)
+        rows = self._index.find(wanted)
+        missing = np.flatnonzero(rows < 0)
+        if len(missing):
+            lacking = _ragged(matrix[missing])
+            first = ItemsetIndex(lacking).find(lacking)
+            distinct = first == np.arange(len(first))
+            rows[missing] = len(self.known) + (np.cumsum(distinct) - 1)[first]
+            self._add(_ragged(matrix[missing[distinct]]))
+        return rows
+
+    def _add(self, itemsets: Ragged) -> None:
+        if len(self.known) + len(itemsets) > self._limit:
+            raise LimitError(
+                f"This needs the supports of more than {self._limit:,} itemsets. Mine with a --max-length."
+            )
+        self._counter = self._counter or Counter(self._source, self._items, None)
+        self.known = Patterns.concat([self.known, Patterns(itemsets, self._counter.measure(itemsets))])
+        self._index = ItemsetIndex(self.known.items)
+
+    def blocks(self, length: int, stop: int, width: int) -> Iterator[tuple[Longs, Ints]]:
+        """The first `stop` known itemsets of this length, as rows and matrices small enough to copy `width` times."""
+        rows = np.flatnonzero(self.known.items.lengths[:stop] == length)
+        size = max(1, _BLOCK_ENTRIES // (length * width))
+        for start in range(0, len(rows), size):
+            block = rows[start : start + size]
+            yield block, self.known.items.take(block).values.reshape(-1, length)
+
+
+def _without(length: int, dropped: Longs) -> Longs:
+    """For each row of positions in `dropped`, the other positions below `length`."""
+    keep = np.ones((len(dropped), length), np.bool_)
+    np.put_along_axis(keep, dropped, False, axis=1)
+    return np.nonzero(keep)[1].reshape(len(dropped), -1)
+
+
+def with_subsets(patterns: Patterns, source: Source, limit: int) -> Patterns:
+    """The patterns, followed by each of their subsets that is not one of them."""
+    supports = Supports(patterns, source, limit)
+    longest = int(patterns.items.lengths.max(initial=0))
+    if 2**longest - 1 > limit:
+        raise LimitError(f"A pattern of {longest} items has more than {limit:,} subsets. Mine with a --max-length.")
+    for length in range(longest, 1, -1):
+        others = _without(length, np.arange(length)[:, None])
+        for _, matrix in supports.blocks(length, len(supports.known), length):
+            supports.rows_of(matrix[:, others].reshape(-1, length - 1))
+    return supports.known
+
+
+def find_rules(
+    patterns: Patterns,
+    source: Source,
+    transactions: int,
+    confidence: Fraction,
+    lift: Fraction,
+    max_rhs: int,
+    limit: int,
+) -> tuple[Patterns, Ints]:
+    """Every split of a pattern that is strong enough.
+
+    Returns the sides, and rows of lhs, rhs and support, the first two being positions among the sides.
+    """
+    lengths = np.bincount(patterns.items.lengths)
+    shapes = [
+        (int(length), size)
+        for length in np.flatnonzero(lengths)
+        for size in range(1, min(max_rhs, int(length) - 1) + 1)
+    ]
+    splits = sum(int(lengths[length]) * math.comb(length, size) for length, size in shapes)
+    if splits > 20 * limit:
+        raise LimitError(
+            f"These patterns split in {splits:,} ways, too many to try. Lower --max-rhs, or raise --max-rules."
+        )
+    supports = Supports(patterns, source, len(patterns) + 2 * limit)
+    found, total, tried = [np.empty((3, 0), np.int32)], 0, 0
+    for length, size in shapes:
+        right = np.array(list(combinations(range(length), size)))
+        left = _without(length, right)
+        for rows, matrix in supports.blocks(length, len(patterns), len(right)):
+            progress("Finding rules", tried / splits)
+            tried += len(rows) * len(right)
+            both = np.repeat(patterns.support[rows], len(right))
+            lhs = supports.rows_of(matrix.take(left, axis=1).reshape(-1, length - size))
+            keep = both * confidence.denominator >= supports.known.support[lhs] * confidence.numerator
+            both, lhs = both[keep], lhs[keep]
+            rhs = supports.rows_of(matrix.take(right, axis=1).reshape(-1, size)[keep])
+            rules = np.array([lhs, rhs, both], np.int32)
+            if lift:
+                support = supports.known.support
+                rules = rules[:, _at_least(both * transactions, support[lhs] * support[rhs], lift)]
+            found.append(rules)
+            total += rules.shape[1]
+            if total > limit:
+                raise LimitError(
+                    f"There would be more than {limit:,} rules (--max-rules). Raise --min-confidence or --min-lift, "
+                    "or mine fewer patterns."
+                )
+    rules = np.hstack(found)
+    used = np.zeros(len(supports.known), np.bool_)
+    used[rules[:2]] = True
+    rules[:2] = (np.cumsum(used, dtype=np.int32) - 1)[rules[:2]]
+    return supports.known.take(used), rules
+
+
+def _at_least(top: Longs, bottom: Longs, bound: Fraction) -> Mask:
+    """Exactly where `top / bottom >= bound`. Floats decide all but the near ties."""
+    ratio = top / bottom
+    enough = ratio >= float(bound)
+    near = np.flatnonzero(np.isclose(ratio, float(bound), rtol=1e-12, atol=0))
+    enough[near] = top[near].astype(object) * bound.denominator >= bottom[near].astype(object) * bound.numerator
+    return enough

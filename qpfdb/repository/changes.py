@@ -1,0 +1,145 @@
+"""Comparing two snapshots, with exact measures on both sides."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qpfdb.miners.itemsets import ItemsetIndex
+from qpfdb.model.errors import InputError
+from qpfdb.model.patterns import INTERESTING, PERIODS, Patterns, pattern_texts, quoted_names
+from qpfdb.model.ragged import Ints, Mask, Ragged
+from qpfdb.model.records import Snapshot
+from qpfdb.model.thresholds import small_ratio
+from qpfdb.repository import lookup
+from qpfdb.repository.results import Result
+from qpfdb.repository.stored import StoredSnapshot
+from qpfdb.store import runs
+from qpfdb.store.database import Database
+from qpfdb.store.session import Session
+
+# Where a pattern is absent, keeping this much of its other side's level is a near miss, and less than that a collapse.
+_NEAR, _FAR = 0.8, 0.5
+# The trends of a lost and of a new pattern: far, between, near, and absent although it meets the thresholds.
+_LOST, _NEW = ("collapsed", "fell", "slipped", "narrowed out"), ("emerged", "rose", "edged in", "narrowed in")
+
+
+class Changes(Result):
+    """The patterns that are new, lost or changed from the snapshot `before` to the snapshot `after`."""
+
+    def __init__(self, database: Database, rows: pa.Table, before: Snapshot, after: Snapshot) -> None:
+        periodic = ["previous_periodic_ratio", "periodic_ratio"] if before.tick_unit or after.tick_unit else []
+        super().__init__(database, rows, ["pattern", "status", "trend", "previous_support", "support", *periodic])
+        self.before, self.after = before, after
+
+    def only(self, status: str) -> Changes:
+        """Just the "new", "lost" or "changed" ones."""
+        if status not in ("new", "lost", "changed"):
+            raise InputError(f"A status is new, lost or changed, not {status!r}.")
+        return Changes(self._database, self.to_arrow().filter(pc.field("status") == status), self.before, self.after)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One snapshot's view of every itemset that is compared."""
+
+    measured: Patterns
+    stored: Mask
+    meets: Mask
+    share: np.ndarray
+    ratio: np.ndarray
+
+    @classmethod
+    def of(cls, side: StoredSnapshot, itemsets: Ragged, rows: Ints, own_ids: Ints) -> _Side:
+        """`rows` says where the side has stored each itemset, and `own_ids` what it calls each item."""
+        stored, known = rows >= 0, side.patterns
+        measures = np.zeros((len(known.measures), len(itemsets)), np.int64)
+        measures[:, stored] = known.measures[:, rows[stored]]
+        itemsets = itemsets.mapped(own_ids)
+        possible = itemsets.keep_values(itemsets.values < 0).lengths == 0
+        if (lacking := possible & ~stored).any():
+            measures[:, lacking] = side.measure(itemsets.take(lacking))
+        measured = Patterns(itemsets, measures)
+        meets = measured.meets(side.snapshot.min_count, small_ratio(side.run.criteria.min_ratio))
+        ratio = np.full(len(itemsets), np.nan)
+        if known.is_periodic:
+            ratio = np.where(measured.support > 0, measures[INTERESTING] / np.maximum(measures[PERIODS], 1), 0)
+        return cls(measured, stored, meets, measured.support / max(side.snapshot.transactions, 1), ratio)
+
+    def columns(self, prefix: str) -> dict[str, pa.Array]:
+        columns = {"support": self.measured.support, "relative_support": self.share, "periodic_ratio": self.ratio}
+        return {prefix + name: pa.array(values, mask=np.isnan(values)) for name, values in columns.items()}
+
+
+def compare(
+    database: Database, run: str, snapshot: int | None, against: str | None, against_snapshot: int | None
+) -> Changes:
+    with database.transaction() as session:
+        after = StoredSnapshot.open(session, run, snapshot)
+        if against is None and against_snapshot is None:
+            against, against_snapshot = _predecessor(session, after)
+        before = StoredSnapshot.open(session, against or run, against_snapshot)
+        return Changes(database, _differences(before, after), before.snapshot, after.snapshot)
+
+
+def _predecessor(session: Session, after: StoredSnapshot) -> tuple[str, int | None]:
+    run, number = after.run, after.snapshot.snapshot
+    if run.window_model and number > 1:
+        return run.name, number - 1
+    earlier = [other for other in runs.find(session, dataset_id=run.dataset_id) if other.run_id < run.run_id]
+    if run.window_model or not earlier:
+        first = (
+            f"snapshot of the run {run.name!r}"
+            if run.window_model
+            else f"run on {lookup.dataset_of(session, run).name!r}"
+        )
+        raise InputError(f"This is the first {first}, so nothing comes before it. Name another run with --against.")
+    return earlier[-1].name, None
+
+
+def _differences(before: StoredSnapshot, after: StoredSnapshot) -> pa.Table:
+    # The two may be of different datasets, so items get ids among the names of both.
+    names = pc.unique(pa.concat_arrays([after.ledger.names, before.ledger.names]))
+    old_items = before.patterns.items.mapped(pc.index_in(before.ledger.names, names).to_numpy())
+    old_rows = ItemsetIndex(old_items).find(after.patterns.items)
+    lost = np.ones(len(old_items), np.bool_)
+    lost[old_rows[old_rows >= 0]] = False
+    itemsets = Ragged.concat([after.patterns.items, old_items.take(lost)])
+    new_rows = np.where(np.arange(len(itemsets)) < len(old_rows), np.arange(len(itemsets)), -1)
+    old, new = (
+        _Side.of(side, itemsets, rows, pc.index_in(names, side.ledger.names).fill_null(-1).to_numpy())
+        for side, rows in ((before, np.concatenate([old_rows, np.flatnonzero(lost)])), (after, new_rows))
+    )
+    shift = np.nan_to_num(new.ratio - old.ratio)
+    # A change weighs as the share of transactions that it concerns.
+    rise, steadier = new.share - old.share, shift * np.maximum(old.share, new.share)
+    change = np.where(np.abs(rise) >= np.abs(steadier), rise, steadier)
+    trends = np.where(change > 0, 0, np.where(change < 0, 1, 2))
+    trends = np.where(~new.stored, 3 + _distance(new, old), np.where(~old.stored, 7 + _distance(old, new), trends))
+    table = pa.table(
+        {
+            "pattern": pattern_texts(itemsets, quoted_names(names)).cast(pa.string()),
+            "items": itemsets.to_arrow(names).cast(pa.list_(pa.string())),
+            "status": pa.array(["new", "lost", "changed"]).take(old.stored + (old.stored & new.stored).astype(np.int8)),
+            "trend": pa.array(["up", "down", "level", *_LOST, *_NEW]).take(trends),
+            **old.columns("previous_"),
+            **new.columns(""),
+            "change": change,
+        }
+    )
+    differs = (old.stored != new.stored) | (old.measured.support != new.measured.support) | (change != 0)
+    order = pc.sort_indices(
+        pa.table({"size": -np.abs(change), "pattern": table["pattern"]}),
+        [("size", "ascending"), ("pattern", "ascending")],
+    ).to_numpy()
+    return table.take(order[differs[order]])
+
+
+def _distance(absent: _Side, present: _Side) -> np.ndarray:
+    """How far each itemset is, where it is no pattern, from where it is one: a position in `_LOST` or `_NEW`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        kept = np.fmin(absent.share / present.share, absent.ratio / present.ratio)
+    return np.where(absent.meets, 3, (kept >= _FAR).astype(np.int8) + (kept >= _NEAR))

@@ -1,0 +1,136 @@
+"""A stored run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qpfdb.model.criteria import Items, item_names
+from qpfdb.model.display import counted, inert
+from qpfdb.model.records import RunRecord, Snapshot
+from qpfdb.model.thresholds import Number
+from qpfdb.repository import lookup
+from qpfdb.repository.results import PatternResult, Result
+from qpfdb.store import queries, runs
+from qpfdb.store.database import Database
+
+if TYPE_CHECKING:
+    from qpfdb.model.explanation import Explanation
+    from qpfdb.repository.changes import Changes
+
+
+class Run:
+    """One set of criteria on one dataset. Wherever a snapshot's number is left out, the newest is meant."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        self._database, self.name = database, name
+
+    def _record(self) -> RunRecord:
+        with self._database.transaction() as session:
+            return lookup.run_named(session, self.name)
+
+    @property
+    def criteria(self) -> dict[str, Any]:
+        """The criteria as they were given."""
+        return dict(self._record().written)
+
+    @property
+    def is_stream(self) -> bool:
+        return self._record().window_model is not None
+
+    @property
+    def dataset_name(self) -> str:
+        with self._database.transaction() as session:
+            return lookup.dataset_of(session, self._record()).name
+
+    def snapshot(self, number: int | None = None) -> Snapshot:
+        with self._database.transaction() as session:
+            return lookup.snapshot_of(session, self._record(), number)
+
+    def snapshots(self) -> list[Snapshot]:
+        """Every kept snapshot, oldest first."""
+        with self._database.transaction() as session:
+            record = self._record()
+            return runs.snapshots(session, record, lookup.dataset_of(session, record).time_kind)
+
+    def patterns(self, *, snapshot: int | None = None, contains: Items | None = None) -> PatternResult:
+        """The snapshot's patterns, or those that hold every item of `contains`."""
+        found = self.snapshot(snapshot)
+        return PatternResult(
+            self._database, queries.patterns_of(self.name, found.snapshot, item_names(contains)), self, found
+        )
+
+    def rules(
+        self,
+        min_confidence: Number,
+        *,
+        min_lift: Number | None = None,
+        max_rhs: int = 1,
+        snapshot: int | None = None,
+        max_rules: int | None = None,
+    ) -> Result:
+        """Find the association rules of a snapshot, and store them in place of any that it had.
+
+        A consequent has at most `max_rhs` items. The strongest lift comes first.
+        """
+        from qpfdb.repository.rules import store_rules
+
+        with self._database.transaction(write=True) as session:
+            number = store_rules(session, self.name, snapshot, min_confidence, min_lift, max_rhs, max_rules)
+        return Result(
+            self._database, queries.rules_of(self.name, number), ["lhs", "rhs", "support", "confidence", "lift"]
+        )
+
+    def explain(self, items: Items, *, snapshot: int | None = None) -> Explanation:
+        """The measures and history of any itemset in a snapshot's window, and why it is or is not a pattern."""
+        from qpfdb.repository.explain import explain_in_run
+
+        with self._database.transaction() as session:
+            return explain_in_run(session, self.name, snapshot, item_names(items))
+
+    def changes(
+        self, *, snapshot: int | None = None, against: str | Run | None = None, against_snapshot: int | None = None
+    ) -> Changes:
+        """What is new, lost or changed since another snapshot or run, the largest changes first.
+
+        By default a stream's snapshot is compared with the one before, and a batch run with its dataset's
+        run before.
+        """
+        from qpfdb.repository.changes import compare
+
+        other = against.name if isinstance(against, Run) else against
+        return compare(self._database, self.name, snapshot, other, against_snapshot)
+
+    def describe(self, snapshot: int | Snapshot | None = None) -> list[str]:
+        """The window, the resolved thresholds and the narrowing, a line each."""
+        return self._record().describe(snapshot if isinstance(snapshot, Snapshot) else self.snapshot(snapshot))
+
+    def advice(self, snapshot: int | None = None) -> str:
+        """Which criterion to relax, for a snapshot that has no patterns."""
+        from qpfdb.repository.advice import advice
+        from qpfdb.repository.stored import StoredSnapshot
+
+        with self._database.transaction() as session:
+            return advice(StoredSnapshot.open(session, self.name, snapshot))
+
+    def __str__(self) -> str:
+        if self._database.closed:
+            return f"Run {self.name!r} of a closed repository"
+        record = self._record()
+        with self._database.transaction() as session:
+            newest, _ = runs.checkpoint(session, record)
+        kind = f"{record.window_model} stream " if record.window_model else ""
+        if not newest:
+            return f"Run {self.name!r}: {kind}on {self.dataset_name!r}, no snapshot yet"
+        size = counted(self.snapshot().patterns, record.criteria.kind + " pattern")
+        return f"Run {self.name!r}: {kind}on {self.dataset_name!r}, {size}" + (f" in snapshot {newest}" if kind else "")
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    def _repr_html_(self) -> str | None:
+        from html import escape
+
+        if self._database.closed or not self.snapshots():
+            return None
+        lines = "<br>".join(escape(inert(line)) for line in self.describe())
+        return f"<p><b>{escape(str(self))}</b><br>{lines}</p>{self.patterns()._repr_html_()}"
