@@ -1,0 +1,51 @@
+"""The command line: the only package that prints or exits."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+
+from qpfdb.cli.arguments import parse
+from qpfdb.cli.terminal import Terminal
+from qpfdb.model.errors import InputError, QpfdbError
+from qpfdb.model.progress import listening
+
+# A command's module is imported only when it runs.
+_MODULES = {
+    "demo": ["demo"],
+    "mining": ["load", "mine", "stream", "miners"],
+    "reading": ["patterns", "sql", "rules", "changes", "explain", "report"],
+    "upkeep": ["info", "drop", "publish", "compact", "upgrade", "version"],
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command. The status is 0 when done, 2 if the input is wrong or past a limit, and else 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    terminal = Terminal()
+    try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        module = next(module for module, commands in _MODULES.items() if options.command in commands)
+        with listening(terminal), terminal:
+            getattr(import_module(f"qpfdb.cli.{module}"), options.command)(options, terminal)
+        sys.stdout.flush()
+    except QpfdbError as error:
+        terminal.note(f"qpfdb: {error}")
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        terminal.note("qpfdb: Interrupted. What was committed stays, and nothing else was stored.")
+        return 1
+    except MemoryError:
+        terminal.note("qpfdb: Out of memory. Raise --min-support, or work on part of the data.")
+        return 1
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        terminal.note(f"qpfdb: {error}. Check the path, its permissions and the free disk space.")
+        return 1
+    return 0

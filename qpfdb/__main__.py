@@ -1,0 +1,5 @@
+import sys
+
+from qpfdb.cli import main
+
+sys.exit(main())

@@ -1,0 +1,125 @@
+"""The commands that take data in and mine it."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from argparse import Namespace
+
+from qpfdb.cli.common import picked, writing
+from qpfdb.cli.terminal import Terminal
+from qpfdb.model.criteria import Criteria, CriteriaOptions
+from qpfdb.model.display import counted, text_table
+from qpfdb.model.errors import InputError
+from qpfdb.model.inputs import InputOptions
+from qpfdb.repository.dataset import Dataset
+from qpfdb.repository.run import Run
+
+_TOP_ROWS = 10
+
+
+def load(options: Namespace, terminal: Terminal) -> None:
+    if bool(options.files) == bool(options.query):
+        raise InputError(
+            "Give one or more files to load, or else --query. The store comes first: qpfdb load STORE FILE."
+        )
+    with writing(options.store, create=True) as repository:
+        data = (
+            repository.sql(options.query)
+            if options.query
+            else options.files[0]
+            if len(options.files) == 1
+            else options.files
+        )
+        given = picked(options, ["append", "replace", "drop_runs", *InputOptions.__annotations__])
+        dataset = repository.load(data, options.dataset, **given)
+        total = f", which now has {len(dataset):,}" if options.append else ""
+        terminal.result(f"Loaded {dataset.report} into the dataset {dataset.name!r}{total}.")
+        _note_reading(dataset, terminal)
+
+
+def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
+    if dataset.report:
+        terminal.note("\n".join(f"  {line}" for line in [f"read as {dataset.report.layout}", *dataset.report.notes]))
+
+
+def mine(options: Namespace, terminal: Terminal) -> None:
+    criteria, inputs = picked(options, CriteriaOptions.__annotations__), picked(options, InputOptions.__annotations__)
+    Criteria.parse(criteria)
+    if inputs and not options.file:
+        raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
+    with writing(options.store, create=options.file is not None) as repository:
+        with repository.atomic():
+            if options.file:
+                dataset = repository.load_once(options.file, options.dataset, **inputs)
+            else:
+                dataset = repository.dataset(options.dataset)
+            run = dataset.mine(
+                **criteria, **picked(options, ["run", "replace", "miner", "start", "end", "threads", "scheduler"])
+            )
+            terminal.progress("Committing", None)
+        if dataset.report:
+            terminal.note(f"Loaded {dataset.report} into the dataset {dataset.name!r}.")
+            _note_reading(dataset, terminal)
+        elif options.file:
+            terminal.note(
+                f"Reused the dataset {dataset.name!r}, made from this file: {counted(len(dataset), 'transaction')}."
+            )
+        _summarise(run, options.store, terminal)
+
+
+def _summarise(run: Run, store: str, terminal: Terminal) -> None:
+    total = run.snapshot().patterns
+    terminal.result("\n  ".join([str(run), *run.describe()]))
+    if not total:
+        terminal.result(f"\nNo patterns. {run.advice()}")
+        return
+    terminal.result(f"\n{run.patterns().head(_TOP_ROWS).to_text()}")
+    query = "select * from patterns where run = '{}'".format(run.name.replace("'", "''"))
+    terminal.note(
+        f"\n{'For the rest' if total > _TOP_ROWS else 'To query them'}:\n"
+        f"  qpfdb patterns {shlex.quote(store)} --run {shlex.quote(run.name)}\n"
+        f"  qpfdb sql {shlex.quote(store)} " + (shlex.quote(query) if set(query) & set('"$`\\!') else f'"{query}"')
+    )
+
+
+def stream(options: Namespace, terminal: Terminal) -> None:
+    settings = ["dataset", "window", "window_size", "pane_size", "miner", "keep", "publish", "threads"]
+    sources = [sys.stdin.buffer if name == "-" else name for name in options.files]
+    with writing(options.store, create=bool(sources)) as repository:
+        live = repository.stream(options.run, **picked(options, [*settings, *CriteriaOptions.__annotations__]))
+        described = False
+        try:
+            for snapshot in live.feed(
+                *sources, follow=bool(options.follow), **picked(options, InputOptions.__annotations__)
+            ):
+                if not described:
+                    terminal.note("\n  ".join([f"Run {live.name!r}", *live.describe(snapshot)[1:]]))
+                    described = True
+                terminal.result(str(snapshot))
+        except KeyboardInterrupt:
+            if not options.follow:
+                raise
+            live.flush()
+        except InputError as error:
+            if stored := live.stored:
+                live.flush()
+                raise type(error)(
+                    f"{error} The dataset keeps its {counted(stored, 'transaction')}, and the run can resume."
+                ) from error
+            raise
+        pending = live.pending
+        waiting = (
+            "1 transaction waits for its pane" if pending == 1 else f"{pending:,} transactions wait for their pane"
+        )
+        terminal.note(f"{waiting}; the dataset holds {live.stored:,}.")
+
+
+def miners(_: Namespace, terminal: Terminal) -> None:
+    from qpfdb.miners.registry import installed_miners
+
+    rows = [
+        (miner.name, miner.package, f"BROKEN: {miner.problem}" if miner.problem else miner.description)
+        for miner in installed_miners()
+    ]
+    terminal.result(text_table(["miner", "package", "description"], list(zip(*rows, strict=True))))

@@ -1,0 +1,70 @@
+"""The commands that answer questions about a store."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from qpfdb.cli.common import check_output, picked, show, writing
+from qpfdb.cli.terminal import Terminal
+from qpfdb.model.criteria import CriteriaOptions
+from qpfdb.model.display import counted
+from qpfdb.model.errors import InputError
+from qpfdb.repository.repository import connect
+
+
+def patterns(options: Namespace, terminal: Terminal) -> None:
+    with connect(options.store, read_only=True) as repository:
+        show(
+            repository.run(options.run).patterns(snapshot=options.snapshot, contains=options.contains),
+            options,
+            terminal,
+        )
+
+
+def sql(options: Namespace, terminal: Terminal) -> None:
+    check_output(options)
+    with connect(options.store, read_only=not options.write, create=False) as repository:
+        show(repository.sql(options.query), options, terminal)
+
+
+def rules(options: Namespace, terminal: Terminal) -> None:
+    check_output(options)
+    with writing(options.store, create=False) as repository:
+        run = repository.run(options.run)
+        with repository.atomic():
+            found = run.rules(
+                options.min_confidence, **picked(options, ["min_lift", "max_rhs", "snapshot", "max_rules"])
+            )
+            if options.output:
+                show(found, options, terminal)
+        terminal.note(f"Stored {counted(len(found), 'rule')} for the run {run.name!r}; the view `rules` has them.")
+        if not options.output:
+            show(found, options, terminal)
+
+
+def changes(options: Namespace, terminal: Terminal) -> None:
+    with connect(options.store, read_only=True) as repository:
+        found = repository.run(options.run).changes(**picked(options, ["snapshot", "against", "against_snapshot"]))
+        for word, side in (("From", found.before), ("To", found.after)):
+            terminal.note(f"{word:<4} run {side.run!r}, snapshot {side.snapshot}: {side.extent}")
+        show(found.only(options.status) if options.status else found, options, terminal)
+
+
+def explain(options: Namespace, terminal: Terminal) -> None:
+    criteria = picked(options, CriteriaOptions.__annotations__)
+    in_run = options.run is not None or options.snapshot is not None
+    if in_run and (criteria or options.dataset):
+        raise InputError("A run has its own dataset and thresholds. Leave out --run and --snapshot to try others.")
+    with connect(options.store, read_only=True) as repository:
+        if in_run or not (criteria or options.dataset or not repository.runs()):
+            found = repository.run(options.run).explain(options.items, snapshot=options.snapshot)
+        else:
+            found = repository.explain(options.items, dataset=options.dataset, **criteria)
+        terminal.result(found.to_text(labels=None if options.all_labels else 10))
+
+
+def report(options: Namespace, terminal: Terminal) -> None:
+    with connect(options.store, read_only=True) as repository:
+        terminal.progress("Writing the report", None)
+        repository.run(options.run).report(options.output, snapshot=options.snapshot)
+        terminal.note(f"Wrote {options.output}.")

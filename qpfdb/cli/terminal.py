@@ -1,0 +1,72 @@
+"""Results on standard output; notes and a progress line on standard error."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import threading
+import time
+from typing import Self
+
+from qpfdb.model.display import inert
+from qpfdb.model.progress import Listener
+
+_BAR = 20
+_QUIET_SECONDS = 0.5
+
+
+class Terminal(Listener):
+    """Inside `with`, a thread redraws the progress line, so it ticks through steps that report nothing."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._work: tuple[str, float | None] | None = None
+        self._since = 0.0
+        self._drawn = 0
+        self._done = threading.Event()
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            threading.Thread(target=self._redraw, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self.idle()
+
+    def result(self, text: str = "") -> None:
+        self.idle()
+        print(inert(text, keep="\n"), flush=True)
+
+    def data(self, chunk: bytes) -> None:
+        """CSV or JSON: exact for a file or a pipe, and inert on a terminal."""
+        self.idle()
+        sys.stdout.buffer.write(inert(chunk.decode(), keep="\n").encode() if sys.stdout.isatty() else chunk)
+
+    def note(self, text: str) -> None:
+        with self._lock:
+            self._draw("")
+            print(inert(text, keep="\n"), file=sys.stderr, flush=True)
+
+    def progress(self, text: str, share: float | None) -> None:
+        if self._work is None:
+            self._since = time.monotonic()
+        self._work = text, share
+
+    def idle(self) -> None:
+        with self._lock:
+            self._work = None
+            self._draw("")
+
+    def _redraw(self) -> None:
+        while not self._done.wait(0.1):
+            with self._lock:
+                if self._work and (seconds := time.monotonic() - self._since) > _QUIET_SECONDS:
+                    text, share = self._work
+                    bar = "" if share is None else f" [{'#' * int(share * _BAR):-<{_BAR}}] {share:4.0%}"
+                    self._draw(f"{inert(text)}{bar} {seconds:.0f} s"[: shutil.get_terminal_size().columns - 1])
+
+    def _draw(self, line: str) -> None:
+        if line or self._drawn:
+            print(f"\r{line:<{self._drawn}}", end="" if line else "\r", file=sys.stderr, flush=True)
+        self._drawn = len(line)

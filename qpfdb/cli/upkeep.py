@@ -1,0 +1,75 @@
+"""The commands that look after a store."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from importlib import metadata
+
+from qpfdb.cli.common import writing
+from qpfdb.cli.terminal import Terminal
+from qpfdb.model.errors import InputError, StoreError
+from qpfdb.repository.repository import connect
+
+_DATASETS = """
+    SELECT dataset, transactions, items, coalesce(first_time::VARCHAR, first_step::VARCHAR) AS first_time,
+        coalesce(last_time::VARCHAR, last_step::VARCHAR) AS last_time
+    FROM datasets ORDER BY dataset"""
+_RUNS = """
+    SELECT run, dataset, concat_ws(' ', window_model, window_size || ' by ' || pane_size) AS "window", miner,
+        min_support, max_period, min_ratio, coalesce(snapshots, 0) AS snapshots, patterns,
+        pending_transactions AS pending
+    FROM runs
+    LEFT JOIN (SELECT run, count(*) AS snapshots, arg_max(patterns, snapshot) AS patterns FROM snapshots GROUP BY run)
+        USING (run)
+    LEFT JOIN checkpoints USING (run)
+    ORDER BY created_at"""
+
+
+def info(options: Namespace, terminal: Terminal) -> None:
+    with connect(options.store, read_only=True) as repository:
+        for query, nothing in ((_DATASETS, "No datasets."), (_RUNS, "No runs.")):
+            rows = repository.sql(query)
+            terminal.result((rows.to_text() if len(rows) else nothing) + "\n")
+        if options.check:
+            terminal.progress("Checking", None)
+            if faults := repository.check():
+                raise StoreError(
+                    "\n".join(["The store is damaged. Restore a copy, or drop and load these again:", *faults])
+                )
+            terminal.result("Check passed: transactions, tidlists, checkpoints and patterns agree.")
+
+
+def drop(options: Namespace, terminal: Terminal) -> None:
+    if options.drop_runs and options.run:
+        raise InputError("--drop-runs goes with --dataset. To delete one run, --run is enough.")
+    with writing(options.store, create=False) as repository:
+        if options.run is not None:
+            repository.drop_run(options.run)
+        else:
+            repository.drop_dataset(options.dataset, drop_runs=bool(options.drop_runs))
+    dropped = f"dataset {options.dataset!r}" if options.run is None else f"run {options.run!r}"
+    terminal.result(f"Dropped the {dropped}. `qpfdb compact` returns its space to the disk.")
+
+
+def publish(options: Namespace, terminal: Terminal) -> None:
+    with connect(options.store, read_only=True) as repository:
+        terminal.progress("Copying", None)
+        repository.publish(options.file)
+    terminal.result(f"Published {options.file}. Open it read-only.")
+
+
+def compact(options: Namespace, terminal: Terminal) -> None:
+    with writing(options.store, create=False) as repository:
+        terminal.progress("Compacting", None)
+        before, after = repository.compact()
+    terminal.result(f"Compacted {options.store} from {before / 1e6:,.1f} MB to {after / 1e6:,.1f} MB.")
+
+
+def upgrade(options: Namespace, terminal: Terminal) -> None:
+    with writing(options.store, create=False) as repository:
+        older = repository.upgraded_from
+    terminal.result(f"Upgraded {options.store} from format {older}." if older else f"{options.store} is up to date.")
+
+
+def version(_: Namespace, terminal: Terminal) -> None:
+    terminal.result(f"qpfdb {metadata.version('qpfdb')}, DuckDB {metadata.version('duckdb')}")
