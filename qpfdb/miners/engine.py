@@ -93,7 +93,7 @@ def _expanded(batch: Families, names: pa.Array, threads: int) -> Iterator[Patter
     ranks = _name_ranks(batch.rows.items.values, names)
     workers = Threads(threads, batch.entries // 4)
     limit = min(_PIECE_ENTRIES, batch.entries // max(1, 2 * workers.count) + 1)
-    return workers.map(lambda piece: piece.expand(ranks), batch.pieces(limit))
+    return workers.map(lambda piece: piece.expand(ranks), batch.pieces(limit, _PIECE_ENTRIES))
 
 
 def _name_ranks(items: Ints, names: pa.Array) -> Ints:

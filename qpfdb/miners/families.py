@@ -88,23 +88,24 @@ class Families:
 
     def within(self, shortest: int | Ints, longest: int | Ints) -> Families:
         """Only the members of these lengths."""
-        return replace(
-            self, shortest=np.maximum(self.shortest, shortest), longest=np.minimum(self.longest, longest)
-        )
+        return replace(self, shortest=np.maximum(self.shortest, shortest), longest=np.minimum(self.longest, longest))
 
-    def pieces(self, limit: int) -> Iterator[Families]:
-        """The same members, in pieces of about `limit` items."""
+    def pieces(self, limit: int, largest: int) -> Iterator[Families]:
+        """The same members, in pieces of about `limit` items.
+
+        Splitting a family reorders its members, so only one with more than `largest` items is split.
+        """
         entries = self._sizes[1]
         if entries.sum() <= limit:
             yield self
             return
         totals = np.cumsum(np.minimum(entries, limit))
-        large = np.flatnonzero((entries > limit) & (self.members > 1))
+        large = np.flatnonzero((entries > largest) & (self.members > 1))
         cuts = np.searchsorted(totals, np.arange(limit, totals[-1], limit))
         for start, stop in pairwise(np.unique(np.concatenate([[0, len(self)], cuts, large, large + 1]))):
             piece = self._slice(start, stop)
-            if entries[start] > limit and self.members[start] > 1:
-                yield from piece._split(limit)
+            if entries[start] > largest and self.members[start] > 1:
+                yield from piece._split(largest)
             else:
                 yield piece
 

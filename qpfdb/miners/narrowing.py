@@ -15,7 +15,7 @@ from qpfdb.model.criteria import NO_MAX_LENGTH, ResolvedCriteria
 from qpfdb.model.errors import LimitError
 from qpfdb.model.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.model.patterns import Patterns
-from qpfdb.model.ragged import Ints, offsets_of
+from qpfdb.model.ragged import Ints, Longs, offsets_of
 
 _REDUCE_EVERY = 1_000_000
 
@@ -38,7 +38,7 @@ def _check_candidates(count: int, criteria: ResolvedCriteria) -> None:
 
 def narrowed(batches: Iterable[Families], criteria: ResolvedCriteria) -> Iterator[Families]:
     """Apply every criterion after the thresholds except top k."""
-    kept: list[Patterns] = []
+    kept: list[tuple[Patterns, Longs]] = []
     seen = unreduced = 0
     for batch in batches:
         batch = _constrained(batch, criteria)
@@ -49,12 +49,13 @@ def narrowed(batches: Iterable[Families], criteria: ResolvedCriteria) -> Iterato
         batch = batch.within(batch.longest, NO_MAX_LENGTH)
         seen += batch.count
         _check_candidates(seen, criteria)
-        kept.append(batch.expand(np.arange(batch.rows.items.values.max(initial=0) + 1, dtype=np.int32)))
+        patterns = batch.expand(np.arange(batch.rows.items.values.max(initial=0) + 1, dtype=np.int32))
+        kept.append((patterns, np.full(len(patterns), batch.task)))
         unreduced += batch.count
-        if unreduced > max(_REDUCE_EVERY, len(kept[0])):
-            kept, unreduced = [_reduced(Patterns.concat(kept), criteria)], 0
+        if unreduced > max(_REDUCE_EVERY, len(kept[0][0])):
+            kept, unreduced = [_reduced(kept, criteria)], 0
     if kept:
-        yield Families.of(_reduced(Patterns.concat(kept), criteria))
+        yield Families.of(_reduced(kept, criteria)[0])
 
 
 def _constrained(batch: Families, criteria: ResolvedCriteria) -> Families:
@@ -69,10 +70,14 @@ def _constrained(batch: Families, criteria: ResolvedCriteria) -> Families:
     return batch
 
 
-def _reduced(patterns: Patterns, criteria: ResolvedCriteria) -> Patterns:
+def _reduced(parts: list[tuple[Patterns, Longs]], criteria: ResolvedCriteria) -> tuple[Patterns, Longs]:
+    """The closed or maximal patterns and their tasks, in task order so that threads cannot change it."""
+    patterns, tasks = Patterns.concat([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
     # A maximal pattern is closed, so one pass serves when both are asked for.
     groups = np.zeros(len(patterns), np.int64) if criteria.maximal else patterns.support
-    return patterns.take(uncovered(patterns.items, groups))
+    rows = np.flatnonzero(uncovered(patterns.items, groups))
+    rows = rows[np.argsort(tasks[rows], kind="stable")]
+    return patterns.take(rows), tasks[rows]
 
 
 def top_patterns(
