@@ -226,18 +226,14 @@ def _batch_window(
     return window
 
 
-def _count_windows(
-    whole: _Window, size: int, pane: int, sliding: bool, criteria: dict[str, Any]
-) -> Iterator[_Window]:
+def _count_windows(whole: _Window, size: int, pane: int, sliding: bool, criteria: dict[str, Any]) -> Iterator[_Window]:
     counted = whole.counted(criteria)
     for arrived in range(size, len(counted) + 1, pane):
         left = counted[: arrived - size] if sliding else []
         yield whole.part(range(max(left, default=0) + 1, counted[arrived - 1] + 1))
 
 
-def _duration_windows(
-    whole: _Window, size: tuple[int, str], pane: tuple[int, str], sliding: bool
-) -> Iterator[_Window]:
+def _duration_windows(whole: _Window, size: tuple[int, str], pane: tuple[int, str], sliding: bool) -> Iterator[_Window]:
     if not whole.tids:
         return
     step, unit = pane
@@ -321,7 +317,5 @@ def _narrowed(patterns: dict[Itemset, Measures], criteria: dict[str, Any]) -> di
     if criteria.get("maximal"):
         kept = [items for items in kept if not any(supersets(items, kept))]
     if criteria.get("top"):
-        kept = sorted(kept, key=lambda items: (-patterns[items].support, len(items), items))[
-            : criteria["top"]
-        ]
+        kept = sorted(kept, key=lambda items: (-patterns[items].support, len(items), items))[: criteria["top"]]
     return {items: patterns[items] for items in kept}

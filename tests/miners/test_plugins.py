@@ -1,0 +1,71 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qpfdb
+from qpfdb.miners import PatternBatch, Ragged
+
+BASKETS = [["a", "b"], ["a", "b"], ["a", "c"], ["b", "d"], ["d"]]
+A, B, C, D = range(4)
+
+
+class Yields:
+    def __init__(self, *batches):
+        self.batches = batches
+
+    def mine(self, source, criteria):
+        assert source.names.to_pylist() == ["a", "b", "c", "d"]
+        for batch in self.batches:
+            if isinstance(batch, BaseException):
+                raise batch
+            yield PatternBatch.of(batch) if isinstance(batch, list) else batch
+
+
+@pytest.mark.parametrize(
+    ("batches", "message"),
+    [
+        ([[([A], 3)], RuntimeError("out of ideas")], "RuntimeError: out of ideas"),
+        ([SystemExit(3)], "SystemExit"),
+        ([[([A, B], 3)]], r"\['a', 'b'\] the support 3, but it is 2"),
+        ([[([B, D], 1)]], "the minimum is 2"),
+        ([[([A, B], 2), ([B, A], 2)]], "same pattern twice"),
+        ([[([A], 3)], [([A], 3)]], "same pattern twice"),
+        ([[([4], 2)]], "unknown or not frequent"),
+        ([[([-1], 2)]], "unknown or not frequent"),
+        ([[([C], 1)]], "unknown or not frequent"),
+        ([[([], 5)]], "empty or repeats"),
+        ([[([A, A], 3)]], "empty or repeats"),
+        (["nonsense"], "not a PatternBatch"),
+        ([PatternBatch([[A]], np.array([3]))], "not a PatternBatch"),
+        ([PatternBatch(Ragged.of([[A]]), np.array([3, 3]))], "do not fit"),
+        ([PatternBatch(Ragged(np.array([0, 1]), np.array([0.0])), np.array([3]))], "do not fit"),
+    ],
+)
+def test_a_faulty_miner_is_named_with_its_fault(batches, message):
+    with pytest.raises(qpfdb.MinerError, match=f"Yields .*{message}"):
+        qpfdb.mine(BASKETS, miner=Yields(*batches), min_support=2)
+
+
+def test_a_miner_may_yield_empty_batches_and_unordered_items():
+    found = qpfdb.mine(BASKETS, miner=Yields([], [([B, A], 2)]), min_support=2)
+    assert found.to_pylist() == [{"items": ["a", "b"], "support": 2}]
+
+
+def test_ctrl_c_in_a_miner_is_no_fault():
+    with pytest.raises(KeyboardInterrupt):
+        qpfdb.mine(BASKETS, miner=Yields(KeyboardInterrupt()), min_support=2)
+
+
+@pytest.mark.parametrize(("choice", "message"), [("apriori", "eclat.*qpf-growth"), (object, "not a miner")])
+def test_what_is_no_miner_is_refused(choice, message):
+    with pytest.raises(qpfdb.InputError, match=message):
+        qpfdb.mine(BASKETS, miner=choice, min_support=2)
+
+
+def test_the_miner_in_the_docs_conforms():
+    page = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
+    definition, check = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert "check_miner(LevelWise)" in check
+    exec(definition + check, {})
