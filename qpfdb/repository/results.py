@@ -19,6 +19,8 @@ from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.queries import Query, user_sql
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
     from qpfdb.repository.run import Run
 
 _PREVIEW_ROWS = 10
@@ -112,6 +114,13 @@ class PatternResult(Result):
         periodic = ["periodic_ratio", "periodicity"] if snapshot.tick_unit else []
         super().__init__(database, query, ["pattern", "support", "relative_support", *periodic])
         self.run, self.snapshot = run, snapshot
+
+    def plot(self) -> Figure:
+        """A plotly figure of these patterns: when the leading ones occur, and support against periodic ratio."""
+        from qpfdb.repository.report import plot_patterns
+
+        assert isinstance(self._rows, Query)
+        return plot_patterns(self._database, self.snapshot, self._rows)
 
     def to_mlxtend(self) -> Any:
         """A pandas frame for mlxtend's `association_rules`, which needs every subset of a pattern too.

@@ -12,8 +12,11 @@ from qpfdb.repository import lookup
 from qpfdb.repository.results import PatternResult, Result
 from qpfdb.store import queries, runs
 from qpfdb.store.database import Database
+from qpfdb.store.files import PathLike
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
     from qpfdb.model.explanation import Explanation
     from qpfdb.repository.changes import Changes
 
@@ -99,6 +102,18 @@ class Run:
 
         other = against.name if isinstance(against, Run) else against
         return compare(self._database, self.name, snapshot, other, against_snapshot)
+
+    def report(self, path: PathLike, *, snapshot: int | None = None) -> None:
+        """Write one HTML page that works offline: the leading patterns and, for a stream, its trends and changes."""
+        from qpfdb.repository.report import write_report
+
+        write_report(self._database, self, path, snapshot)
+
+    def plot(self, *, snapshot: int | None = None) -> Figure:
+        """A plotly figure of the snapshot's patterns and, for a stream, of the trends up to it."""
+        from qpfdb.repository.report import plot_run
+
+        return plot_run(self._database, self, snapshot)
 
     def describe(self, snapshot: int | Snapshot | None = None) -> list[str]:
         """The window, the resolved thresholds and the narrowing, a line each."""

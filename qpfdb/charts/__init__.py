@@ -1,0 +1,1 @@
+"""Charts and the report page. The only place that imports plotly."""
