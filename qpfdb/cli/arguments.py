@@ -66,7 +66,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     command("compact", "return the store's free space to the disk")
     command("upgrade", "bring an older store to the current format")
     command("miners", "list the installed miners", store=False)
-    return parser, subparsers.choices
+    return parser, dict(subparsers.choices)
 
 
 def _add_load(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from qpfdb.model.errors import InputError
 from qpfdb.model.inputs import InputOptions
-from qpfdb.model.ragged import Ragged
+from qpfdb.model.ragged import Longs, Ragged
 from qpfdb.model.transactions import Transactions
 from qpfdb.readers.batches import KEY_JOINT, Batch, joined, no_baskets, with_settled_dates
 from qpfdb.readers.lines import stream_chunks
@@ -56,8 +56,28 @@ def _finished(batches: Iterable[Batch]) -> Iterator[Batch]:
         yield held
 
 
+class _SeenKeys:
+    """The keys met so far, at eight bytes each, so that a long stream stays small."""
+
+    def __init__(self) -> None:
+        self._sorted_runs: list[Longs] = []
+
+    def first_repeat(self, keys: list[str]) -> int | None:
+        """Remember these keys, and return the position of the first that was met before."""
+        codes = np.fromiter(map(hash, keys), np.int64, len(keys))
+        run, firsts = np.unique(codes, return_index=True)
+        repeated = np.ones(len(codes), np.bool_)
+        repeated[firsts] = False
+        for older in self._sorted_runs:
+            repeated |= older.take(np.searchsorted(older, codes), mode="clip") == codes
+        while self._sorted_runs and len(self._sorted_runs[-1]) <= 2 * len(run):
+            run = np.sort(np.concatenate([self._sorted_runs.pop(), run]))
+        self._sorted_runs += [run] if len(run) else []
+        return first_true(repeated)
+
+
 def _in_order(batches: Iterable[Batch]) -> Iterator[Batch]:
-    seen: set[str] = set()
+    seen = _SeenKeys()
     latest = np.iinfo(np.int64).min
     for batch in batches:
         good, problem = len(batch), ""
@@ -70,15 +90,10 @@ def _in_order(batches: Iterable[Batch]) -> Iterator[Batch]:
                     "this transaction is earlier than the one before. A stream must be in time order",
                 )
         if batch.long and batch.keys is not None:
-            for row, key in enumerate(batch.keys[: good + 1].to_pylist()):
-                if key in seen:
-                    label = shown(key.replace(KEY_JOINT, " / "))
-                    good, problem = (
-                        row,
-                        f"transaction {label} came earlier too. A stream needs its rows together",
-                    )
-                    break
-                seen.add(key)
+            keys = batch.keys[: good + 1].to_pylist()
+            if (row := seen.first_repeat(keys)) is not None:
+                label = shown(keys[row].replace(KEY_JOINT, " / "))
+                good, problem = row, f"transaction {label} came earlier too. A stream needs its rows together"
         if not problem:
             yield batch
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -59,6 +60,8 @@ class FileCursor:
     def finish(self, session: Session, dataset: DatasetRecord) -> None:
         """At the end of the file."""
         source = self._source(session, dataset)
+        if not (source or self.position):
+            raise InputError(f"{self._path} holds no transactions. Check that it is the right file, or add --follow.")
         if source and source.transactions == self.position:
             sources.amend(session, source, digest=self._digest)
         elif source and not self._moved:
@@ -78,7 +81,7 @@ class FileCursor:
             ):
                 sources.amend(session, source, **self._facts)
                 self._moved = True
-                return source
+                return replace(source, name=self._facts["name"], location=self._facts["location"])
         return None
 
     def _begins_like(self, session: Session, dataset: DatasetRecord, names: pa.Array, source: SourceRecord) -> bool:

@@ -1,0 +1,80 @@
+from datetime import date, datetime
+
+import pyarrow as pa
+import pytest
+
+import qpfdb
+
+
+def dated(*days):
+    return pa.table({"items": [["a"]] * len(days), "time": [date(2026, 1, day) for day in days]})
+
+
+def test_appending_adds_to_supports_and_tidlists(repo):
+    shop = repo.load([["a", "b"]])
+    shop.append([["b", "a"], ["a"]])
+    assert {row["pattern"]: row["support"] for row in shop.mine(min_support=1).patterns()} == {"a": 3, "b": 2, "a, b": 2}
+    assert {row["item"]: row["tids"] for row in repo.sql("from tidlists")} == {"a": [1, 2, 3], "b": [1, 2]}
+
+
+def test_a_dataset_is_never_replaced_or_doubled_in_silence(repo, tmp_path):
+    first, copy, more = (tmp_path / name for name in ("shop.dat", "copy.dat", "more.dat"))
+    first.write_text("a b\n")
+    copy.write_text("a b\n")
+    more.write_text("a b\na\n")
+    shop = repo.load(first)
+    with pytest.raises(qpfdb.InputError, match="already exists"):
+        repo.load(more, "shop")
+    with pytest.raises(qpfdb.InputError, match="count it twice"):
+        shop.append(copy)
+    with pytest.raises(qpfdb.InputError, match="same content"):
+        repo.load([first, copy], "twice")
+    first.write_text("a b\nc\n")
+    with pytest.raises(qpfdb.InputError, match="already holds the start"):
+        shop.append(first)
+    assert len(repo.load(more, append=True)) == 3
+    assert [dataset.name for dataset in repo.datasets()] == ["shop"]
+
+
+def test_replacing_or_dropping_a_dataset_with_runs_needs_consent(repo):
+    repo.load([["a"]], "shop").mine(min_support=1)
+    for attempt in (lambda: repo.load([["b"]], "shop", replace=True), lambda: repo.drop_dataset("shop")):
+        with pytest.raises(qpfdb.InputError, match="--drop-runs"):
+            attempt()
+    with pytest.raises(qpfdb.InputError):
+        repo.load("absent.dat", "shop", replace=True, drop_runs=True)
+    assert len(repo.runs()) == 1
+    repo.load([["b"]], "shop", replace=True, drop_runs=True)
+    assert repo.runs() == [] and [row["item"] for row in repo.sql("from tidlists")] == ["b"]
+
+
+def test_time_cannot_go_back_or_change_kind(repo):
+    shop = repo.load(dated(3, 5), time="time")
+    with pytest.raises(qpfdb.InputError, match=r"start at 2026-01-04.*2026-01-05"):
+        shop.append(dated(4), time="time")
+    with pytest.raises(qpfdb.InputError, match="has dates"):
+        shop.append([["a"]])
+    shop.append(dated(5, 6), time="time")
+    assert (len(shop), shop.first_time, shop.last_time) == (4, datetime(2026, 1, 3), datetime(2026, 1, 6))
+
+
+def test_a_query_on_the_store_loads_without_an_export(repo):
+    repo.sql("create table lines as from (values (1, 'a'), (2, 'a'), (1, 'b'), (1, 'b')) t(invoice, product)")
+    shop = repo.load(repo.sql("from lines"), "shop", transaction="invoice", item="product")
+    assert [row["items"] for row in repo.sql("from transactions order by tid")] == [["a", "b"], ["a"]]
+    assert "merged 1 repeat of an item within its transaction" in shop.report.notes
+    assert len(qpfdb.mine(repo.sql("from lines"), transaction="invoice", item="product", min_support=1)) == 3
+
+
+def test_zoned_times_from_a_query_ignore_the_machine_zone(repo):
+    repo.sql("set TimeZone = 'Asia/Tokyo'")
+    rows = repo.sql("select ['a'] as items, timestamptz '2026-01-01 23:00:00+00' as sold")
+    assert repo.load(rows, time="sold").first_time == datetime(2026, 1, 1, 23)
+
+
+def test_a_caught_failure_inside_atomic_still_stores_nothing(repo):
+    with pytest.raises(qpfdb.StoreError), repo.atomic():
+        shop = repo.load([["a", "b"]])
+        with pytest.raises(qpfdb.LimitError):
+            shop.mine(min_support=1, max_patterns=1)
+    assert repo.datasets() == []
