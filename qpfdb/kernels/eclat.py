@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from qpfdb.kernels.jit import (
     ALL,
+    LANES,
     ONE,
     ZERO,
     Ints,
@@ -19,12 +20,14 @@ from qpfdb.kernels.jit import (
     OutWords,
     Table,
     Words,
+    copy_lanes,
+    fill_lanes,
     helper,
     kernel,
     popcount,
     unsigned,
 )
-from qpfdb.kernels.periods import RULER_SIZE, is_potential, make_ruler, measure_bits
+from qpfdb.kernels.periods import RULER_SIZE, blank_ruler, is_potential, make_ruler, measure_bits
 from qpfdb.model.patterns import FIRST, INTERESTING, LAST, MEASURES, PERIODICITY, PERIODS, SUPPORT
 
 # The entries of `settings`. MAX_PERIOD is 0 in a run without one.
@@ -64,75 +67,79 @@ def _intersect(left: Words, right: Words, out: OutWords) -> int:
 
 
 @helper
-def _project(
-    root: int,
-    tids: Ints,
-    row_offsets: Longs,
-    row_items: Ints,
-    settings: Longs,
-    slots: OutInts,
-    positions: OutInts,
-    nodes: OutTable,
-    pool: OutWords,
-) -> tuple[int, int, int]:
-    """Make bitsets over the root's own transactions: the root's in slot 0, then its companions'.
+def _gather(
+    tids: Ints, places: Ints, whole_rows: bool, row_offsets: Longs, row_items: Ints, positions: OutInts, flat: OutInts
+) -> tuple[int, int]:
+    """Lay the root's companions end to end in `flat`, and halfway along it the bit that each one's row gets.
 
-    Returns the numbers of slots (0 if there is no room), of bits, and of entries scanned.
+    Returns the numbers of bits and of companions; -1 companions if there is no room.
     """
-    required, min_count = settings[REQUIRED], settings[MIN_COUNT]
-    limit = root if settings[MODE] == EVERY else len(slots)
+    half = len(flat) >> 1
     size = entries = 0
     for at in range(len(tids)):
+        start = row_offsets[unsigned(tids[at])]
+        length = row_offsets[unsigned(tids[at] + 1)] - start if whole_rows else places[at]
+        if entries + length + LANES > half:
+            return size, -1
+        copy_lanes(flat, entries, row_items, start)
+        fill_lanes(flat, half + entries, size)
+        for done in range(LANES, length, LANES):
+            copy_lanes(flat, entries + done, row_items, start + done)
+            fill_lanes(flat, half + entries + done, size)
         # Null transactions, and others with nothing to add to the root, get no bit.
-        start, stop = row_offsets[unsigned(tids[at])], row_offsets[unsigned(tids[at] + 1)]
+        useful = length > whole_rows
         positions[unsigned(size)] = tids[at]
-        useful = (stop - start > 1) & (row_items[unsigned(start)] < limit)
         size += useful
-        entries += useful * (stop - start)
-    words = (size + 63) >> 6
+        entries += useful * length
+    return size, entries
+
+
+@helper
+def _project(
+    root: int,
+    size: int,
+    items: OutInts,
+    bits: OutInts,
+    settings: Longs,
+    counts: OutInts,
+    found: OutInts,
+    nodes: OutTable,
+    pool: OutWords,
+) -> int:
+    """Make bitsets over the root's own transactions: the root's in slot 0, then its frequent companions'.
+
+    Returns the number of slots, or 0 if there is no room. The loops over `items` have no branch to mispredict.
+    """
+    min_count, words = settings[MIN_COUNT], (size + 63) >> 6
+    frequent = kept = 0
+    for at in range(len(items)):
+        seen = counts[unsigned(items[at])] + 1
+        counts[unsigned(items[at])] = seen
+        found[unsigned(frequent)] = items[at]
+        frequent += seen == min_count
+    if frequent + 1 > len(nodes) or (frequent + 1) * words > len(pool):
+        return 0
+    # From here a negative count is a slot.
     count = 1
-    # Where bitsets for all items are cheaper than a scan, skip the scan that counts.
-    counting = settings[MODE] != EVERY or limit * (words + _NODE_OVERHEAD) > 3 * entries
-    if counting:
-        for bit in range(size):
-            for at in range(
-                unsigned(row_offsets[unsigned(positions[bit])]),
-                unsigned(row_offsets[unsigned(positions[bit] + 1)]),
-            ):
-                item = row_items[at]
-                if item >= limit:
-                    break
-                slots[unsigned(item)] += 1
-    if (limit + 2 > len(nodes)) or 2 * words > len(pool):
-        return 0, size, entries
-    for item in range(limit):
-        support = slots[item] if counting else size
-        slots[item] = 0
-        if support >= min_count and item >= required and item != root:
-            nodes[count, ITEM] = item
-            nodes[count, SUPPORT] = support
-            slots[item] = count
+    for item in found[:frequent]:
+        if item >= settings[REQUIRED] and item != root:
+            nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
+            counts[item] = -count
             count += 1
-    if count * words > len(pool):
-        return 0, size, entries
+    for at in range(len(items)):
+        slot = min(counts[unsigned(items[at])], 0)
+        counts[unsigned(items[at])] = slot
+        items[unsigned(kept)], bits[unsigned(kept)] = -slot, bits[at]
+        kept += slot < 0
     for at in range(count * words):
         pool[at] = ZERO
-    # Items without a slot write to the root's bitset, which is filled next anyway.
-    for bit in range(size if count > 1 else 0):
-        word, mask = bit >> 6, ONE << unsigned(bit & 63)
-        for at in range(
-            unsigned(row_offsets[unsigned(positions[bit])]),
-            unsigned(row_offsets[unsigned(positions[bit] + 1)]),
-        ):
-            item = row_items[at]
-            if item >= limit:
-                break
-            pool[unsigned(slots[unsigned(item)] * words + word)] |= mask
+    for at in range(kept):
+        pool[unsigned(items[at] * words + (bits[at] >> 6))] |= ONE << unsigned(bits[at] & 63)
     for at in range(words):
         pool[at] = ALL >> unsigned(max(0, ((at + 1) << 6) - size))
     for slot in range(1, count):
-        slots[nodes[slot, ITEM]] = 0
-    return count, size, entries
+        counts[nodes[slot, ITEM]] = 0
+    return count
 
 
 @helper
@@ -274,9 +281,7 @@ def _descend(
                 child[PERIODICITY] = max(node[PERIODICITY], nodes[other, PERIODICITY] if depth else 0)
                 measure_bits(child_bits, ticks, ruler, tick_ends, settings[SPAN], max_period, child)
                 state[WORK] += 0 if replaying else 2 * min(count, 16 * words)
-                if not is_potential(
-                    child[INTERESTING], child[PERIODS], settings[FEWEST_PERIODS], top, bottom
-                ):
+                if not is_potential(child[INTERESTING], child[PERIODS], settings[FEWEST_PERIODS], top, bottom):
                     continue
             place = free
             while place > end and nodes[unsigned(order[unsigned(place - 1)]), SUPPORT] > count:
@@ -330,11 +335,13 @@ def _descend(
 def search(
     tid_offsets: Longs,
     tids: Ints,
+    places: Ints,
     row_offsets: Longs,
     row_items: Ints,
     bitsets: Words,
     dense: int,
     ticks: Longs,
+    item_ids: Ints,
     roots: Table,
     settings: Longs,
     state: OutLongs,
@@ -342,7 +349,8 @@ def search(
     nodes: OutTable,
     pool: OutWords,
     order: OutInts,
-    slots: OutInts,
+    counts: OutInts,
+    flat: OutInts,
     stacks: OutInts,
     positions: OutInts,
     own_ticks: OutLongs,
@@ -354,9 +362,9 @@ def search(
 ) -> int:
     """Emit the families under the roots from ROOT to STOP_ROOT, until done, paused or short of room.
 
-    `slots` starts at 0. `state` is updated so that the next call goes on where this one stopped.
+    `counts` starts at 0. `state` is updated so that the next call goes on where this one stopped.
     """
-    pattern, perfect = stacks[: len(slots)], stacks[len(slots) :]
+    pattern, perfect = stacks[: len(counts)], stacks[len(counts) :]
     for item in range(settings[REQUIRED]):
         pattern[item] = item
     while state[ROOT] < state[STOP_ROOT]:
@@ -365,10 +373,14 @@ def search(
             size, words = len(ticks), len(bitsets) // dense
             count, entries = _copy_dense(root, bitsets, words, settings, roots, nodes, pool), words * root
         else:
-            own = tids[tid_offsets[root] : tid_offsets[root + 1]]
-            count, size, entries = _project(
-                root, own, row_offsets, row_items, settings, slots, positions, nodes, pool
+            low, high = tid_offsets[root], tid_offsets[root + 1]
+            whole_rows = settings[MODE] != EVERY
+            size, entries = _gather(
+                tids[low:high], places[low:high], whole_rows, row_offsets, row_items, positions, flat
             )
+            if entries < 0:
+                return NEEDS_ROOM
+            count = _project(root, size, flat[:entries], flat[len(flat) >> 1 :], settings, counts, perfect, nodes, pool)
             words = (size + 63) >> 6
         if not count:
             return NEEDS_ROOM
@@ -377,18 +389,27 @@ def search(
         if settings[MAX_PERIOD] and count > 1:
             for bit in range(size):
                 local_ticks[bit] = ticks[bit if root < dense else positions[bit]]
-            make_ruler(local_ticks, ruler, tick_ends)
+            occurrences = 0
+            for slot in range(1, count):
+                occurrences += nodes[slot, SUPPORT] if 4 * nodes[slot, SUPPORT] > size else 0
+            if occurrences > 2 * size:
+                make_ruler(local_ticks, ruler, tick_ends)
+            else:
+                blank_ruler(ruler)
 
         # Level 0 lists the rarer companions as passed, then the root, then the others.
         for measure in range(len(roots)):
             nodes[0, measure] = roots[measure, root]
         nodes[0, ITEM] = root
-        passed = 0
-        for slot in range(count - 1, 0, -1):
+        passed, others = 0, count
+        for slot in range(1, count):
             nodes[slot, WITNESS] = 0
-            rarer = nodes[slot, ITEM] > root
-            order[count - slot - rarer] = slot
-            passed += rarer
+            if nodes[slot, ITEM] > root:
+                order[passed] = slot
+                passed += 1
+            else:
+                others -= 1
+                order[others] = slot
         order[passed] = 0
         levels[0, BEGIN], levels[0, CURRENT], levels[0, END], levels[0, PERFECT] = 0, passed, count, 0
 
@@ -404,10 +425,12 @@ def search(
                 if out_measures[SUPPORT, row] < roots[SUPPORT, root]:
                     out_measures[FIRST, row] = positions[out_measures[FIRST, row]]
                     out_measures[LAST, row] = positions[out_measures[LAST, row]]
+        for at in range(out_offsets[first_row], out_offsets[state[ROWS]]):
+            out_items[unsigned(at)] = item_ids[unsigned(out_items[unsigned(at)])]
         if status != DONE:
             return status
         state[ROOT], state[SAVED_DEPTH] = root + 1, 0
-        state[WORK] += 4 * entries + root
+        state[WORK] += 4 * entries
         if state[WORK] > _BUDGET:
             break
     return DONE if state[ROOT] == state[STOP_ROOT] else PAUSED

@@ -2,7 +2,22 @@
 
 from __future__ import annotations
 
-from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, helper, kernel, unsigned
+from qpfdb.kernels.jit import (
+    ALL,
+    LANES,
+    Ints,
+    Longs,
+    OutInts,
+    OutLongs,
+    OutTable,
+    Table,
+    copy_lanes,
+    helper,
+    kernel,
+    lanes_below,
+    popcount,
+    unsigned,
+)
 
 # Counts stop here, far past any result that fits anywhere, so that sums of them cannot overflow.
 COUNTLESS = 2**36
@@ -39,6 +54,30 @@ def count_members(
         entries[row] = total
 
 
+@helper
+def _insert(target: OutInts, at: int, source: Ints, start: int, length: int, place: int, item: int) -> None:
+    """Copy a row, with `item` put in at `place`."""
+    copy_lanes(target, at, source, start)
+    for done in range(LANES, place, LANES):
+        copy_lanes(target, at + done, source, start + done)
+    target[unsigned(at + place)] = item
+    copy_lanes(target, at + place + 1, source, start + place)
+    for done in range(place + LANES, length, LANES):
+        copy_lanes(target, at + done + 1, source, start + done)
+
+
+@helper
+def _order_by_name(row: Ints, fixed: int, keys: Ints, out: OutInts) -> None:
+    """Write each item doubled, plus 1 if it is fixed. Counting smaller keys has no branch to mispredict."""
+    last = (len(row) - 1) // LANES * LANES
+    used = ~(ALL << unsigned(len(row) - last))
+    for at in range(len(row)):
+        place = popcount(lanes_below(keys, last, keys[at]) & used)
+        for done in range(0, last, LANES):
+            place += popcount(lanes_below(keys, done, keys[at]))
+        out[unsigned(place)] = 2 * row[at] + (at < fixed)
+
+
 @kernel
 def list_members(
     offsets: Longs,
@@ -46,52 +85,62 @@ def list_members(
     fixed: Ints,
     shortest: Ints,
     longest: Ints,
+    measures: Table,
     name_ranks: Ints,
-    keys: OutLongs,
+    keys: OutInts,
     scratch: OutInts,
+    stack: OutInts,
     out_offsets: OutLongs,
     out_items: OutInts,
+    out_families: OutInts,
+    out_measures: OutTable,
 ) -> None:
-    """Write every member with its items in name order. `out_items` needs one spare entry."""
-    room = len(keys)
-    ordered, taken = scratch[:room], scratch[room : 2 * room]
-    free_places, choice = scratch[2 * room : 3 * room], scratch[3 * room :]
+    """Write every member with its items in name order.
+
+    Free items join from the last name to the first, so each has one place in every member that gets it.
+    """
+    stride = len(scratch) // 4
+    ordered, free_items, places, untried = scratch, scratch[stride:], scratch[2 * stride :], scratch[3 * stride :]
+    for at in range(len(items)):
+        keys[at] = name_ranks[unsigned(items[at])]
     written = end = 0
     out_offsets[0] = 0
     for row in range(len(fixed)):
-        start = offsets[row]
-        length = offsets[row + 1] - start
+        length = offsets[row + 1] - offsets[row]
+        _order_by_name(items[offsets[row] : offsets[row + 1]], fixed[row], keys[offsets[row] :], ordered)
+        base = free = 0
         for at in range(length):
-            keys[at] = name_ranks[unsigned(items[unsigned(start + at)])]
-        # Counting smaller keys has no branch to mispredict, unlike a sort.
-        for at in range(length):
-            place = 0
-            for other in range(length):
-                place += keys[other] < keys[at]
-            ordered[unsigned(place)] = items[unsigned(start + at)]
-            taken[unsigned(place)] = at < fixed[row]
-            free_places[at] = place
-        places = free_places[fixed[row] : length]
-        free = len(places)
-        for chosen in range(max(shortest[row] - fixed[row], 0), min(longest[row] - fixed[row], free) + 1):
-            for at in range(chosen):
-                choice[at] = at
-                taken[unsigned(places[at])] = 1
-            while True:
-                for at in range(length):
-                    out_items[unsigned(end)] = ordered[at]
-                    end += taken[at]
+            item, is_fixed = ordered[at] >> 1, ordered[at] & 1
+            stack[unsigned(base)] = out_items[unsigned(end + base)] = free_items[unsigned(free)] = item
+            places[unsigned(free)] = base
+            base += is_fixed
+            free += 1 - is_fixed
+        fewest, most = shortest[row] - base, min(longest[row] - base, free)
+        if fewest <= 0 <= most:
+            end += base
+            out_families[unsigned(written)] = row
+            written += 1
+            out_offsets[unsigned(written)] = end
+        depth = 0 if most >= max(fewest, 1) else -1
+        untried[0] = free
+        while depth >= 0:
+            chosen = untried[unsigned(depth)] - 1
+            if chosen < max(0, fewest - depth - 1):
+                depth -= 1
+                continue
+            untried[unsigned(depth)] = chosen
+            place, item = places[unsigned(chosen)], free_items[unsigned(chosen)]
+            if depth + 1 >= fewest:
+                _insert(out_items, end, stack, depth * stride, base + depth, place, item)
+                end += base + depth + 1
+                out_families[unsigned(written)] = row
                 written += 1
                 out_offsets[unsigned(written)] = end
-                # Step to the next combination.
-                moving = chosen - 1
-                while moving >= 0 and choice[unsigned(moving)] == free - chosen + moving:
-                    taken[unsigned(places[unsigned(choice[unsigned(moving)])])] = 0
-                    moving -= 1
-                if moving < 0:
-                    break
-                following = choice[unsigned(moving)] + 1
-                taken[unsigned(places[unsigned(following - 1)])] = 0
-                for at in range(moving, chosen):
-                    choice[unsigned(at)] = following + at - moving
-                    taken[unsigned(places[unsigned(following + at - moving)])] = 1
+            if chosen and depth + 1 < most:
+                _insert(stack, (depth + 1) * stride, stack, depth * stride, base + depth, place, item)
+                depth += 1
+                untried[unsigned(depth)] = chosen
+    for measure in range(len(measures)):
+        values, out = measures[measure], out_measures[measure]
+        for member in range(written):
+            out[member] = values[unsigned(out_families[member])]

@@ -80,9 +80,7 @@ def recount(
                 present = True
                 for item in itemset:
                     if item < with_bits:
-                        present = (
-                            bitsets[unsigned(item * words + (tid >> 6))] >> unsigned(tid & 63) & ONE == ONE
-                        )
+                        present = bitsets[unsigned(item * words + (tid >> 6))] >> unsigned(tid & 63) & ONE == ONE
                     elif item != rarest:
                         found = first_at_least(tids, tid_offsets[item], tid_offsets[item + 1], tid)
                         present = found < tid_offsets[item + 1] and tids[found] == tid
@@ -127,9 +125,7 @@ def index_rows(offsets: Longs, items: Ints, slots: OutInts) -> None:
 
 
 @kernel
-def find_rows(
-    offsets: Longs, items: Ints, slots: Ints, wanted_offsets: Longs, wanted: Ints, out: OutInts
-) -> None:
+def find_rows(offsets: Longs, items: Ints, slots: Ints, wanted_offsets: Longs, wanted: Ints, out: OutInts) -> None:
     """The indexed row that equals each wanted itemset, or -1."""
     for row in range(len(out)):
         out[row] = slots[_slot(wanted[wanted_offsets[row] : wanted_offsets[row + 1]], offsets, items, slots)]

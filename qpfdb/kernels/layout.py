@@ -5,7 +5,7 @@ from __future__ import annotations
 from qpfdb.kernels.jit import ONE, Ints, Longs, OutInts, OutLongs, OutWords, helper, kernel, unsigned
 
 # So many rows' cursors fit in the processor's cache.
-_BLOCK = 16384
+BLOCK = 16384
 
 
 @kernel
@@ -45,16 +45,27 @@ def first_at_least(values: Ints, low: int, high: int, wanted: int) -> int:
 
 @kernel
 def fill_rows(
-    offsets: Longs, tids: Ints, low: int, high: int, cursors: OutLongs, ends: OutLongs, out: OutInts
+    offsets: Longs,
+    tids: Ints,
+    low: int,
+    high: int,
+    cursors: OutLongs,
+    row_starts: OutLongs,
+    ends: OutLongs,
+    out: OutInts,
+    places: OutInts,
 ) -> None:
-    """For positions `low` to `high`, list the tidlists that hold each, ascending. `ends` starts at 0."""
+    """For positions `low` to `high`, list the tidlists that hold each, ascending. `ends` starts at 0.
+
+    `places` gets, beside each tid, the place of that tidlist in that row.
+    """
     starts, stops = offsets[:-1], offsets[1:]
     filled = 0
     for item in range(len(starts)):
         cursors[item] = first_at_least(tids, starts[item], stops[item], low)
         filled += cursors[item] - starts[item]
-    for block in range(low, high, _BLOCK):
-        limit = min(block + _BLOCK, high)
+    for block in range(low, high, BLOCK):
+        limit = min(block + BLOCK, high)
         for item in range(len(starts)):
             for at in range(unsigned(cursors[item]), unsigned(stops[item])):
                 if tids[at] >= limit:
@@ -62,13 +73,14 @@ def fill_rows(
                 ends[unsigned(tids[at])] += 1
         for position in range(block, limit):
             length = ends[position]
-            ends[position] = filled
+            ends[position] = row_starts[position - block] = filled
             filled += length
         for item in range(len(starts)):
             cursor, stop = cursors[item], stops[item]
             while cursor < stop and tids[unsigned(cursor)] < limit:
                 row = unsigned(tids[unsigned(cursor)])
                 out[unsigned(ends[row])] = item
+                places[unsigned(cursor)] = ends[row] - row_starts[row - unsigned(block)]
                 ends[row] += 1
                 cursor += 1
             cursors[item] = cursor

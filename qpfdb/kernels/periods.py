@@ -17,14 +17,13 @@ from qpfdb.kernels.jit import (
     helper,
     kernel,
     leading_zeros,
-    popcount,
     trailing_zeros,
     unsigned,
 )
 from qpfdb.model.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
 
 # A ruler describes the ticks of a bitset's positions. Entry k is the longest gap that can lack an aligned
-# block of 2**k zero bits, and entry SHARED says whether any two positions have the same tick.
+# block of 2**k zero bits, and entry SHARED says whether to visit just one position of each tick.
 BLOCK_SIZES = SHARED = 7
 RULER_SIZE = 8
 # The row of an open measures table that holds the tick of the last occurrence.
@@ -44,9 +43,7 @@ def is_potential(interesting: int, periods: int, fewest_periods: int, top: int, 
 @kernel
 def mark_potential(table: Table, fewest_periods: int, top: int, bottom: int, out: OutFlags) -> None:
     for column in range(len(out)):
-        out[column] = is_potential(
-            table[INTERESTING, column], table[PERIODS, column], fewest_periods, top, bottom
-        )
+        out[column] = is_potential(table[INTERESTING, column], table[PERIODS, column], fewest_periods, top, bottom)
 
 
 @helper
@@ -81,6 +78,14 @@ def measure_tidlists(offsets: Longs, tids: Ints, ticks: Longs, max_period: int, 
 
 
 @helper
+def blank_ruler(ruler: OutLongs) -> None:
+    """A ruler that promises nothing, so every bit is visited. For sparse bitsets that is the quickest way."""
+    for level in range(BLOCK_SIZES):
+        ruler[level] = 2**63 - 1
+    ruler[SHARED] = 0
+
+
+@helper
 def make_ruler(ticks: Longs, ruler: OutLongs, tick_ends: OutWords) -> None:
     """Fill a ruler for these ticks, and mark in `tick_ends` the last position of each tick."""
     last = len(ticks) - 1
@@ -98,16 +103,12 @@ def make_ruler(ticks: Longs, ruler: OutLongs, tick_ends: OutWords) -> None:
         longest = 0
         if not shared:
             for start in range(0, last, size):
-                longest = max(
-                    longest, ticks[unsigned(min(start + 2 * size - 1, last))] - ticks[unsigned(start)]
-                )
+                longest = max(longest, ticks[unsigned(min(start + 2 * size - 1, last))] - ticks[unsigned(start)])
         ruler[level] = longest
 
 
 @helper
-def _walk_bits(
-    bits: Words, ticks: Longs, ruler: Longs, tick_ends: Words, max_period: int
-) -> tuple[int, int, int]:
+def _walk_bits(bits: Words, ticks: Longs, ruler: Longs, tick_ends: Words, max_period: int) -> tuple[int, int, int]:
     """Visit each tick that has a bit: (periods, long ones, the longest), all but the final period."""
     previous = periods = long = longest = 0
     carry = ZERO
@@ -119,21 +120,19 @@ def _walk_bits(
             total = (word & inner) + inner + carry
             carry = unsigned((total < inner) | ((total == inner) & (carry == ONE)))
             word = (total | word) & tick_ends[at]
-        periods += popcount(word)
         while word:
             tick = ticks[unsigned((at << 6) + trailing_zeros(word))]
             word &= word - ONE
             gap = tick - previous
             previous = tick
+            periods += gap > 0
             long += gap > max_period
             longest = max(longest, gap)
     return periods, long, longest
 
 
 @helper
-def _scan_holes(
-    bits: Words, ticks: Longs, first: int, last: int, level: int, max_period: int
-) -> tuple[int, int]:
+def _scan_holes(bits: Words, ticks: Longs, first: int, last: int, level: int, max_period: int) -> tuple[int, int]:
     """Visit each gap that holds an aligned block of 2**level zeros: (long ones, the longest)."""
     size = unsigned(1 << level)
     tops = (ALL // (ALL >> (unsigned(64) - size))) << (size - ONE)

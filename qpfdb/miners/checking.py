@@ -76,16 +76,9 @@ class _Checker:
             np.asarray(batch.support),
         )
         integers = all(array.ndim == 1 and array.dtype.kind in "iu" for array in (offsets, values))
-        if (
-            not integers
-            or support.shape != (len(offsets) - 1,)
-            or offsets[0] != 0
-            or offsets[-1] != len(values)
-        ):
+        if not integers or support.shape != (len(offsets) - 1,) or offsets[0] != 0 or offsets[-1] != len(values):
             raise _FaultError("yielded a batch whose arrays do not fit together")
-        if len(values) and (
-            values.min() < 0 or values.max() >= len(self._names) or not self._frequent[values].all()
-        ):
+        if len(values) and (values.min() < 0 or values.max() >= len(self._names) or not self._frequent[values].all()):
             raise _FaultError("yielded an item id that is unknown or not frequent")
         items = Ragged(offsets.astype(np.int64), values.astype(np.int32))
         if (items.lengths < 1).any() or len(items.sorted_sets().values) < len(values):

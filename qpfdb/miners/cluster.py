@@ -60,9 +60,7 @@ def remote_step(projection: Projection) -> tuple[Families, Projection | None]:
     task: Task | None = Task(Index.build(projection.problem, 1), projection.state, projection.room)
     parts: list[Families] = []
     deadline = time.monotonic() + _REPLY_SECONDS
-    while task and (
-        not parts or (sum(part.nbytes for part in parts) < _REPLY_BYTES and time.monotonic() < deadline)
-    ):
+    while task and (not parts or (sum(part.nbytes for part in parts) < _REPLY_BYTES and time.monotonic() < deadline)):
         found, task = step(task)
         parts.append(found)
     found = Families.concat(parts)
@@ -79,12 +77,10 @@ class ClusterEclat(Eclat):
         self.in_flight = 2 * sum(client.nthreads().values())
 
     def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
-        rows = rows_of(problem.tidlists, problem.size, threads)
+        rows, _ = rows_of(problem.tidlists, problem.size, threads)
         wanted = max(self.in_flight * TASKS_PER_THREAD // 2, len(rows.values) // _TASK_TRANSACTIONS)
         ranges = problem.root_ranges(wanted)
-        return run_tasks(
-            self, remote_step, (Projection.of(problem, rows, *roots) for roots in ranges), len(ranges)
-        )
+        return run_tasks(self, remote_step, (Projection.of(problem, rows, *roots) for roots in ranges), len(ranges))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> _Reply:
         with warnings.catch_warnings():
@@ -110,9 +106,7 @@ class _Reply:
                     f"A task failed on the cluster ({type(error).__name__}: {error}). Check that the scheduler "
                     "and the workers are running and have this version of qpfdb, then run this again."
                 ) from error
-        raise MinerError(
-            "The cluster lost all its workers. Start some with `dask worker`, then run this again."
-        )
+        raise MinerError("The cluster lost all its workers. Start some with `dask worker`, then run this again.")
 
     def cancel(self) -> None:
         self.future.release()
@@ -123,9 +117,7 @@ def cluster_miner(scheduler: Any) -> Iterator[ClusterEclat]:
     """The default miner on a Dask client, or on the scheduler at an address."""
     client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
     if not hasattr(client, "nthreads"):
-        raise InputError(
-            "scheduler must be an address such as 'tcp://127.0.0.1:8786', or a distributed.Client."
-        )
+        raise InputError("scheduler must be an address such as 'tcp://127.0.0.1:8786', or a distributed.Client.")
     try:
         _check_workers(client)
         yield ClusterEclat(client)

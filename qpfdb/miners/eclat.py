@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from qpfdb.kernels import eclat as kernel
+from qpfdb.kernels.jit import LANES
 from qpfdb.kernels.periods import RULER_SIZE
 from qpfdb.miners.families import Families
 from qpfdb.miners.measures import potential_items
@@ -16,7 +17,7 @@ from qpfdb.miners.source import Source, bitsets_of, rows_of
 from qpfdb.miners.workers import Threads, run_tasks
 from qpfdb.model.criteria import NO_MAX_LENGTH, ResolvedCriteria
 from qpfdb.model.patterns import SUPPORT, Patterns
-from qpfdb.model.ragged import Ints, Longs, Ragged
+from qpfdb.model.ragged import Ints, Longs, Ragged, pooled
 
 # An item in one transaction of every so many is searched on bitsets over the whole window.
 _DENSE_SHARE = 4
@@ -51,6 +52,7 @@ class Index:
     dense: int
     bitsets: np.ndarray
     rows: Ragged
+    places: Ints
 
     @classmethod
     def build(cls, problem: Problem, threads: int) -> Index:
@@ -59,8 +61,8 @@ class Index:
         # Closed and maximal searches look at rarer items too, so they need bitsets for all or none.
         if problem.settings[kernel.MODE] != kernel.EVERY and dense < count:
             dense = 0
-        rows = rows_of(tidlists, size, threads) if dense < count else Ragged.of([])
-        return cls(problem, dense, bitsets_of(tidlists.slice(0, dense), size, threads), rows)
+        rows, places = rows_of(tidlists, size, threads) if dense < count else (Ragged.of([]), np.empty(0, np.int32))
+        return cls(problem, dense, bitsets_of(tidlists.slice(0, dense), size, threads), rows, places)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,34 +83,39 @@ def step(task: Task) -> tuple[Families, Task | None]:
     root = state[kernel.ROOT]
     size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
     capacity = task.room * (4 * count + 256)
-    offsets, fixed = np.empty(_STEP_ROWS + 1, np.int64), np.empty(_STEP_ROWS, np.int32)
+    offsets, fixed = pooled(_STEP_ROWS + 1, np.int64), pooled(_STEP_ROWS, np.int32)
+    items, measures = pooled(12 * _STEP_ROWS + count, np.int32), pooled((len(problem.roots), _STEP_ROWS), np.int64)
     offsets[0] = 0
-    items, measures = (
-        np.empty(12 * _STEP_ROWS + count, np.int32),
-        np.empty((len(problem.roots), _STEP_ROWS), np.int64),
-    )
     status = kernel.search(
-        problem.tidlists.offsets, problem.tidlists.values, index.rows.offsets, index.rows.values,
-        index.bitsets, index.dense, problem.ticks, problem.roots, problem.settings, state,
-        np.empty((count + 2, kernel.LEVEL_SIZE), np.int64),
-        np.empty((capacity, kernel.NODE_SIZE), np.int64),
-        np.empty(task.room * min(capacity * (size // 64 + 1), 2**22), np.uint64),
-        np.empty(capacity, np.int32),
+        problem.tidlists.offsets, problem.tidlists.values, index.places, index.rows.offsets, index.rows.values,
+        index.bitsets, index.dense, problem.ticks, problem.items, problem.roots, problem.settings, state,
+        pooled((count + 2, kernel.LEVEL_SIZE), np.int64),
+        pooled((capacity, kernel.NODE_SIZE), np.int64),
+        pooled(task.room * min(capacity * (size // 64 + 1), 2**22), np.uint64),
+        pooled(capacity, np.int32),
         np.zeros(count, np.int32),
-        np.empty(2 * count, np.int32),
-        np.empty(size + 1, np.int32),
-        np.empty(size + RULER_SIZE, np.int64),
-        np.empty(size // 64 + 1, np.uint64),
+        pooled(task.room * 2 * min(size * count + LANES, 16 * size + 2**16), np.int32),
+        pooled(2 * count + 1, np.int32),
+        pooled(size + 1, np.int32),
+        pooled(size + RULER_SIZE, np.int64),
+        pooled(size // 64 + 1, np.uint64),
         offsets, items, fixed, measures,
     )  # fmt: skip
     rows = state[kernel.ROWS]
-    itemsets = Ragged(offsets[: rows + 1].copy(), items[: offsets[rows]]).mapped(problem.items)
-    found = Families.of(Patterns(itemsets, measures[:, :rows].copy()), fixed[:rows].copy())
+    itemsets = Ragged(_copied(offsets[: rows + 1]), _copied(items[: offsets[rows]]))
+    found = Families.of(Patterns(itemsets, _copied(measures[:, :rows])), _copied(fixed[:rows]))
     if status == kernel.DONE:
         return found, None
     state[kernel.ROWS] = state[kernel.WORK] = 0
     room = task.room * (2 if status == kernel.NEEDS_ROOM else 1)
     return found, replace(task, state=state[: kernel.PATH + state[kernel.SAVED_DEPTH] + 1].copy(), room=room)
+
+
+def _copied(part: np.ndarray) -> np.ndarray:
+    """So that a few rows do not keep a whole buffer alive."""
+    copy = pooled(part.shape, part.dtype.type)
+    copy[...] = part
+    return copy
 
 
 class Eclat:

@@ -19,7 +19,7 @@ from qpfdb.miners.workers import Threads
 from qpfdb.model.criteria import ResolvedCriteria
 from qpfdb.model.patterns import Patterns
 from qpfdb.model.progress import progress
-from qpfdb.model.ragged import Ints
+from qpfdb.model.ragged import Mask
 from qpfdb.model.transactions import code_point_ranks
 
 _HELD_BYTES = 128 * 2**20
@@ -33,36 +33,42 @@ def find_patterns(miner: Miner, source: Source, criteria: ResolvedCriteria) -> I
     source = replace(source, hidden=criteria.exclude)
     if criteria.require:
         source = source.holding(criteria.require)
-    yield from final_patterns(partial(checked_families, miner, source), criteria, source.names, source.size)
+    frequent = source.reader.support_bounds() >= criteria.min_count
+    yield from final_patterns(partial(checked_families, miner, source), criteria, source.names, frequent, source.size)
 
 
 def final_patterns(
     measured: Callable[[ResolvedCriteria], Iterable[Families]],
     criteria: ResolvedCriteria,
     names: pa.Array,
+    possible: Mask,
     size: int,
 ) -> Iterator[Patterns]:
-    """Narrow, count and expand the families that `measured` finds among `size` transactions."""
+    """Narrow, count and expand the families of `possible` items that `measured` finds in `size` transactions."""
 
     def search(criteria: ResolvedCriteria) -> Iterator[Families]:
         return narrowed(measured(criteria), criteria)
 
+    # Sorting a whole catalogue could cost more than mining.
+    ranks = np.zeros(len(names), np.int32)
+    ranks[possible] = code_point_ranks(names.filter(possible))
+    held: list[Families] | None
     if criteria.top is not None:
-        best = top_patterns(search, criteria, criteria.top, size, code_point_ranks(names))
+        best = top_patterns(search, criteria, criteria.top, size, ranks)
         held, total = ([best], best.count) if best else ([], 0)
     else:
         held, total = _hold(search(criteria), criteria)
+    workers = Threads(criteria.threads, total)
+    pieces = _pieces(search(criteria) if held is None else held)
     done = 0
-    # A result too large to hold has only been counted so far.
-    for batch in search(criteria) if total and not held else held:
-        for patterns in _expanded(batch, names, criteria.threads):
-            progress(f"Writing {total:,} patterns", done / total)
-            done += len(patterns)
-            yield patterns
+    for patterns in workers.map(lambda parts: Families.concat(parts).expand(ranks), pieces):
+        progress(f"Writing {total:,} patterns", done / total)
+        done += len(patterns)
+        yield patterns
 
 
-def _hold(batches: Iterable[Families], criteria: ResolvedCriteria) -> tuple[list[Families], int]:
-    """Count the patterns, and keep their families if those are small enough."""
+def _hold(batches: Iterable[Families], criteria: ResolvedCriteria) -> tuple[list[Families] | None, int]:
+    """Count the patterns, and keep their families unless those are so large that searching again is better."""
     held: list[Families] = []
     total = size = 0
     for batch in batches:
@@ -72,9 +78,7 @@ def _hold(batches: Iterable[Families], criteria: ResolvedCriteria) -> tuple[list
         size += batch.nbytes
         if size <= _HELD_BYTES:
             held.append(batch)
-    if size > _HELD_BYTES or not total:
-        return [], total
-    return [Families.concat(sorted(held, key=lambda batch: batch.task))], total
+    return sorted(held, key=lambda batch: batch.task) if size <= _HELD_BYTES else None, total
 
 
 def _implied_count(batch: Families, criteria: ResolvedCriteria) -> int:
@@ -87,19 +91,16 @@ def _implied_count(batch: Families, criteria: ResolvedCriteria) -> int:
     return sum(math.comb(free, chosen) for chosen in range(fewest, min(most, fewest + 64) + 1))
 
 
-def _expanded(batch: Families, names: pa.Array, threads: int) -> Iterator[Patterns]:
-    if not batch.count:
-        return iter(())
-    ranks = _name_ranks(batch.rows.items.values, names)
-    workers = Threads(threads, batch.entries // 4)
-    limit = min(_PIECE_ENTRIES, batch.entries // max(1, 2 * workers.count) + 1)
-    return workers.map(lambda piece: piece.expand(ranks), batch.pieces(limit, _PIECE_ENTRIES))
-
-
-def _name_ranks(items: Ints, names: pa.Array) -> Ints:
-    """Code-point ranks for just these items, since sorting a large catalogue would cost more than mining."""
-    used = np.zeros(len(names), np.bool_)
-    used[items] = True
-    ranks = np.zeros(len(names), np.int32)
-    ranks[used] = code_point_ranks(names.filter(used))
-    return ranks
+def _pieces(batches: Iterable[Families]) -> Iterator[list[Families]]:
+    """The batches cut and gathered into pieces of a like size, each to be expanded by one thread."""
+    gathered: list[Families] = []
+    entries = 0
+    for batch in batches:
+        for part in batch.pieces(_PIECE_ENTRIES) if batch.count else ():
+            gathered.append(part)
+            entries += part.entries
+            if entries >= _PIECE_ENTRIES // 8:
+                yield gathered
+                gathered, entries = [], 0
+    if gathered:
+        yield gathered

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpfdb.kernels.families import count_members, list_members
+from qpfdb.kernels.jit import LANES
 from qpfdb.model.patterns import Patterns
-from qpfdb.model.ragged import Ints, Longs, Ragged
+from qpfdb.model.ragged import Ints, Longs, Ragged, pooled
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +65,11 @@ class Families:
         """How many patterns each row stands for."""
         return self._sizes[0]
 
-    @property
+    @cached_property
     def count(self) -> int:
         return int(self.members.sum())
 
-    @property
+    @cached_property
     def entries(self) -> int:
         """How many items all the members hold."""
         return int(self._sizes[1].sum())
@@ -90,22 +91,19 @@ class Families:
         """Only the members of these lengths."""
         return replace(self, shortest=np.maximum(self.shortest, shortest), longest=np.minimum(self.longest, longest))
 
-    def pieces(self, limit: int, largest: int) -> Iterator[Families]:
-        """The same members, in pieces of about `limit` items.
-
-        Splitting a family reorders its members, so only one with more than `largest` items is split.
-        """
+    def pieces(self, limit: int) -> Iterator[Families]:
+        """The same members, in pieces of about `limit` items."""
         entries = self._sizes[1]
         if entries.sum() <= limit:
             yield self
             return
         totals = np.cumsum(np.minimum(entries, limit))
-        large = np.flatnonzero((entries > largest) & (self.members > 1))
+        large = np.flatnonzero((entries > limit) & (self.members > 1))
         cuts = np.searchsorted(totals, np.arange(limit, totals[-1], limit))
         for start, stop in pairwise(np.unique(np.concatenate([[0, len(self)], cuts, large, large + 1]))):
             piece = self._slice(start, stop)
-            if entries[start] > largest and self.members[start] > 1:
-                yield from piece._split(largest)
+            if entries[start] > limit and self.members[start] > 1:
+                yield from piece._split(limit)
             else:
                 yield piece
 
@@ -128,19 +126,14 @@ class Families:
     def expand(self, name_ranks: Ints) -> Patterns:
         """Every member, with its items in the order of `name_ranks`."""
         items = self.rows.items
-        room = int(items.lengths.max(initial=0))
-        offsets, values = np.empty(self.count + 1, np.int64), np.empty(self.entries + 1, np.int32)
-        keys, scratch = np.empty(room, np.int64), np.empty(4 * room, np.int32)
+        room = int(items.lengths.max(initial=0)) + LANES + 1
+        depth = int((self.longest - self.fixed).max(initial=0)) + 1
+        offsets, values = pooled(self.count + 1, np.int64), pooled(self.entries + room, np.int32)
+        measures = pooled((len(self.rows.measures), self.count), np.int64)
         list_members(
-            items.offsets,
-            items.values,
-            self.fixed,
-            self.shortest,
-            self.longest,
-            name_ranks,
-            keys,
-            scratch,
-            offsets,
-            values,
-        )
-        return Patterns(Ragged(offsets, values[:-1]), np.repeat(self.rows.measures, self.members, axis=1))
+            items.offsets, items.values, self.fixed, self.shortest, self.longest,
+            np.ascontiguousarray(self.rows.measures), name_ranks,
+            pooled(len(items.values) + LANES, np.int32), np.empty(4 * room, np.int32), np.empty(depth * room, np.int32),
+            offsets, values, pooled(self.count, np.int32), measures,
+        )  # fmt: skip
+        return Patterns(Ragged(offsets, values[: self.entries]), measures)

@@ -19,9 +19,7 @@ class ItemsetIndex:
     def find(self, wanted: Ragged) -> Ints:
         """The first row that equals each wanted itemset, or -1."""
         rows = np.empty(len(wanted), np.int32)
-        find_rows(
-            self._itemsets.offsets, self._itemsets.values, self._slots, wanted.offsets, wanted.values, rows
-        )
+        find_rows(self._itemsets.offsets, self._itemsets.values, self._slots, wanted.offsets, wanted.values, rows)
         return rows
 
 

@@ -82,11 +82,10 @@ class PatternTree:
         def measured(criteria: ResolvedCriteria) -> list[Families]:
             return [Families.of(tracked.take(tracked.meets(criteria.min_count, criteria.min_ratio)))]
 
-        return final_patterns(measured, criteria, names, len(self.window))
+        possible = np.bincount(self._items.values, minlength=len(names)) > 0
+        return final_patterns(measured, criteria, names, possible, len(self.window))
 
-    def _mine(
-        self, source: Source, criteria: ResolvedCriteria, min_count: int, period: int | None
-    ) -> Patterns:
+    def _mine(self, source: Source, criteria: ResolvedCriteria, min_count: int, period: int | None) -> Patterns:
         wanted = ResolvedCriteria(
             min_count=min_count,
             max_period=period,
@@ -97,9 +96,7 @@ class PatternTree:
             max_patterns=self._capacity,
             threads=criteria.threads,
         )
-        return Patterns.concat(
-            [*find_patterns(Eclat(), source, wanted)] or [Patterns.none(period is not None)]
-        )
+        return Patterns.concat([*find_patterns(Eclat(), source, wanted)] or [Patterns.none(period is not None)])
 
     def _count_arriving(self, window: Window, criteria: ResolvedCriteria) -> None:
         last = self.window.last_tid
@@ -145,7 +142,5 @@ class PatternTree:
         if len(rows):
             itemsets = self._items.take(rows)
             counter = Counter(self._sources(self.window, True), itemsets.values, criteria.max_period)
-            self._table[:, rows] = counter.add(
-                itemsets, open_measures(len(rows), len(self._table) > LAST_TICK)
-            )
+            self._table[:, rows] = counter.add(itemsets, open_measures(len(rows), len(self._table) > LAST_TICK))
             self._exact[rows] = True

@@ -72,9 +72,7 @@ class Counter:
         self._ranks[items] = np.arange(len(items))
         self._tidlists = source.tidlists_of(items)
         self._words = max(1, (source.size + 63) // 64)
-        self._bitsets = bitsets_of(
-            self._tidlists.slice(0, _BITSET_BYTES // (8 * self._words)), source.size, 1
-        )
+        self._bitsets = bitsets_of(self._tidlists.slice(0, _BITSET_BYTES // (8 * self._words)), source.size, 1)
 
     def add(self, itemsets: Ragged, table: Longs) -> Longs:
         """Add the source's occurrences to open measures, in place."""

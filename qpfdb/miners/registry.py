@@ -26,9 +26,7 @@ class MinerInfo:
 @cache
 def _entry_points() -> dict[str, EntryPoint]:
     # Later entries win, so no plugin can take the name of one of qpfdb's own.
-    found = sorted(
-        entry_points(group="qpfdb.miners"), key=lambda entry: (_package(entry) == "qpfdb", _package(entry))
-    )
+    found = sorted(entry_points(group="qpfdb.miners"), key=lambda entry: (_package(entry) == "qpfdb", _package(entry)))
     return {entry.name: entry for entry in found}
 
 

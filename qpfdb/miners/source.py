@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from qpfdb.kernels import layout
+from qpfdb.kernels.jit import LANES
 from qpfdb.miners.workers import Threads
-from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of
+from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of, pooled
 from qpfdb.model.ticks import Timeline
 
 
@@ -31,7 +32,7 @@ class BasketTidlists:
     def __init__(self, baskets: Ragged, item_count: int, threads: int) -> None:
         self._baskets = baskets
         self._item_count = item_count
-        self._threads = Threads(threads, len(baskets.values) // 4)
+        self._threads = Threads(threads, len(baskets.values) // 2)
         self._shares = self._threads.shares(len(baskets))
 
     @cached_property
@@ -48,16 +49,14 @@ class BasketTidlists:
 
     def read(self, items: Ints) -> Ragged:
         offsets = offsets_of(self.support_bounds()[items])
-        tids = np.empty(offsets[-1], np.int32)
+        tids = pooled(int(offsets[-1]), np.int32)
 
         def fill(part: int) -> None:
             seen = np.full(self._item_count, np.iinfo(np.int32).max, np.int32)
             seen[items] = -1
             cursors = np.zeros(self._item_count, np.int64)
             cursors[items] = offsets[:-1] + sum(counts[items] for counts in self._counts[:part])
-            layout.fill_tidlists(
-                self._baskets.offsets, self._baskets.values, *self._shares[part], seen, cursors, tids
-            )
+            layout.fill_tidlists(self._baskets.offsets, self._baskets.values, *self._shares[part], seen, cursors, tids)
 
         list(self._threads.map(fill, range(len(self._shares))))
         return Ragged(offsets, tids)
@@ -104,7 +103,7 @@ class Source:
     def baskets(self, min_count: int = 1) -> Ragged:
         """Each position's items that have at least this support, most frequent first."""
         items, tidlists = self.tidlists(min_count)
-        return rows_of(tidlists, self.size, 1).mapped(items)
+        return rows_of(tidlists, self.size, 1)[0].mapped(items)
 
     def holding(self, items: tuple[int, ...]) -> Source:
         """The source in which only transactions with all these items count."""
@@ -112,17 +111,21 @@ class Source:
         return replace(self, counted=hits == len(items))
 
 
-def rows_of(tidlists: Ragged, size: int, threads: int) -> Ragged:
-    """For each of `size` positions, the numbers of the tidlists that hold it, ascending."""
-    offsets, values = np.zeros(size + 1, np.int64), np.empty(len(tidlists.values), np.int32)
-    workers = Threads(threads, len(values) // 4)
+def rows_of(tidlists: Ragged, size: int, threads: int) -> tuple[Ragged, Ints]:
+    """For each of `size` positions, the numbers of the tidlists that hold it, ascending.
+
+    Also returns, for each entry of the tidlists, how many numbers come before it in its row.
+    """
+    entries = len(tidlists.values)
+    offsets, values, places = np.zeros(size + 1, np.int64), pooled(entries + LANES, np.int32), pooled(entries, np.int32)
+    workers = Threads(threads, entries // 2)
 
     def fill(share: tuple[int, int]) -> None:
-        cursors = np.empty(len(tidlists), np.int64)
-        layout.fill_rows(tidlists.offsets, tidlists.values, *share, cursors, offsets[1:], values)
+        scratch = np.empty(len(tidlists), np.int64), np.empty(min(size, layout.BLOCK), np.int64)
+        layout.fill_rows(tidlists.offsets, tidlists.values, *share, *scratch, offsets[1:], values, places)
 
     list(workers.map(fill, workers.shares(size)))
-    return Ragged(offsets, values)
+    return Ragged(offsets, values[:entries]), places
 
 
 def bitsets_of(tidlists: Ragged, size: int, threads: int) -> np.ndarray:

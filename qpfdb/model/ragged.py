@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -17,6 +18,14 @@ Mask = NDArray[np.bool_]
 
 # Rows longer than this are quicker to copy whole than value by value.
 _LONG_ROW = 100
+
+
+def pooled(shape: int | tuple[int, ...], kind: type[np.generic]) -> NDArray[Any]:
+    """Like `np.empty`, from Arrow's memory pool, which reuses pages where NumPy's would fault them in anew."""
+    size = math.prod(shape) if isinstance(shape, tuple) else shape
+    if size < 2**14:
+        return np.empty(shape, kind)
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(kind).itemsize), kind).reshape(shape)
 
 
 def offsets_of(lengths: NDArray[Any]) -> Longs:
