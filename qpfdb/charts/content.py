@@ -25,7 +25,7 @@ class Selection:
     """Some or all of a snapshot's patterns: `total` of them.
 
     `leading` are rows of the `patterns` view, each with a `timeline` (its support in each stretch), and the tid
-    and time at which it was `last_seen`. `spots` cover all the patterns: each is the leading one of `patterns`
+    and time at which it was `last_seen`. `spots` cover all the patterns: each is the most frequent of `patterns`
     that would be drawn on top of each other.
     """
 

@@ -14,9 +14,13 @@ from qpfdb.model.records import Snapshot, user_time
 
 STRIPS = 20
 _STRIP_HEIGHT = 20
-_LABEL_CHARACTERS, _HOVER_CHARACTERS = 34, 220
+# The ratio axis shows at least from here to 1.
+_TOP_RATIOS = 0.95
+# With more dots than this, names would hide them.
+_NAMED_SPOTS = 60
+_NAME_CHARACTERS, _LABEL_CHARACTERS, _HOVER_CHARACTERS = 22, 34, 220
 _INK, _GRID, _BLUE, _GREEN, _ORANGE = "#1c2733", "#e8ecf1", "#2a66b0", "#1b8a6b", "#d1622b"
-_SHADES = [[0, "#e3edf9"], [0.5, "#8db4e2"], [1, "#1f559a"]]
+_SHADES = [[0, "#e3edf9"], [0.6, "#9dc0e8"], [1, "#2a66b0"]]
 _AXIS = {"gridcolor": _GRID, "linecolor": "#c5ced8", "zeroline": False, "automargin": True}
 STYLE = {
     "font": {"family": "system-ui, 'Segoe UI', 'Liberation Sans', sans-serif", "size": 12, "color": _INK},
@@ -44,12 +48,16 @@ class Chart:
 def spread_chart(selection: Selection) -> Chart:
     """Support against periodic ratio or, in a run without a period, against length."""
     spots, periodic = selection.spots, selection.snapshot.tick_unit is not None
+    level = "periodic_ratio" if periodic else "length"
     fullest = max(max(spot["patterns"] for spot in spots), 20)
     trace = {
         "type": "scatter",
-        "mode": "markers",
+        "mode": "markers+text",
+        "text": _spot_names(spots, level),
+        "textposition": "top center",
+        "textfont": {"size": 11},
         "x": [spot["support"] for spot in spots],
-        "y": [spot["periodic_ratio" if periodic else "length"] for spot in spots],
+        "y": [spot[level] for spot in spots],
         "hovertext": [_spot_text(spot) for spot in spots],
         "hoverinfo": "text",
         "showlegend": False,
@@ -64,14 +72,14 @@ def spread_chart(selection: Selection) -> Chart:
     xaxis = _support_axis(min(spot["support"] for spot in spots), max(spot["support"] for spot in spots))
     note = (
         f"{leading_text(selection.total, selection.total, 'pattern')}. "
-        "Those that would overlap share a larger dot, placed at the leading one."
+        "Those that would overlap share a larger dot, named for the most frequent."
     )
     if not periodic:
         longest = max(spot["length"] for spot in spots)
         yaxis = _axis("Items in the pattern", range=[0.5, longest + 0.5], dtick=math.ceil(longest / 10))
         return Chart("Support against length", note, [trace], xaxis, yaxis)
-    lowest = min(0.9, *(spot["periodic_ratio"] for spot in spots))
-    margin = (1 - lowest) / 15
+    lowest = min(_TOP_RATIOS, *(spot[level] for spot in spots))
+    margin = (1 - lowest) / 12
     yaxis = _axis("Periodic ratio (higher is more regular)", range=[lowest - margin, 1 + margin])
     return Chart("Support against periodic ratio", note, [trace], xaxis, yaxis)
 
@@ -139,6 +147,22 @@ def history_charts(history: History | None) -> list[Chart]:
     return [counts_chart(history), *([trends_chart(history)] if history.supports else [])]
 
 
+def _spot_names(spots: list[Row], level: str) -> list[str]:
+    """Names for the dots that have room for one."""
+    if len(spots) > _NAMED_SPOTS:
+        return []
+    xs, ys = [math.log(spot["support"]) for spot in spots], [spot[level] for spot in spots]
+    wide, tall = (max(xs) - min(xs)) / 8, max(max(ys) - min(ys), 1 - _TOP_RATIOS) / 12
+    names: list[str] = []
+    for x, y, spot in zip(xs, ys, spots, strict=True):
+        covers_dot = any(abs(x - u) <= wide / 2 and 0 < v - y < tall for u, v in zip(xs, ys, strict=True))
+        meets_name = any(
+            name and abs(x - u) <= wide and abs(v - y) < tall for name, u, v in zip(names, xs, ys, strict=False)
+        )
+        names.append("" if covers_dot or meets_name else chart_text(spot["pattern"], _NAME_CHARACTERS))
+    return names
+
+
 def _spot_text(spot: Row) -> str:
     lines = [
         f"<b>{chart_text(spot['pattern'], _HOVER_CHARACTERS)}</b>",
@@ -181,6 +205,7 @@ def _strips_chart(
         tickvals=list(range(len(patterns))),
         ticktext=[chart_text(pattern, _LABEL_CHARACTERS) for pattern in patterns],
         range=[len(patterns) - 0.5, -0.5],
+        ticks="",
         ticklabelstandoff=6,
         showgrid=False,
         showline=False,
@@ -193,10 +218,17 @@ def _axis(title: str, **settings: Any) -> dict[str, Any]:
 
 
 def _support_axis(low: int, high: int) -> dict[str, Any]:
-    if high < 10 * low:
-        return _axis("Support (transactions)", tickformat=",d", dtick=1 if high - low < 10 else None)
+    def padded(start: float, end: float) -> list[float]:
+        """With room for the outer dots' names."""
+        margin = (end - start) / 11 or 0.5
+        return [start - margin, end + margin]
+
+    if high < 5 * low:
+        step = 1 if high - low < 10 else None
+        return _axis("Support (transactions)", tickformat=",d", dtick=step, range=padded(low, high))
+    powers = padded(math.log10(low), math.log10(high))
     marks = [step * 10**power for power in range(len(str(high))) for step in (1, 2, 5)]
-    return _axis("Support (transactions, log scale)", type="log", tickformat=",d", tickvals=marks)
+    return _axis("Support (transactions, log scale)", type="log", tickformat=",d", tickvals=marks, range=powers)
 
 
 def _labelled_axis(title: str, xs: Sequence[int], labels: list[str]) -> dict[str, Any]:

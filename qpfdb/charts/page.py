@@ -23,7 +23,7 @@ def render(report: Report) -> str:
     from plotly.offline import get_plotlyjs
 
     library, script = get_plotlyjs(), _asset("page.js")
-    sections = json.dumps(_sections(report), separators=(",", ":"), allow_nan=False)
+    sections = json.dumps(_sections(report), separators=(",", ":"), allow_nan=False, ensure_ascii=False)
     return Template(_asset("page.html")).substitute(
         run=_text(report.selection.snapshot.run),
         subtitle=_text(f"{report.kind.capitalize()} patterns in {report.dataset}"),

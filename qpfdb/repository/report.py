@@ -10,11 +10,10 @@ import numpy as np
 from qpfdb.charts.content import Comparison, History, Report, Row, Selection, Stretches
 from qpfdb.charts.figures import STRIPS
 from qpfdb.charts.page import render
-from qpfdb.miners.source import bitsets_of
 from qpfdb.model.criteria import item_ids
 from qpfdb.model.display import time_text
 from qpfdb.model.explanation import Sighting
-from qpfdb.model.ragged import Longs
+from qpfdb.model.ragged import Ints, Longs
 from qpfdb.model.records import Snapshot, user_time
 from qpfdb.model.ticks import UNIT_LENGTHS, Timeline, as_datetime, natural_unit, start_of, tick_of
 from qpfdb.repository.stored import StoredSnapshot
@@ -87,19 +86,23 @@ def _selection(database: Database, snapshot: Snapshot, patterns: Query, rows: in
         if not leading:
             return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [])
         stretches, leading = _with_timelines(StoredSnapshot.open(session, snapshot.run, snapshot.snapshot), leading)
-        spots = _spots(session, snapshot, patterns, leading[0]["support"])
+        spots = _spots(session, snapshot, patterns)
     return Selection(snapshot, sum(spot["patterns"] for spot in spots), leading, stretches, spots)
 
 
-def _spots(session: Session, snapshot: Snapshot, patterns: Query, highest: int) -> list[Row]:
-    cells_per_log = _SUPPORT_CELLS / math.log((highest + 1) / snapshot.min_count)
+def _spots(session: Session, snapshot: Snapshot, patterns: Query) -> list[Row]:
+    rows = patterns.text if patterns.limit is None else patterns.sql
+    extremes = f"SELECT min(support), max(support), coalesce(min(periodic_ratio), 1) FROM ({rows})"
+    low, high, ratio = (column[0].as_py() for column in session.arrow(extremes, patterns.parameters).columns)
+    cells_per_log = _SUPPORT_CELLS / math.log((high + 1) / low)
     # Strictly periodic patterns get a row of cells to themselves.
-    level = f"floor(periodic_ratio * {_RATIO_CELLS})" if snapshot.tick_unit else "length"
+    level = f"ceil((1 - periodic_ratio) * {_RATIO_CELLS / (1 - ratio or 1)})" if snapshot.tick_unit else "length"
+    # Of patterns with equal support the longest leads, since it tells the most.
     return session.arrow(
         f"""SELECT unnest(leader), patterns FROM (
             SELECT count(*) AS patterns, min(struct_pack(
-                rank := -support, length, pattern, support, relative_support, periodic_ratio)) AS leader
-            FROM ({patterns.text if patterns.limit is None else patterns.sql})
+                rank := -support, tie := -length, pattern, length, support, relative_support, periodic_ratio)) AS leader
+            FROM ({rows})
             GROUP BY floor(ln(support) * {cells_per_log}), {level}
         ) ORDER BY leader""",
         patterns.parameters,
@@ -116,11 +119,11 @@ def _with_timelines(stored: StoredSnapshot, rows: list[Row]) -> tuple[Stretches,
     ends = np.cumsum(sizes)
     items = sorted({item for row in rows for item in row["items"]})
     tidlists = source.tidlists_of(np.array(item_ids(items, stored.ledger.names), np.int32))
-    bitsets = dict(zip(items, bitsets_of(tidlists, source.size, 1).reshape(len(items), -1), strict=True))
+    bitsets = {item: _bitset(positions, source.size) for item, positions in zip(items, tidlists, strict=True)}
 
     def traced(row: Row) -> Row:
         shared = np.bitwise_and.reduce([bitsets[item] for item in row["items"]])
-        positions = np.flatnonzero(np.unpackbits(shared.view(np.uint8), bitorder="little").view(np.bool_))
+        positions = np.flatnonzero(np.unpackbits(shared).view(np.bool_))
         last = int(positions[-1])
         time = None if times is None else user_time(int(times[last]), snapshot.time_kind)
         return row | {
@@ -129,6 +132,13 @@ def _with_timelines(stored: StoredSnapshot, rows: list[Row]) -> tuple[Stretches,
         }
 
     return _stretches(stored, source.timeline, times, unit, len(sizes)), [traced(row) for row in rows]
+
+
+def _bitset(positions: Ints, size: int) -> np.ndarray:
+    # Starting the miners' compiled kernel would take longer than all the rest of a batch run's report.
+    held = np.zeros(size, np.bool_)
+    held[positions] = True
+    return np.packbits(held)
 
 
 def _showing_unit(snapshot: Snapshot, times: Longs | None) -> str:
