@@ -88,7 +88,8 @@ def test_hostile_names_stay_text(visit, repository):
         item = SPELLED[place]
         assert hover(page, page.locator("#spread .point").nth(place)).startswith(item + "support")
         assert hover(page, page.locator("#trends .hm image").nth(place), position={"x": 20, "y": 8}).startswith(item)
-    assert page.locator("b, i, img, main a, main script, tspan[style*=bold]:not(.hovertext *)").count() == 0
+    markup = "b, i, img, main a:not(.modebar-btn), main script, tspan[style*=bold]:not(.hovertext *)"
+    assert page.locator(markup).count() == 0
 
 
 def test_empty_window_says_so(visit, repository):
