@@ -15,13 +15,14 @@ _DATASET_FAULTS = {
     "its item ids and names do not match one to one": f"""
         SELECT dataset_id FROM {t.datasets} d FULL JOIN (
             SELECT dataset_id, count(*) AS n, count(DISTINCT item) AS names, count(DISTINCT item_id) AS ids,
-                max(item_id) AS high
+                min(item_id) AS low, max(item_id) AS high
             FROM {t.items} GROUP BY ALL) USING (dataset_id)
-        WHERE d.items IS DISTINCT FROM coalesce(n, 0) OR names <> n OR ids <> n OR high <> n - 1""",
+        WHERE d.items IS DISTINCT FROM coalesce(n, 0) OR names <> n OR ids <> n OR low <> 0 OR high <> n - 1""",
     "a transaction's size or time is wrong": f"""
         SELECT dataset_id FROM (
             SELECT *, lag(moment) OVER (PARTITION BY dataset_id ORDER BY tid) AS before
-            FROM (SELECT dataset_id, tid, moment, size <> len(item_ids) AS missized FROM {t.transactions}))
+            FROM (
+                SELECT dataset_id, tid, moment, size IS DISTINCT FROM len(item_ids) AS missized FROM {t.transactions}))
         WHERE missized OR moment < before""",
     "its tidlists and its transactions disagree": f"""
         SELECT dataset_id FROM (
@@ -45,7 +46,8 @@ _RUN_FAULTS = {
                 count(*) = max(snapshot) - min(snapshot) + 1 AS unbroken
             FROM {t.snapshots} GROUP BY ALL) s USING (run_id)
         WHERE coalesce(s.snapshot, 0) IS DISTINCT FROM if(window_model IS NULL, 1, c.snapshot)
-            OR c.first_tid <> s.first_tid OR c.last_tid <> s.last_tid OR NOT unbroken""",
+            OR c.first_tid <> s.first_tid OR c.last_tid <> s.last_tid OR NOT unbroken
+        UNION SELECT run_id FROM {t.tree_nodes} JOIN {t.checkpoints} USING (run_id) WHERE node >= next_node""",
     "a snapshot covers transactions that are not stored": f"""
         SELECT run_id FROM {t.snapshots} LEFT JOIN {t.runs} USING (run_id) LEFT JOIN {t.datasets} d USING (dataset_id)
         WHERE d.transactions IS NULL OR last_tid > d.transactions""",
@@ -54,6 +56,15 @@ _RUN_FAULTS = {
             SELECT run_id, snapshot, count(support) AS n FROM {t.SCHEMA}.pattern_rows GROUP BY ALL
         ) USING (run_id, snapshot)
         WHERE patterns IS DISTINCT FROM coalesce(n, 0)""",
+    "a pattern holds an item that its dataset lacks": f"""
+        SELECT run_id FROM (
+            SELECT DISTINCT run_id, item FROM (
+                SELECT run_id, unnest({t.SCHEMA}.items_of(pattern)) AS item FROM (
+                    SELECT run_id, pattern FROM {t.patterns} UNION ALL SELECT run_id, pattern FROM {t.tree_nodes}))
+        ) JOIN {t.runs} USING (run_id) ANTI JOIN {t.items} USING (dataset_id, item)""",
+    "a rule lacks a side or its snapshot": f"""
+        SELECT run_id FROM (SELECT DISTINCT run_id, snapshot, unnest([lhs, rhs]) AS side FROM {t.rules})
+        ANTI JOIN ({t.rule_sides} JOIN {t.snapshots} USING (run_id, snapshot)) USING (run_id, snapshot, side)""",
 }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import threading
 import time
 import weakref
@@ -12,13 +13,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
-from sqlalchemy import Connection, Engine, delete, select
+from sqlalchemy import Connection, Engine, select
 from sqlalchemy.exc import DBAPIError
 
 from qpfdb.model.errors import InputError, QpfdbError, StoreError, StoreLockedError
 from qpfdb.model.progress import note
-from qpfdb.store import schema, tables
-from qpfdb.store.engine import make_engine
+from qpfdb.store import schema, tables, torn
+from qpfdb.store.engine import abandon, check_name, make_engine, uninterrupted
 from qpfdb.store.files import PathLike, draft_of, put_if_absent, resolved, wal_of
 from qpfdb.store.session import Session
 
@@ -33,30 +34,64 @@ class _Link:
         self.process = os.getpid()
         self.engines: dict[bool, Engine] = {}
         self.connection: Connection | None = None
-        self.writable = self.is_copy = self.doomed = False
+        self.writable = self.doomed = False
         self.session: Session | None = None
         self.users: weakref.WeakSet[Database] = weakref.WeakSet()
+        _all_links.add(self)
 
-    def disconnect(self) -> None:
-        connection, self.connection = self.connection, None
-        if connection is not None:
-            with suppress(duckdb.Error, DBAPIError):
-                connection.close()
+    def disconnect(self, untouched: bool = False) -> None:
+        """With `untouched`, the file and its log stay as they are. DuckDB would otherwise merge them."""
+        with uninterrupted():
+            connection, self.connection = self.connection, None
+            if connection is not None:
+                with suppress(duckdb.Error, DBAPIError):
+                    if untouched:
+                        connection.rollback()
+                        connection.exec_driver_sql("PRAGMA disable_checkpoint_on_shutdown")
+                with suppress(duckdb.Error, DBAPIError):
+                    connection.close()
 
     def __del__(self) -> None:
         if self.process == os.getpid():
             self.disconnect()
 
 
+_all_links: weakref.WeakSet[_Link] = weakref.WeakSet()
 _links: weakref.WeakValueDictionary[Path, _Link] = weakref.WeakValueDictionary()
-_links_lock = threading.Lock()
+_links_lock = threading.RLock()
+_inherited: list[_Link] = []
+
+
+def _after_fork() -> None:
+    """Were a child to close what it inherits, DuckDB would delete the log that the parent still writes to."""
+    global _links_lock
+    _links_lock = threading.RLock()
+    for link in _all_links:
+        if link.connection is not None:
+            abandon(link.connection)
+            _inherited.append(link)
+    if "duckdb_sqlalchemy" in sys.modules:
+        # The dialect opens DuckDB's default connection, which crashes a child that closes it on exit.
+        abandon(duckdb.default_connection())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def _open_as(path: Path) -> Path | None:
+    """The name under which this process holds that file, if it does."""
+    with _links_lock:
+        for held, link in list(_links.items()):
+            with suppress(OSError):
+                if link.connection and held.samefile(path):
+                    return held
+    return None
 
 
 def is_open_here(path: Path) -> bool:
     """Whether this process holds that store. Opening it as a plain file would silently drop the lock."""
-    return path.exists() and any(
-        link.connection and held.exists() and held.samefile(path) for held, link in _links.items()
-    )
+    return _open_as(path) is not None
 
 
 class Database:
@@ -69,6 +104,9 @@ class Database:
         self.upgraded_from: str | None = None
         if self.path is None and read_only:
             raise InputError("An in-memory store starts empty, so it cannot be read-only. Give a store's path.")
+        if self.path:
+            check_name(self.path)
+            self.path = _open_as(self.path) or self.path
         with _links_lock:
             link = _Link() if self.path is None else _links.setdefault(self.path, _Link())
             if link.process != os.getpid() and link.connection is None and self.path:
@@ -102,25 +140,34 @@ class Database:
                     raise
                 return
             connection = self._connection(patient)
-            session = link.session = Session(connection)
-            link.doomed = False
+            session, link.doomed = Session(connection), False
             try:
-                with connection.begin():
-                    if write and link.is_copy:
-                        # Changed, it is a store of its own, which `publish` must not overwrite.
-                        session.execute(delete(tables.published))
-                    yield session
-                    if link.doomed:
-                        raise StoreError("A step of this transaction failed, so none of it was stored.")
+                with uninterrupted():
+                    link.session = session
+                    connection.begin()
+                yield session
+                if link.doomed:
+                    raise StoreError("A step of this transaction failed, so none of it was stored.")
+                with uninterrupted():
+                    link.session = None
+                    connection.commit()
             except BaseException as error:
-                if _is_fatal(error):
-                    self.release(force=True)
-                if not _is_committed(error):
-                    for undo in session.on_rollback:
-                        undo()
-                    raise
-            finally:
-                link.session = None
+                with uninterrupted():
+                    link.session = None
+                    self._recover(connection, error)
+                    if not _is_committed(error):
+                        for undo in session.on_rollback:
+                            undo()
+                        raise
+
+    def _recover(self, connection: Connection, error: BaseException) -> None:
+        """Roll back, and let go of a connection that can do no more."""
+        try:
+            connection.rollback()
+        except (duckdb.Error, DBAPIError):
+            self.release()
+        if _is_fatal(error):
+            self.release()
 
     @property
     def in_transaction(self) -> bool:
@@ -135,11 +182,12 @@ class Database:
                 raise InputError("This cannot be part of a larger transaction. Call it outside `atomic`.")
             yield self._connection(patient)
 
-    def release(self, force: bool = False) -> None:
-        """Let go of the file until it is next needed."""
-        with self._link.lock:
-            if self.path is not None and (force or self._link.session is None):
-                self._link.disconnect()
+    def release(self, untouched: bool = False) -> None:
+        """Let go of the file until it is next needed. With `untouched`, closing it writes and deletes nothing."""
+        if self.path is not None and self._link.process == os.getpid():
+            with self._link.lock:
+                if self._link.session is None:
+                    self._link.disconnect(untouched)
 
     def close(self) -> None:
         self.closed = True
@@ -172,18 +220,17 @@ class Database:
         if link.connection is not None and (link.writable or self.read_only):
             return link.connection
         link.disconnect()
-        link.connection, link.writable = self._connect(patient), not self.read_only
         try:
-            with link.connection.begin():
-                self._check_format(link.connection)
-                link.is_copy = link.connection.execute(select(tables.published)).first() is not None
+            connection = self._connect(patient)
+            with connection.begin():
+                self._check_format(connection)
         except BaseException:
-            link.disconnect()
+            link.disconnect(untouched=True)
             raise
-        return link.connection
+        return connection
 
     def _connect(self, patient: bool) -> Connection:
-        engines, path = self._link.engines, self.path
+        link, engines, path = self._link, self._link.engines, self.path
         if self.read_only not in engines:
             engines[self.read_only] = make_engine(str(path) if path else None, self.read_only)
         deadline, told = time.monotonic() + LOCK_WAIT_SECONDS, False
@@ -194,27 +241,41 @@ class Database:
                 )
             inode = path and path.stat().st_ino
             try:
-                connection = engines[self.read_only].connect()
+                with uninterrupted():
+                    link.connection, link.writable = engines[self.read_only].connect(), not self.read_only
             except (duckdb.Error, DBAPIError) as error:
+                if self._mended(_message(error)):
+                    continue
                 problem = self._opening_error(_message(error))
                 if not isinstance(problem, StoreLockedError) or (not patient and time.monotonic() > deadline):
                     raise problem from error
                 if patient and not told and time.monotonic() > deadline - LOCK_WAIT_SECONDS + 0.5:
-                    note(f"Waiting: {self.name} is in use by {_holder(_message(error))}. Nothing is lost meanwhile.")
+                    note(
+                        f"Waiting: {self.name} is in use by {lock_holder(_message(error))}. Nothing is lost meanwhile."
+                    )
                     told = True
                 time.sleep(0.05)
                 continue
             if inode == (path and path.stat().st_ino):
-                return connection
-            connection.close()  # `compact` replaced the file just now.
+                return link.connection
+            link.disconnect(untouched=True)  # `compact` replaced the file just now.
+
+    def _mended(self, message: str) -> bool:
+        if not (self.path and torn.is_checksum_error(message)):
+            return False
+        self.release(untouched=True)
+        if self._link.connection is not None or not torn.mend(self.path, message):
+            return False
+        note(f"Mended a write to {self.name} that a crash cut short. `qpfdb info --check` verifies the store.")
+        return True
 
     def _opening_error(self, message: str) -> QpfdbError:
-        if "Could not set lock" in message or "used by another process" in message:
+        if is_lock_error(message):
             return StoreLockedError(
-                f"{self.name} is in use by {_holder(message)}. DuckDB admits one writer or several readers: stop "
+                f"{self.name} is in use by {lock_holder(message)}. DuckDB admits one writer or several readers: stop "
                 "that process or wait for it, or let readers use a copy made by `qpfdb publish` or `stream --publish`."
             )
-        if "different configuration" in message or "already attached" in message:
+        if is_open_twice_error(message):
             return StoreError(f"{self.name} is open in another DuckDB connection of this process. Close that first.")
         if "Cannot open file" in message:
             return InputError(f"{self.name} cannot be opened ({message}). Check its permissions.")
@@ -251,8 +312,11 @@ class Database:
             message = _message(error)
             if "Query interrupted" in message or "INTERRUPT" in message or "KeyboardInterrupt" in message:
                 raise KeyboardInterrupt from error
-            if isinstance(error, RuntimeError):
+            # Inside a transaction, the outermost one must roll back before anything can be mended.
+            if isinstance(error, RuntimeError) or (self._link.session and torn.is_checksum_error(message)):
                 raise
+            if self._mended(message):
+                raise StoreError(f"{self.name} needed mending after a crash, which is done. Try again.") from error
             raise StoreError(
                 f"{self.name} could not be read or written: {message}. Check the free disk space, memory and "
                 "permissions. What was committed before is intact."
@@ -261,11 +325,9 @@ class Database:
 
 def _create(path: Path) -> bool:
     with draft_of(path) as draft:
-        if not os.access(path.parent, os.W_OK):
-            raise InputError(f"The folder {path.parent} is not writable. Put the store somewhere else.")
         if wal_of(path).exists() and not path.exists():
             raise InputError(f"{wal_of(path)} is left from a store that is gone. Delete it, or choose another name.")
-        with make_engine(str(draft)).connect() as connection:
+        with uninterrupted(), make_engine(str(draft)).connect() as connection:
             with connection.begin():
                 schema.upgrade(connection)
             connection.exec_driver_sql("CHECKPOINT")
@@ -276,7 +338,15 @@ def _message(error: BaseException) -> str:
     return str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0].rstrip(".")
 
 
-def _holder(message: str) -> str:
+def is_lock_error(message: str) -> bool:
+    return "Could not set lock" in message or "used by another process" in message
+
+
+def is_open_twice_error(message: str) -> bool:
+    return "different configuration" in message or "already attached" in message
+
+
+def lock_holder(message: str) -> str:
     found = re.search(r"held in (.*?\(PID \d+\))", message)
     return found[1] if found else "another process"
 

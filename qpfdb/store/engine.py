@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from sqlalchemy import URL, Engine, NullPool, create_engine
+import ctypes
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, NullPool, create_engine, event
+from sqlalchemy.engine import ExceptionContext
+
+from qpfdb.model.errors import InputError
+from qpfdb.store.tables import SCHEMA
 
 # BI drivers lag behind DuckDB, so files are written in a format that old clients read.
 STORAGE_VERSION = "v1.0.0"
@@ -15,8 +26,46 @@ def make_engine(path: str | None, read_only: bool = False) -> Engine:
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
     }
-    return create_engine(
+    engine = create_engine(
         URL.create("duckdb", database=path or ":memory:"),
         poolclass=NullPool,
+        pool_reset_on_return=None,
         connect_args={"read_only": read_only, "config": config},
     )
+    event.listen(engine, "handle_error", _keep_connection)
+    return engine
+
+
+def _keep_connection(context: ExceptionContext) -> None:
+    """After Ctrl-C SQLAlchemy would reconnect by itself, which empties an in-memory store and drops a file's lock."""
+    context.is_disconnect = False
+
+
+def check_name(path: Path) -> None:
+    """Refuse what DuckDB would misread. It names a database after its file, and confuses that with a schema."""
+    if "?" in str(path).removeprefix("\\\\?\\"):
+        raise InputError(f"{path} holds a '?', which DuckDB takes for part of a URL. Give it another name.")
+    if path.name.lstrip(".").partition(".")[0].lower() == SCHEMA:
+        raise InputError(f"{path.name} clashes with the schema {SCHEMA}. Give the file another name.")
+
+
+def abandon(connection: object) -> None:
+    """Keep a connection from ever closing, even as Python exits."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until a step that must not be left half done is over."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(signal.SIGINT, None)
