@@ -1,0 +1,117 @@
+"""Stopping each writing command part of the way, and judging what it leaves. benchmarks/crashes.py uses it too."""
+
+import re
+import shutil
+import signal
+import time
+from contextlib import suppress
+
+import qpfdb
+from qpfdb.store import schema
+
+from .old_formats import make_old
+from .processes import until
+from .stores import CRITERIA, STREAM, change, contents, lines, query
+
+STORE, COPY = "shop.duckdb", "copy.duckdb"
+COMMANDS = {
+    "load": ["load", STORE, "first.txt", "--dataset", "shop"],
+    "append": ["load", STORE, "second.txt", "--dataset", "shop", "--append"],
+    "mine": ["mine", STORE, "--run", "batch", "--replace", *CRITERIA],
+    "stream": ["stream", STORE, "second.txt", "third.txt", "--dataset", "shop", *STREAM, "--publish", COPY],
+    "publish": ["publish", STORE, COPY],
+    "compact": ["compact", STORE],
+    "upgrade": ["upgrade", STORE],
+}
+
+
+class Trial:
+    """One command, with the files that it starts from and what an undisturbed run makes of them."""
+
+    def __init__(self, launch, folder, name, size=500):
+        self._launch, self.name = launch, name
+        self._start, self.folder = folder / "start", folder / "work"
+        self._start.mkdir(parents=True)
+        self._prepare(size)
+        self._result = COPY if name == "publish" else STORE
+        self._before = {} if name in ("load", "upgrade") else contents(self._start / self._result)
+        process, started = self.start(), time.monotonic()
+        process.succeeds()
+        self._seconds = time.monotonic() - started
+        self._after = contents(self.folder / self._result)
+        self._source = contents(self._start / STORE) if name == "publish" else None
+        assert (self._before == self._after) == (name == "compact")
+
+    def _prepare(self, size):
+        store = self._start / STORE
+        for seed, name in enumerate(["first.txt", "second.txt", "third.txt"]):
+            (self._start / name).write_text(lines(size, seed))
+        if self.name == "upgrade":
+            make_old(store, schema.revisions()[0])
+        elif self.name != "load":
+            with qpfdb.connect(store) as repository:
+                dataset = repository.load(self._start / "first.txt", "shop")
+                if self.name == "publish":
+                    repository.publish(self._start / COPY)
+                dataset.mine(run="batch", min_support="10%")
+        if self.name == "compact":
+            change(store, "CREATE TABLE waste AS SELECT random() FROM range(300000); CREATE TABLE kept AS SELECT 1")
+            change(store, "DROP TABLE waste")
+
+    def start(self, **options):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.copytree(self._start, self.folder)
+        return self._launch(*COMMANDS[self.name], cwd=self.folder, **options)
+
+    def stop(self, chance, number=signal.SIGKILL):
+        """Signal a run at a random moment and judge it. Returns the process, which did not finish first."""
+        seconds = self._seconds
+        while True:
+            process = self.start()
+            # Writing takes little of the time, so half of the signals follow a change to the files.
+            if chance.random() < 0.5:
+                time.sleep(chance.uniform(0.005, seconds))
+            else:
+                for _ in range(chance.randint(1, 30 if self.name == "stream" else 6)):
+                    self._await_write(process)
+            if process.signal(number).wait().status != 0:
+                self.judge(process)
+                return process
+            seconds *= 0.8
+
+    def _await_write(self, process):
+        def stamp():
+            with suppress(FileNotFoundError):
+                return [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in self.folder.rglob("*")]
+
+        before = stamp()
+        until(lambda: stamp() != before or process.has_ended(), pause=0.0002)
+
+    def judge(self, process):
+        """The store is sound, holds what the process acknowledged, and lets the work be finished."""
+        store, result = self.folder / STORE, self.folder / self._result
+        if self.name == "stream":
+            contents(store)
+            if (self.folder / COPY).exists():
+                contents(self.folder / COPY)
+            acknowledged = {int(number) for number in re.findall(r"(?im)^\W*snapshot +(\d+)", process.out)}
+            assert len(acknowledged) == process.out.count("\n"), process.out
+            assert acknowledged <= {row[0] for row in query(store, "SELECT snapshot FROM snapshots WHERE run = 'live'")}
+            found = None
+        elif self.name == "upgrade" and self._is_old(store):
+            assert not process.out
+            found = None
+        else:
+            found = contents(result) if result.exists() else {}
+            assert found in ([self._after] if process.out else [self._before, self._after])
+        if self.name == "publish":
+            assert contents(store) == self._source
+        if found != self._after or self.name == "compact":
+            self._launch(*COMMANDS[self.name], cwd=self.folder).succeeds()
+            assert contents(result) == self._after
+        if self.name == "stream":
+            assert contents(self.folder / COPY) == self._after
+
+    def _is_old(self, store):
+        layout = "SELECT table_schema, table_name, column_name FROM information_schema.columns ORDER BY ALL"
+        return query(store, layout) == query(self._start / STORE, layout)

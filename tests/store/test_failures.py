@@ -1,0 +1,170 @@
+"""Work that fails part of the way leaves the store as it was, and usable."""
+
+import signal
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import qpfdb
+from qpfdb.miners.eclat import Eclat
+from qpfdb.miners.protocol import PatternBatch
+from qpfdb.store import torn
+
+from .stores import baskets, change, contents, query
+
+PUSH_UNTIL_FULL = """
+import qpfdb
+with qpfdb.connect("shop.duckdb") as repository:
+    live = repository.stream("live")
+    for number in range(200):
+        try:
+            live.push([[f"{number}-{row}-" * 20, "007"] for row in range(9)])
+        except qpfdb.StoreError as error:
+            print(number, live.stored, error)
+            break
+"""
+COMMIT_THEN_FAIL = """
+import qpfdb
+with qpfdb.connect("shop.duckdb") as repository:
+    repository.sql("SET checkpoint_threshold = '1KB'")
+    repository.dataset().append([["a", "b"]] * 100)
+    print(len(repository.dataset()))
+"""
+LONG_MINE = """
+import random, sys
+from qpfdb.cli import Terminal, main
+chance = random.Random(0)
+with open("dense.txt", "w") as file:
+    for _ in range(4000):
+        print(*chance.sample(range(90), 80), file=file)
+Terminal.progress = lambda self, text, share: print(text, flush=True)
+# No itemset is this long, and finding that out would take years.
+if status := main(["mine", "shop.duckdb", "dense.txt", "--min-support", "20", "--min-length", "60"]):
+    print("status", status)
+"""
+INTERRUPT_OFTEN = """
+import qpfdb, random, signal
+signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+chance, done = random.Random(0), 0
+with qpfdb.connect(arguments[0]) as repository:
+    dataset = repository.load([["a"]], "shop")
+    dataset.append([["a"]])
+    for _ in range(60):
+        before = len(dataset)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, chance.uniform(0.0005, 0.03))
+            dataset.append([["a", "b"], ["c"]])
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            assert len(dataset) == before + 2
+        except KeyboardInterrupt:
+            done += 1
+        assert len(dataset) in (before, before + 2)
+    assert repository.check() == [] and done
+    print(len(dataset))
+"""
+
+
+def test_a_stream_that_fills_the_disk_keeps_each_push_that_returned(launch, store):
+    pushes, stored, error = launch(code=PUSH_UNTIL_FULL, file_limit=30_000).succeeds().out.split(maxsplit=2)
+    assert int(pushes) > 0 and "disk space" in error
+    assert contents(store)["transactions"][0] == int(stored) == 12 + 9 * int(pushes)
+
+
+def test_a_commit_that_raises_after_succeeding_counts_as_done(launch, store):
+    """The log has room for the commit, but the file has none for the checkpoint that the commit starts."""
+    assert launch(code=COMMIT_THEN_FAIL, file_limit=100_000).succeeds().out == "112\n"
+    assert Path(f"{store}.wal").stat().st_size
+    assert contents(store)["transactions"][0] == 112
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_kill_in_the_middle_of_a_checkpoints_write_loses_nothing(store, read_only):
+    """The file as such a kill leaves it: old headers, the log, and a block that is new only in its first page."""
+    change(store, "PRAGMA disable_checkpoint_on_shutdown; CREATE VIEW acknowledged AS SELECT 1")
+    expected, old, log = contents(store), store.read_bytes(), Path(f"{store}.wal").read_bytes()
+    with store.open("rb") as file:
+        places = torn.rewritable_blocks(file)
+    change(store, "CHECKPOINT")
+    new = store.read_bytes()
+    place = next(place for place in places if new[place : place + 8] != old[place : place + 8])
+    store.write_bytes(old[:place] + new[place : place + 4096] + old[place + 4096 :])
+    Path(f"{store}.wal").write_bytes(log)
+    with pytest.raises(duckdb.Error, match="checksum"):
+        query(store, "FROM patterns, transactions")
+    qpfdb.connect(store, read_only=read_only).close()
+    assert contents(store) == expected
+
+
+def test_a_damaged_block_of_rows_is_never_passed_off_as_sound(store):
+    with store.open("rb") as file:
+        places = torn.rewritable_blocks(file)
+    damaged = bytearray(store.read_bytes())
+    for place in set(range(12_288, len(damaged), 262_144)) - set(places):
+        damaged[place + 100] ^= 1
+    store.write_bytes(damaged)
+    with pytest.raises(qpfdb.StoreError, match="checksum"):
+        contents(store)
+    assert store.read_bytes() == damaged
+
+
+def test_ctrl_c_stops_an_endless_mine(launch, store):
+    before = contents(store)
+    mine = launch(code=LONG_MINE).says("Mining").signal(signal.SIGINT).succeeds()
+    assert mine.out.endswith("status 1\n")
+    assert mine.err.splitlines()[-1].startswith("qpfdb: Interrupted") and "Traceback" not in mine.err
+    assert contents(store) == before
+
+
+@pytest.mark.parametrize("path", [":memory:", "new.duckdb"])
+def test_a_repository_is_usable_after_ctrl_c(launch, path):
+    process = launch(path, code=INTERRUPT_OFTEN).succeeds()
+    if path != ":memory:":
+        assert query(path, "SELECT transactions FROM datasets") == [(int(process.out),)]
+
+
+OPEN_READER = pytest.mark.xfail(reason="Result._batches leaves its reader open, which blocks DuckDB 2.0's rollback")
+
+
+@pytest.mark.parametrize("in_memory", [pytest.param(True, marks=OPEN_READER), False])
+def test_a_repository_is_usable_after_an_export_fails_half_way(tmp_path, in_memory):
+    with qpfdb.connect(None if in_memory else tmp_path / "new.duckdb") as repository:
+        repository.load([["a"]], "shop")
+        chunks = repository.sql("FROM range(2000000)").text_chunks("csv")
+        next(chunks), next(chunks)
+        chunks.close()
+        with pytest.raises(qpfdb.QpfdbError):
+            repository.sql("SELECT if(range < 1e6, 1, error('no')) FROM range(2000000)").write(tmp_path / "out.csv")
+        repository.dataset().append([["b"]])
+        assert len(repository.dataset()) == 2
+
+
+def raises(source, criteria):
+    yield from Eclat().mine(source, criteria)
+    raise ZeroDivisionError
+
+
+def exits(source, criteria):
+    raise SystemExit(0)
+
+
+FAULTY = {
+    "raises after yielding": raises,
+    "exits": exits,
+    "returns nothing": lambda source, criteria: None,
+    "yields text": lambda source, criteria: ["milk"],
+    "yields an unknown item": lambda source, criteria: [PatternBatch.of([([999], 5)])],
+    "yields a wrong support": lambda source, criteria: [PatternBatch.of([([0], 999)])],
+}
+
+
+@pytest.mark.parametrize("fault", FAULTY)
+def test_a_faulty_plugin_stores_nothing(store, fault):
+    plugin = type("Plugin", (), {"mine": staticmethod(FAULTY[fault])})
+    before = contents(store)
+    with qpfdb.connect(store) as repository:
+        with pytest.raises(qpfdb.MinerError, match="Plugin"):
+            repository.dataset().mine(run="batch", replace=True, min_support=2, miner=plugin)
+        with pytest.raises(qpfdb.MinerError, match="Plugin"):
+            repository.stream("live", miner=plugin).push(baskets(30))
+    assert contents(store) == before

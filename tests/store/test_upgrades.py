@@ -1,0 +1,106 @@
+"""Older, newer and foreign files."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import qpfdb
+from qpfdb.store import schema, tables
+from qpfdb.store.engine import make_engine
+
+from .old_formats import make_new, make_old
+from .stores import baskets, change, contents, files, query
+
+FIRST, HEAD = schema.revisions()[0], schema.head_revision()
+COLUMNS = f"""SELECT table_name, column_name, data_type, is_nullable, column_default FROM information_schema.columns
+    WHERE table_schema = '{tables.SCHEMA}' AND table_name <> 'alembic_version'
+        AND table_name IN (SELECT table_name FROM duckdb_tables()) ORDER BY table_name, ordinal_position"""
+LAYOUT = "SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns ORDER BY ALL"
+# Ends without a checkpoint, as a crash does.
+LEAVE_LOG = "PRAGMA disable_checkpoint_on_shutdown;"
+
+
+@pytest.mark.parametrize("revision", schema.revisions())
+def test_each_format_upgrades_to_what_today_would_store(tmp_path, revision):
+    old, new = tmp_path / "old.duckdb", tmp_path / "new.duckdb"
+    make_old(old, revision)
+    make_new(new, revision)
+    for path in (old, new):
+        with qpfdb.connect(path) as repository:
+            assert repository.upgraded_from == (revision if path == old and revision != HEAD else None)
+            live = repository.stream("next", window="landmark", window_size=10, pane_size=5, min_support=3)
+            assert live.push(baskets(10))
+    assert contents(old) == contents(new)
+    assert query(old, LAYOUT) == query(new, LAYOUT)
+
+
+def test_reading_an_older_store_says_to_upgrade_it(launch, tmp_path):
+    make_old(tmp_path / "old.duckdb", FIRST)
+    change("old.duckdb", f"CREATE VIEW runs AS SELECT name AS outdated FROM {tables.runs}")
+    before = files(tmp_path)
+    launch("patterns", "old.duckdb").fails(2, "qpfdb upgrade old.duckdb")
+    assert files(tmp_path) == before
+    assert f"from format {FIRST}" in launch("upgrade", "old.duckdb").succeeds().out
+    assert query("old.duckdb", "SELECT run FROM runs") == [("batch",)]
+
+
+@pytest.mark.parametrize("clash", ["TABLE rules AS SELECT 1", "VIEW Rules AS SELECT 1"])
+def test_an_upgrade_that_fails_at_its_last_step_changes_nothing(tmp_path, clash):
+    make_old(tmp_path / "old.duckdb", FIRST)
+    change(tmp_path / "old.duckdb", f"CREATE {clash}")
+    before = files(tmp_path)
+    with pytest.raises(qpfdb.InputError, match=r"'rules'.*Rename yours"):
+        qpfdb.connect(tmp_path / "old.duckdb")
+    assert files(tmp_path) == before
+
+
+def newer(path, prefix=""):
+    make_old(path, HEAD)
+    change(path, f"{prefix} UPDATE {tables.SCHEMA}.alembic_version SET version_num = '9999'")
+
+
+def sqlite(path):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("CREATE TABLE mine (a)")
+
+
+REFUSED = {
+    "newer.duckdb": (newer, "newer qpfdb"),
+    "newer-with-log.duckdb": (lambda path: newer(path, LEAVE_LOG), "newer qpfdb"),
+    "other.duckdb": (lambda path: change(path, "CREATE TABLE mine (a INT)"), "not a qpfdb store"),
+    "other-with-log.duckdb": (lambda path: change(path, f"{LEAVE_LOG} CREATE TABLE mine (a INT)"), "not a qpfdb store"),
+    "orders.csv": (lambda path: path.write_text("a,b\n1,2\n"), "not a qpfdb store"),
+    "orders.txt": (lambda path: path.write_text("a b\n" * 5000), "not a qpfdb store"),
+    "empty.duckdb": (Path.touch, "not a qpfdb store"),
+    "lite.db": (sqlite, "not a qpfdb store"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_newer_store_or_another_file_is_refused_untouched(tmp_path, name):
+    make, message = REFUSED[name]
+    make(tmp_path / name)
+    before = files(tmp_path)
+    for read_only in (True, False):
+        with pytest.raises(qpfdb.InputError, match=message):
+            qpfdb.connect(tmp_path / name, read_only=read_only)
+    assert files(tmp_path) == before
+
+
+def test_alembic_upgrades_from_the_checkout(tmp_path, sample):
+    path = tmp_path / "new.duckdb"
+    command = [sys.executable, "-m", "alembic", "-x", f"store={path}", "upgrade", "head"]
+    subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
+    assert query(path, LAYOUT) == query(sample, LAYOUT)
+    assert contents(path) == {}
+
+
+def test_the_migrations_make_the_tables_that_the_code_declares(tmp_path, sample):
+    with make_engine(str(tmp_path / "declared.duckdb")).begin() as connection:
+        connection.exec_driver_sql(f"CREATE SCHEMA {tables.SCHEMA}")
+        tables.metadata.create_all(connection)
+    assert query(sample, COLUMNS) == query(tmp_path / "declared.duckdb", COLUMNS) != []
