@@ -91,7 +91,9 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     """A file stands where each folder would go, which stops even root."""
     install, blocked = tmp_path / "site" / "qpfdb", tmp_path / "blocked"
     for package, place in {"qpfdb": "", "qpfdb.sql": "sql", "qpfdb.migrations": "migrations"}.items():
-        shutil.copytree(str(files(package)), install / place, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            str(files(package)), install / place, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
+        )
     for folder, _, _ in list(os.walk(install)):
         Path(folder, "__pycache__").touch()
     blocked.touch()
