@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from qpfdb.model.errors import InputError, LimitError, MinerError, QpfdbError, StoreError, StoreLockedError
 
 if TYPE_CHECKING:
+    from qpfdb.model.explanation import Explanation
     from qpfdb.model.records import Snapshot
     from qpfdb.repository.dataset import Dataset
-    from qpfdb.model.explanation import Explanation
     from qpfdb.repository.mining import mine
     from qpfdb.repository.repository import Repository, connect
     from qpfdb.repository.results import PatternResult, Result

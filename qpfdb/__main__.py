@@ -1,5 +1,3 @@
-import sys
+from qpfdb.cli import run
 
-from qpfdb.cli import main
-
-sys.exit(main())
+run()

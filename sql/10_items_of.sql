@@ -1,9 +1,10 @@
--- The items of a pattern's text.
+-- The items of a pattern's text. chr(8491) can part them, since no NFC text holds it.
+-- Views use no lambdas: the old storage format saves them in a syntax that new clients deprecate.
 CREATE OR REPLACE MACRO qpfdb_private.items_of(pattern) AS
 CASE
-    WHEN contains(pattern, '"') THEN list_transform(
-        regexp_extract_all(pattern, '("(?:[^"]|"")*"|[^,]+)(?:, |$)', 1),
-        lambda item: CASE WHEN starts_with(item, '"') THEN replace(item[2:-2], '""', '"') ELSE item END
+    WHEN contains(pattern, '"') THEN string_split(
+        replace(regexp_replace(pattern, '(?:"((?:[^"]|"")*)"|([^,]+))(?:, |$)', chr(8491) || '\1\2', 'g'), '""', '"')[2:],
+        chr(8491)
     )
     ELSE string_split(pattern, ', ')
 END;

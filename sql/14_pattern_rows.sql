@@ -13,6 +13,6 @@ SELECT
     qpfdb_private.items_of(n.pattern) AS items, n.length, c.support, c.interesting_periods, c.periods, c.periodicity,
     c.first_tid, c.last_tid, c.first_moment, c.last_moment, c.previous_support,
     c.previous_interesting_periods, c.previous_periods
-FROM qpfdb_private.tree_counts c
+FROM qpfdb_private.tree_rows c
 JOIN qpfdb_private.run_snapshots s ON s.run_id = c.run_id AND s.snapshot = c.snapshot
 JOIN qpfdb_private.tree_nodes n ON n.run_id = c.run_id AND n.node = c.node;

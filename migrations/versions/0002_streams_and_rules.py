@@ -29,8 +29,9 @@ def upgrade() -> None:
         op.add_column("runs", sa.Column(column, kind), schema=SCHEMA)
     create("checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_node=BIG)
     create("tree_nodes", run_id=INT, node=BIG, pattern=TEXT, length=INT)
+    create("tree_counts", run_id=INT, snapshot=INT, node=BIG, support=INT, previous_support=INT)
     create(
-        "tree_counts", run_id=INT, snapshot=INT, node=BIG, support=INT, interesting_periods=INT, periods=INT,
+        "tree_measures", run_id=INT, snapshot=INT, node=BIG, support=INT, interesting_periods=INT, periods=INT,
         periodicity=BIG, first_tid=INT, last_tid=INT, first_moment=BIG, last_moment=BIG, previous_support=INT,
         previous_interesting_periods=INT, previous_periods=INT,
     )  # fmt: skip

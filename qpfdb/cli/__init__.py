@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 from qpfdb.cli.arguments import parse
 from qpfdb.cli.terminal import Terminal
@@ -49,3 +51,15 @@ def main(arguments: list[str] | None = None) -> int:
         terminal.note(f"qpfdb: {error}. Check the path, its permissions and the free disk space.")
         return 1
     return 0
+
+
+def run() -> NoReturn:
+    """The `qpfdb` program: `main`, in a process that starts and ends as quickly as it can."""
+    # Imports make a million objects, and looking for garbage among them would only find none.
+    gc.set_threshold(200_000)
+    status = main()
+    if status:
+        # After Ctrl-C a thread may still be compiling, and Python would wait for it.
+        os._exit(status)
+    gc.freeze()
+    sys.exit(0)

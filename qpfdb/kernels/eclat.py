@@ -54,6 +54,7 @@ BEGIN, CURRENT, END, PERFECT, LEVEL_SIZE = range(5)
 
 _BUDGET = 60_000_000
 _NODE_OVERHEAD = 16
+_TABLE_WORDS_PER_ENTRY = 3
 
 
 @helper
@@ -95,9 +96,40 @@ def _gather(
 
 
 @helper
-def _project(
+def _project_all(
+    root: int, words: int, items: Ints, bits: Ints, settings: Longs, counts: OutInts, nodes: OutTable, pool: OutWords
+) -> int:
+    """Make a bitset over the root's own transactions for every earlier item, and give the frequent ones slots.
+
+    Returns the number of slots, the root's included, or 0 if there is no room.
+    """
+    if root + 1 > len(nodes) or (2 * root + 1) * words > len(pool):
+        return 0
+    # Here the items' words lie side by side, so that counting them vectorises.
+    table = pool[(root + 1) * words : (2 * root + 1) * words]
+    for at in range(len(table)):
+        table[at] = ZERO
+    for at in range(len(items)):
+        table[unsigned((bits[at] >> 6) * root + items[at])] |= ONE << unsigned(bits[at] & 63)
+    for word in range(words):
+        row = table[word * root : (word + 1) * root]
+        for item in range(root):
+            counts[item] += popcount(row[item])
+    count = 1
+    for item in range(root):
+        if counts[item] >= settings[MIN_COUNT] and item >= settings[REQUIRED]:
+            nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
+            for word in range(words):
+                pool[unsigned(count * words + word)] = table[unsigned(word * root + item)]
+            count += 1
+        counts[item] = 0
+    return count
+
+
+@helper
+def _project_frequent(
     root: int,
-    size: int,
+    words: int,
     items: OutInts,
     bits: OutInts,
     settings: Longs,
@@ -106,11 +138,8 @@ def _project(
     nodes: OutTable,
     pool: OutWords,
 ) -> int:
-    """Make bitsets over the root's own transactions: the root's in slot 0, then its frequent companions'.
-
-    Returns the number of slots, or 0 if there is no room. The loops over `items` have no branch to mispredict.
-    """
-    min_count, words = settings[MIN_COUNT], (size + 63) >> 6
+    """Like `_project_all`, where there are too many items for that: count first. No loop over `items` branches."""
+    min_count = settings[MIN_COUNT]
     frequent = kept = 0
     for at in range(len(items)):
         seen = counts[unsigned(items[at])] + 1
@@ -135,8 +164,6 @@ def _project(
         pool[at] = ZERO
     for at in range(kept):
         pool[unsigned(items[at] * words + (bits[at] >> 6))] |= ONE << unsigned(bits[at] & 63)
-    for at in range(words):
-        pool[at] = ALL >> unsigned(max(0, ((at + 1) << 6) - size))
     for slot in range(1, count):
         counts[nodes[slot, ITEM]] = 0
     return count
@@ -146,7 +173,7 @@ def _project(
 def _copy_dense(
     root: int, bitsets: Words, words: int, settings: Longs, roots: Table, nodes: OutTable, pool: OutWords
 ) -> int:
-    """Like `_project`, for a root so frequent that bitsets over the whole window serve as well."""
+    """Like `_project_all`, for a root so frequent that bitsets over the whole window serve as well."""
     limit = root + 1 if settings[MODE] == EVERY else len(bitsets) // words
     if limit > len(nodes) or limit * words > len(pool):
         return 0
@@ -380,8 +407,13 @@ def search(
             )
             if entries < 0:
                 return NEEDS_ROOM
-            count = _project(root, size, flat[:entries], flat[len(flat) >> 1 :], settings, counts, perfect, nodes, pool)
-            words = (size + 63) >> 6
+            items, bits, words = flat[:entries], flat[len(flat) >> 1 :], (size + 63) >> 6
+            if not whole_rows and root * (words + 1) < _TABLE_WORDS_PER_ENTRY * entries:
+                count = _project_all(root, words, items, bits, settings, counts, nodes, pool)
+            else:
+                count = _project_frequent(root, words, items, bits, settings, counts, perfect, nodes, pool)
+            for word in range(words if count else 0):
+                pool[word] = ALL >> unsigned(max(0, ((word + 1) << 6) - size))
         if not count:
             return NEEDS_ROOM
         ruler = own_ticks[:RULER_SIZE]

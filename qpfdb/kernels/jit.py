@@ -41,6 +41,7 @@ _ARRAYS = {
 _SCALARS = {"int": types.int64, "bool": types.boolean}
 # Reference counts are atomic, and threads that share an array would fight over them.
 _OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -88,7 +89,7 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
     Numba's cache sees edits to a kernel's own file only: after editing a helper that another file uses,
     delete `qpfdb/kernels/__pycache__`.
     """
-    return cast(Callable[P, R], numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    return cast(Callable[P, R], numba.njit(**_HELPER_OPTIONS)(function))
 
 
 def _compile(function: Callable[..., Any]) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -102,20 +103,14 @@ def step(task: Task) -> tuple[Families, Task | None]:
         offsets, items, fixed, measures,
     )  # fmt: skip
     rows = state[kernel.ROWS]
-    itemsets = Ragged(_copied(offsets[: rows + 1]), _copied(items[: offsets[rows]]))
-    found = Families.of(Patterns(itemsets, _copied(measures[:, :rows])), _copied(fixed[:rows]))
+    found = Families.of(Patterns(Ragged(offsets[: rows + 1], items[: offsets[rows]]), measures[:, :rows]), fixed[:rows])
     if status == kernel.DONE:
         return found, None
+    if rows < _STEP_ROWS // 2:
+        found = deepcopy(found)  # A long search must not keep a nearly empty buffer for each step.
     state[kernel.ROWS] = state[kernel.WORK] = 0
     room = task.room * (2 if status == kernel.NEEDS_ROOM else 1)
     return found, replace(task, state=state[: kernel.PATH + state[kernel.SAVED_DEPTH] + 1].copy(), room=room)
-
-
-def _copied(part: np.ndarray) -> np.ndarray:
-    """So that a few rows do not keep a whole buffer alive."""
-    copy = pooled(part.shape, part.dtype.type)
-    copy[...] = part
-    return copy
 
 
 class Eclat:
@@ -150,7 +145,8 @@ class Eclat:
     def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
         index = Index.build(problem, threads)
         workers = Threads(threads, len(problem.tidlists.values) * min(len(problem.items), 8))
-        ranges = problem.root_ranges(workers.count * TASKS_PER_THREAD)
+        # Each task costs a fraction of a millisecond in Python, which shows in all but large searches.
+        ranges = problem.root_ranges(workers.count * (TASKS_PER_THREAD if problem.size > 200_000 else 3))
         return run_tasks(workers, step, (Task(index, np.array(roots)) for roots in ranges), len(ranges))
 
 

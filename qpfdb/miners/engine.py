@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +20,12 @@ from qpfdb.miners.workers import Threads
 from qpfdb.model.criteria import ResolvedCriteria
 from qpfdb.model.patterns import Patterns
 from qpfdb.model.progress import progress
-from qpfdb.model.ragged import Mask
+from qpfdb.model.ragged import Ints, Mask
 from qpfdb.model.transactions import code_point_ranks
 
 _HELD_BYTES = 128 * 2**20
 _PIECE_ENTRIES = 2**20
+_EARLY_ENTRIES = 2**23
 
 
 def find_patterns(miner: Miner, source: Source, criteria: ResolvedCriteria) -> Iterator[Patterns]:
@@ -49,36 +51,40 @@ def final_patterns(
     def search(criteria: ResolvedCriteria) -> Iterator[Families]:
         return narrowed(measured(criteria), criteria)
 
-    # Sorting a whole catalogue could cost more than mining.
-    ranks = np.zeros(len(names), np.int32)
-    ranks[possible] = code_point_ranks(names.filter(possible))
-    held: list[Families] | None
-    if criteria.top is not None:
-        best = top_patterns(search, criteria, criteria.top, size, ranks)
-        held, total = ([best], best.count) if best else ([], 0)
+    @cache
+    def ranks() -> Ints:
+        # Sorting a whole catalogue could cost more than mining.
+        ranks = np.zeros(len(names), np.int32)
+        ranks[possible] = code_point_ranks(names.filter(possible))
+        return ranks
+
+    if criteria.top is None:
+        batches: Iterable[Families] = search(criteria)
     else:
-        held, total = _hold(search(criteria), criteria)
-    workers = Threads(criteria.threads, total)
-    pieces = _pieces(search(criteria) if held is None else held)
+        batches = filter(None, [top_patterns(search, criteria, criteria.top, size, ranks())])
+    # Nothing is yielded until all is counted. Meanwhile a small result is expanded, and a middling one is held.
+    held: list[tuple[Families, list[Future[Patterns]]]] = []
+    total = entries = held_bytes = 0
+    for batch in batches:
+        total, entries, held_bytes = total + batch.count, entries + batch.entries, held_bytes + batch.nbytes
+        if max(total, _implied_count(batch, criteria)) > criteria.max_patterns:
+            raise too_many_patterns(criteria)
+        if batch.count and held_bytes <= _HELD_BYTES:
+            pieces = batch.pieces(_PIECE_ENTRIES) if entries <= _EARLY_ENTRIES else ()
+            threads = Threads(criteria.threads, 4 * batch.entries)
+            held.append((batch, [threads.submit(piece.expand, ranks()) for piece in pieces]))
+    held.sort(key=lambda pair: pair[0].task)
+    if entries <= _EARLY_ENTRIES and held_bytes <= _HELD_BYTES:
+        yield from (future.result() for _, futures in held for future in futures)
+        return
+    batches = [batch for batch, _ in held] if held_bytes <= _HELD_BYTES else search(criteria)
+    del held
+    pieces = (piece for batch in batches if batch.count for piece in batch.pieces(_PIECE_ENTRIES))
     done = 0
-    for patterns in workers.map(lambda parts: Families.concat(parts).expand(ranks), pieces):
+    for patterns in Threads(criteria.threads, entries).map(lambda piece: piece.expand(ranks()), pieces):
         progress(f"Writing {total:,} patterns", done / total)
         done += len(patterns)
         yield patterns
-
-
-def _hold(batches: Iterable[Families], criteria: ResolvedCriteria) -> tuple[list[Families] | None, int]:
-    """Count the patterns, and keep their families unless those are so large that searching again is better."""
-    held: list[Families] = []
-    total = size = 0
-    for batch in batches:
-        total += batch.count
-        if max(total, _implied_count(batch, criteria)) > criteria.max_patterns:
-            raise too_many_patterns(criteria)
-        size += batch.nbytes
-        if size <= _HELD_BYTES:
-            held.append(batch)
-    return sorted(held, key=lambda batch: batch.task) if size <= _HELD_BYTES else None, total
 
 
 def _implied_count(batch: Families, criteria: ResolvedCriteria) -> int:
@@ -89,18 +95,3 @@ def _implied_count(batch: Families, criteria: ResolvedCriteria) -> int:
     free = int(batch.rows.items.lengths.max()) - required
     fewest, most = max(criteria.min_length - required, 0), min(criteria.max_length - required, free)
     return sum(math.comb(free, chosen) for chosen in range(fewest, min(most, fewest + 64) + 1))
-
-
-def _pieces(batches: Iterable[Families]) -> Iterator[list[Families]]:
-    """The batches cut and gathered into pieces of a like size, each to be expanded by one thread."""
-    gathered: list[Families] = []
-    entries = 0
-    for batch in batches:
-        for part in batch.pieces(_PIECE_ENTRIES) if batch.count else ():
-            gathered.append(part)
-            entries += part.entries
-            if entries >= _PIECE_ENTRIES // 8:
-                yield gathered
-                gathered, entries = [], 0
-    if gathered:
-        yield gathered

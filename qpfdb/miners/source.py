@@ -33,32 +33,37 @@ class BasketTidlists:
         self._baskets = baskets
         self._item_count = item_count
         self._threads = Threads(threads, len(baskets.values) // 2)
-        self._shares = self._threads.shares(len(baskets))
 
     @cached_property
-    def _counts(self) -> list[Longs]:
-        def count(share: tuple[int, int]) -> Longs:
-            counts, seen = np.zeros(self._item_count, np.int64), np.full(self._item_count, -1, np.int32)
-            layout.count_items(self._baskets.offsets, self._baskets.values, *share, seen, counts)
-            return counts
+    def _counts(self) -> tuple[Longs, dict[int, Longs]]:
+        """Each item's support, and how much of it comes before the basket at which each thread starts."""
 
-        return list(self._threads.map(count, self._shares))
+        def count(start: int, stop: int) -> tuple[int, Longs]:
+            counts, seen = np.zeros(self._item_count, np.int64), np.full(self._item_count, -1, np.int32)
+            layout.count_items(self._baskets.offsets, self._baskets.values, start, stop, seen, counts)
+            return start, counts
+
+        total, before = np.zeros(self._item_count, np.int64), {}
+        for start, counts in self._threads.shared(count, len(self._baskets)):
+            before[start], total = total, total + counts
+        return total, before
 
     def support_bounds(self) -> Longs:
-        return np.sum(self._counts, axis=0)
+        return self._counts[0]
 
     def read(self, items: Ints) -> Ragged:
-        offsets = offsets_of(self.support_bounds()[items])
+        supports, before = self._counts
+        offsets = offsets_of(supports[items])
         tids = pooled(int(offsets[-1]), np.int32)
 
-        def fill(part: int) -> None:
-            seen = np.full(self._item_count, np.iinfo(np.int32).max, np.int32)
+        def fill(start: int, stop: int) -> None:
+            seen = np.full(self._item_count, 2**31 - 1, np.int32)
             seen[items] = -1
-            cursors = np.zeros(self._item_count, np.int64)
-            cursors[items] = offsets[:-1] + sum(counts[items] for counts in self._counts[:part])
-            layout.fill_tidlists(self._baskets.offsets, self._baskets.values, *self._shares[part], seen, cursors, tids)
+            cursors = before[start].copy()
+            cursors[items] += offsets[:-1]
+            layout.fill_tidlists(self._baskets.offsets, self._baskets.values, start, stop, seen, cursors, tids)
 
-        list(self._threads.map(fill, range(len(self._shares))))
+        self._threads.shared(fill, len(self._baskets))
         return Ragged(offsets, tids)
 
 
@@ -120,11 +125,11 @@ def rows_of(tidlists: Ragged, size: int, threads: int) -> tuple[Ragged, Ints]:
     offsets, values, places = np.zeros(size + 1, np.int64), pooled(entries + LANES, np.int32), pooled(entries, np.int32)
     workers = Threads(threads, entries // 2)
 
-    def fill(share: tuple[int, int]) -> None:
+    def fill(low: int, high: int) -> None:
         scratch = np.empty(len(tidlists), np.int64), np.empty(min(size, layout.BLOCK), np.int64)
-        layout.fill_rows(tidlists.offsets, tidlists.values, *share, *scratch, offsets[1:], values, places)
+        layout.fill_rows(tidlists.offsets, tidlists.values, low, high, *scratch, offsets[1:], values, places)
 
-    list(workers.map(fill, workers.shares(size)))
+    workers.shared(fill, size)
     return Ragged(offsets, values[:entries]), places
 
 
@@ -134,9 +139,8 @@ def bitsets_of(tidlists: Ragged, size: int, threads: int) -> np.ndarray:
     bits = np.zeros(len(tidlists) * words, np.uint64)
     workers = Threads(threads, len(tidlists.values) // 8)
 
-    def fill(share: tuple[int, int]) -> None:
-        low, high = share
+    def fill(low: int, high: int) -> None:
         layout.fill_bitsets(tidlists.offsets[low : high + 1], tidlists.values, words, bits[low * words :])
 
-    list(workers.map(fill, workers.shares(len(tidlists))))
+    workers.shared(fill, len(tidlists))
     return bits

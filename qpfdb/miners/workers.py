@@ -59,14 +59,16 @@ class Threads:
         done.set_result(function(*arguments))
         return done
 
-    def shares(self, total: int) -> list[tuple[int, int]]:
-        """`range(total)` cut into a (start, stop) for each thread."""
+    def shared(self, function: Callable[[int, int], Result], total: int) -> list[Result]:
+        """Call `function(start, stop)` on an equal share of `range(total)` in each thread, the caller's included."""
         parts = max(1, self.count)
-        return list(pairwise(total * part // parts for part in range(parts + 1)))
+        own, *others = pairwise(total * part // parts for part in range(parts + 1))
+        futures = [self.submit(function, *share) for share in others]
+        return [function(*own), *(future.result() for future in futures)]
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """The results in order, with few computed ahead."""
-        steps = _run(self, lambda task: (function(task), None), tasks, self.count + 1)
+        steps = _run(self, lambda task: (function(task), None), tasks, 3 * self.count + 1)
         return (result for _, result, _ in steps)
 
 

@@ -92,9 +92,7 @@ class Criteria:
     def parse(cls, options: Mapping[str, Any]) -> Criteria:
         given = written_criteria(options)
         if "min_support" not in given and "top" not in given:
-            raise InputError(
-                "Give --min-support (such as 50 or 1%), or --top K for the K most frequent patterns."
-            )
+            raise InputError("Give --min-support (such as 50 or 1%), or --top K for the K most frequent patterns.")
         period = MaxPeriod.parse(given["max_period"]) if "max_period" in given else None
         for name, option in (("min_ratio", "--min-ratio"), ("skip_idle", "--skip-idle")):
             if name in given and period is None:
@@ -135,9 +133,7 @@ class Criteria:
     def tick_unit(self, time_kind: TimeKind) -> str | None:
         return self.max_period.unit(time_kind) if self.max_period else None
 
-    def resolve(
-        self, transactions: int, period: int | None, names: pa.Array, threads: int
-    ) -> ResolvedCriteria:
+    def resolve(self, transactions: int, period: int | None, names: pa.Array, threads: int) -> ResolvedCriteria:
         """For a window that counts this many transactions, with its period already in ticks."""
         return ResolvedCriteria(
             min_count=self.min_support.count(transactions),

@@ -34,9 +34,7 @@ class Patterns:
     def concat(cls, parts: Sequence[Patterns]) -> Patterns:
         if len(parts) == 1:
             return parts[0]
-        return cls(
-            Ragged.concat([part.items for part in parts]), np.hstack([part.measures for part in parts])
-        )
+        return cls(Ragged.concat([part.items for part in parts]), np.hstack([part.measures for part in parts]))
 
     def __len__(self) -> int:
         return len(self.items)

@@ -90,12 +90,8 @@ class Ragged:
         offsets = offsets_of(lengths)
         if offsets[-1] > _LONG_ROW * len(lengths):
             pieces = zip(starts.tolist(), lengths.tolist(), strict=True)
-            return Ragged(
-                offsets, np.concatenate([self.values[start : start + size] for start, size in pieces])
-            )
-        return Ragged(
-            offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])]
-        )
+            return Ragged(offsets, np.concatenate([self.values[start : start + size] for start, size in pieces]))
+        return Ragged(offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])])
 
     def keep_values(self, keep: Mask) -> Ragged:
         """The same rows, less the values where `keep` is false."""

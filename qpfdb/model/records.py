@@ -73,6 +73,7 @@ class RunRecord:
         if criteria.max_period and snapshot.max_period_ticks and snapshot.tick_unit:
             meaning = period_meaning(snapshot.max_period_ticks, snapshot.tick_unit, criteria.skip_idle)
             share = f"at least {float(criteria.min_ratio) * 100:.10g}% of periods are that short"
+            share = share if criteria.min_ratio else "every frequent pattern is measured"
             lines += [
                 f"max period {criteria.max_period.text}: {meaning}",
                 f"min ratio {self.written.get('min_ratio', 1)}: {share}",

@@ -17,6 +17,7 @@ from qpfdb.model.transactions import clean_item
 from qpfdb.readers.notes import Notes, shown
 
 _STRIPPED = "".join(filter(str.isspace, map(chr, range(0x3001))))  # What str.strip removes.
+_ASCII_STRIPPED = "".join(filter(str.isascii, _STRIPPED))
 _EMPTY, _IGNORED = -1, -2
 
 
@@ -68,10 +69,11 @@ def as_text(values: pa.Array) -> pa.Array:
 
 def cleaned(texts: pa.Array) -> pa.Array:
     """`clean_item` of each string. Only text beyond ASCII needs Python."""
+    data = texts.buffers()[2]
+    if data is None or np.frombuffer(data, np.uint8).max(initial=0) < 128:
+        return pc.ascii_trim(texts, _ASCII_STRIPPED)
     texts = pc.utf8_trim(texts, _STRIPPED)
     foreign = pc.invert(pc.string_is_ascii(texts))
-    if not foreign.true_count:
-        return texts
     composed = [clean_item(text) for text in texts.filter(foreign).to_pylist()]
     return pc.replace_with_mask(texts, foreign, pa.array(composed, pa.string()))
 

@@ -15,6 +15,8 @@ def advice(stored: StoredSnapshot) -> str:
     resolved = criteria.resolve(snapshot.transactions, snapshot.max_period_ticks, names, 1)
     if -1 in resolved.require:
         return f"The dataset has no item {criteria.require[resolved.require.index(-1)]!r}: check --require."
+    if not len(snapshot.window):
+        return "This window holds no transactions."
     if not snapshot.transactions:
         return "No transaction has two items, so leave out --screen-nulls."
     source = replace(stored.source(snapshot.tick_unit), hidden=resolved.exclude)

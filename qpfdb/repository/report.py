@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,11 +16,10 @@ from qpfdb.model.ragged import Ints, Longs
 from qpfdb.model.records import Snapshot, user_time
 from qpfdb.model.ticks import UNIT_LENGTHS, Timeline, as_datetime, natural_unit, start_of, tick_of
 from qpfdb.repository.stored import StoredSnapshot
-from qpfdb.store import exports, queries
+from qpfdb.store import exports, queries, summaries
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.queries import Query
-from qpfdb.store.session import Session
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -32,8 +30,6 @@ TABLE_ROWS = 1_000
 _STRETCHES = 200
 # A window with fewer days than this is shown in hours, and so on down, unless a period names the unit.
 _FEWEST_TICKS = 4
-# Patterns share a dot where they fall in one cell of a grid this fine.
-_SUPPORT_CELLS, _RATIO_CELLS = 100, 50
 
 
 def write_report(database: Database, run: Run, path: PathLike, number: int | None) -> None:
@@ -65,15 +61,12 @@ def _report(database: Database, run: Run, snapshot: Snapshot) -> Report:
     if record.window_model:
         sizes = f"window size {record.window_size}, pane size {record.pane_size}"
         description = [f"{record.window_model} stream: {sizes}", *description]
-    advice = None
-    if not snapshot.patterns:
-        advice = run.advice(snapshot.snapshot) if len(snapshot.window) else "This window holds no transactions."
     history = _history(database, run, snapshot)
     return Report(
         dataset=run.dataset_name,
         kind=record.criteria.kind,
         description=description,
-        advice=advice,
+        advice=None if snapshot.patterns else run.advice(snapshot.snapshot),
         selection=_selection(database, snapshot, _every_pattern(snapshot), TABLE_ROWS),
         history=history,
         comparison=_comparison(database, run, history) if history and snapshot.snapshot > 1 else None,
@@ -86,27 +79,8 @@ def _selection(database: Database, snapshot: Snapshot, patterns: Query, rows: in
         if not leading:
             return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [])
         stretches, leading = _with_timelines(StoredSnapshot.open(session, snapshot.run, snapshot.snapshot), leading)
-        spots = _spots(session, snapshot, patterns)
+        spots = summaries.spots(session, snapshot, patterns)
     return Selection(snapshot, sum(spot["patterns"] for spot in spots), leading, stretches, spots)
-
-
-def _spots(session: Session, snapshot: Snapshot, patterns: Query) -> list[Row]:
-    rows = patterns.text if patterns.limit is None else patterns.sql
-    extremes = f"SELECT min(support), max(support), coalesce(min(periodic_ratio), 1) FROM ({rows})"
-    low, high, ratio = (column[0].as_py() for column in session.arrow(extremes, patterns.parameters).columns)
-    cells_per_log = _SUPPORT_CELLS / math.log((high + 1) / low)
-    # Strictly periodic patterns get a row of cells to themselves.
-    level = f"ceil((1 - periodic_ratio) * {_RATIO_CELLS / (1 - ratio or 1)})" if snapshot.tick_unit else "length"
-    # Of patterns with equal support the longest leads, since it tells the most.
-    return session.arrow(
-        f"""SELECT unnest(leader), patterns FROM (
-            SELECT count(*) AS patterns, min(struct_pack(
-                rank := -support, tie := -length, pattern, length, support, relative_support, periodic_ratio)) AS leader
-            FROM ({rows})
-            GROUP BY floor(ln(support) * {cells_per_log}), {level}
-        ) ORDER BY leader""",
-        patterns.parameters,
-    ).to_pylist()
 
 
 def _with_timelines(stored: StoredSnapshot, rows: list[Row]) -> tuple[Stretches, list[Row]]:
@@ -174,23 +148,8 @@ def _history(database: Database, run: Run, newest: Snapshot) -> History | None:
     if not run.is_stream:
         return None
     snapshots = [snapshot for snapshot in run.snapshots() if snapshot.snapshot <= newest.snapshot]
-    so_far, parameters = "FROM patterns WHERE run = ? AND snapshot <= ?", [run.name, newest.snapshot]
     with database.transaction() as session:
-        peaks = session.arrow(
-            f"""SELECT pattern, count(*) OVER () AS total {so_far} GROUP BY pattern
-            ORDER BY max(relative_support) DESC, min(length), pattern LIMIT {STRIPS}""",
-            parameters,
-        ).to_pylist()
-        supports: dict[str, dict[int, int]] = {peak["pattern"]: {} for peak in peaks}
-        if not peaks:
-            return History(snapshots, 0, supports)
-        rows = session.arrow(
-            f"SELECT pattern, snapshot, support {so_far} AND pattern IN ({', '.join('?' * len(peaks))})",
-            [*parameters, *supports],
-        )
-    for row in rows.to_pylist():
-        supports[row["pattern"]][row["snapshot"]] = row["support"]
-    return History(snapshots, peaks[0]["total"], supports)
+        return History(snapshots, *summaries.leading_histories(session, newest, STRIPS))
 
 
 def _comparison(database: Database, run: Run, history: History) -> Comparison:
@@ -199,10 +158,4 @@ def _comparison(database: Database, run: Run, history: History) -> Comparison:
         changes = run.changes(snapshot=newest.snapshot)
         return Comparison(changes.before, len(changes), list(changes.head(TABLE_ROWS)))
     with database.transaction() as session:
-        rows = session.arrow(
-            f"""SELECT *, qpfdb_private.items_of(pattern) AS items, NULL AS trend FROM pattern_changes
-            WHERE run = ? AND snapshot = ? AND status != 'continuing'
-            ORDER BY coalesce(support, previous_support) DESC, pattern LIMIT {TABLE_ROWS}""",
-            [run.name, newest.snapshot],
-        )
-    return Comparison(None, newest.new + newest.lost, rows.to_pylist())
+        return Comparison(None, newest.new + newest.lost, summaries.new_and_lost(session, newest, TABLE_ROWS))

@@ -103,8 +103,12 @@ class Result:
         if not isinstance(self._rows, Query):
             yield self._rows.to_reader()
             return
-        with self._database.transaction() as session, user_sql():
-            yield session.batches(self._rows.sql, self._rows.parameters)
+        with (
+            self._database.transaction() as session,
+            user_sql(),
+            session.batches(self._rows.sql, self._rows.parameters) as rows,
+        ):
+            yield rows
 
 
 class PatternResult(Result):

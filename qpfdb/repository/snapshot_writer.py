@@ -53,7 +53,9 @@ class SnapshotWriter:
         self.ledger.bind(session, dataset)
         if len(self._quoted) < len(self.ledger.names):
             self._quoted = quoted_names(self.ledger.names)
-        counts, nodes = (RowBuffer(table, run_id=self.run.run_id) for table in (tables.tree_counts, tables.tree_nodes))
+        counts, nodes = (
+            RowBuffer(table, run_id=self.run.run_id) for table in (tables.counts_of(self.run), tables.tree_nodes)
+        )
         written: list[Snapshot] = []
         started = time.monotonic()
         while snapshot := next_snapshot(self.run, dataset, self.ledger, self._previous):

@@ -35,6 +35,7 @@ from qpfdb.store.session import Session
 # A replay commits what it has after about so long.
 COMMIT_SECONDS = 1.0
 _POLL_SECONDS = 0.2
+_TRIM_COMMITS = 25
 
 
 class Stream(Run):
@@ -49,7 +50,7 @@ class Stream(Run):
         given = None if options.get("miner") is None else load_miner(options["miner"])
         self._miner: Miner | None = given[1] if given else None
         self._settings = StreamSettings(options, given[0] if given else None, database.path)
-        self._is_saved = False
+        self._is_saved, self._commits = False, 0
         self._writer: SnapshotWriter | None = None
         with database.transaction() as session:
             run = self._settings.check(session, name, dataset)
@@ -178,6 +179,9 @@ class Stream(Run):
             if self._publisher:
                 self._publisher.stale = True
         self._is_saved = True
+        self._commits += 1
+        if self._commits % _TRIM_COMMITS == 0:
+            self._database.trim_cache()
 
     def _forget(self) -> None:
         """Drop whatever a transaction that failed has left ahead of the store."""

@@ -19,7 +19,7 @@ from sqlalchemy.exc import DBAPIError
 from qpfdb.model.errors import InputError, QpfdbError, StoreError, StoreLockedError
 from qpfdb.model.progress import note
 from qpfdb.store import schema, tables, torn
-from qpfdb.store.engine import abandon, check_name, make_engine, uninterrupted
+from qpfdb.store.engine import BlockCache, abandon, check_name, make_engine, uninterrupted
 from qpfdb.store.files import PathLike, draft_of, put_if_absent, resolved, wal_of
 from qpfdb.store.session import Session
 
@@ -36,6 +36,7 @@ class _Link:
         self.connection: Connection | None = None
         self.writable = self.doomed = False
         self.session: Session | None = None
+        self.cache = BlockCache()
         self.users: weakref.WeakSet[Database] = weakref.WeakSet()
         _all_links.add(self)
 
@@ -188,6 +189,11 @@ class Database:
             with self._link.lock:
                 if self._link.session is None:
                     self._link.disconnect(untouched)
+
+    def trim_cache(self) -> None:
+        if self.path is not None and not self.in_transaction:
+            with self.transaction(patient=True) as session, uninterrupted():
+                self._link.cache.trim(session.driver)
 
     def close(self) -> None:
         self.closed = True

@@ -6,9 +6,11 @@ import ctypes
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+import duckdb
 from sqlalchemy import URL, Engine, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
@@ -47,6 +49,24 @@ def check_name(path: Path) -> None:
         raise InputError(f"{path} holds a '?', which DuckDB takes for part of a URL. Give it another name.")
     if path.name.lstrip(".").partition(".")[0].lower() == SCHEMA:
         raise InputError(f"{path.name} clashes with the schema {SCHEMA}. Give the file another name.")
+
+
+class BlockCache:
+    """DuckDB keeps every block that it writes until memory runs short, so a long stream would grow and grow."""
+
+    def __init__(self) -> None:
+        self._limit = self._shown = ""
+
+    def trim(self, driver: Any) -> None:
+        """Evict blocks by lowering the memory limit for a moment."""
+        read = "SELECT current_setting('memory_limit')"
+        # The limit is shown rounded down, so restoring it from each new reading would shrink it.
+        if (shown := driver.execute(read).fetchone()[0]) != self._shown:
+            self._limit = shown
+        with suppress(duckdb.OutOfMemoryException):
+            driver.execute("SET memory_limit = '32MB'")
+            driver.execute("SET memory_limit = ?", [self._limit])
+            self._shown = driver.execute(read).fetchone()[0]
 
 
 def abandon(connection: object) -> None:

@@ -18,7 +18,7 @@ from qpfdb.store import tables
 from qpfdb.store.session import Session
 
 _WINDOW_COLUMNS = ("first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end")
-_OF_A_SNAPSHOT = (tables.snapshots, tables.tree_counts, tables.rules, tables.rule_sides)
+_OF_A_SNAPSHOT = (tables.snapshots, tables.tree_counts, tables.tree_measures, tables.rules, tables.rule_sides)
 
 
 def find(session: Session, **wanted: object) -> list[RunRecord]:
@@ -97,5 +97,5 @@ def forget_snapshots(session: Session, run: RunRecord, before: int) -> None:
     """Delete the older snapshots, and the nodes that only they used."""
     for table in _OF_A_SNAPSHOT:
         session.execute(delete(table).filter_by(run_id=run.run_id).where(table.c.snapshot < before))
-    used = select(tables.tree_counts.c.node).filter_by(run_id=run.run_id)
+    used = select(tables.counts_of(run).c.node).filter_by(run_id=run.run_id)
     session.execute(delete(tables.tree_nodes).filter_by(run_id=run.run_id).where(tables.tree_nodes.c.node.not_in(used)))

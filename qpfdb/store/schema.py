@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -13,14 +12,16 @@ from qpfdb.model.errors import InputError
 from qpfdb.store.tables import SCHEMA
 
 
-def _folder(package: str) -> Path:
-    return Path(str(files(package)))
+def _folder(name: str) -> Path:
+    """An install has sql/ and migrations/ inside the package, and a checkout has them beside it."""
+    package = Path(__file__).resolve().parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
 
 
 @cache
 def revisions() -> list[str]:
     """The known revisions in order, from their file names: importing Alembic would slow every command."""
-    return sorted(path.name.partition("_")[0] for path in _folder("qpfdb.migrations").glob("versions/[0-9]*.py"))
+    return sorted(path.name.partition("_")[0] for path in _folder("migrations").glob("versions/[0-9]*.py"))
 
 
 def head_revision() -> str:
@@ -53,13 +54,13 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(_folder("qpfdb.migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(_folder("migrations")).replace("%", "%%"))
     command.upgrade(config, revision)
 
 
 def install_views(connection: Connection) -> None:
     """Run the files of sql/, whose numbers put each after what it uses."""
-    scripts = [path.read_text("utf-8") for path in sorted(_folder("qpfdb.sql").glob("*.sql"))]
+    scripts = [path.read_text("utf-8") for path in sorted(_folder("sql").glob("*.sql"))]
     views = {name for script in scripts for name in re.findall(r"CREATE OR REPLACE VIEW (\w+) AS", script)}
     if taken := sorted(views.intersection(user_objects(connection))):
         raise InputError(

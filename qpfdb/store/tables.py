@@ -8,6 +8,8 @@ from typing import Any
 
 from sqlalchemy import ARRAY, BigInteger, Boolean, Column, DateTime, Integer, MetaData, String, Table
 
+from qpfdb.model.records import RunRecord
+
 SCHEMA = "qpfdb_private"
 metadata = MetaData(schema=SCHEMA)
 
@@ -63,8 +65,11 @@ checkpoints = _table("checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, las
 tree_nodes = _table("tree_nodes", run_id=INT, node=BIG, pattern=TEXT, length=INT)
 
 # A row without support is a pattern just lost. Each row repeats the snapshot before, which may not be kept.
-tree_counts = _table(
-    "tree_counts", run_id=INT, snapshot=INT, node=BIG, support=INT, interesting_periods=INT, periods=INT,
+tree_counts = _table("tree_counts", run_id=INT, snapshot=INT, node=BIG, support=INT, previous_support=INT)
+
+# The same for runs with a period. Writing its columns as NULL for the others would take four times as long.
+tree_measures = _table(
+    "tree_measures", run_id=INT, snapshot=INT, node=BIG, support=INT, interesting_periods=INT, periods=INT,
     periodicity=BIG, first_tid=INT, last_tid=INT, first_moment=BIG, last_moment=BIG, previous_support=INT,
     previous_interesting_periods=INT, previous_periods=INT,
 )  # fmt: skip
@@ -75,3 +80,8 @@ rules = _table("rules", run_id=INT, snapshot=INT, lhs=INT, rhs=INT, support=INT)
 
 # Has a row only in a published copy.
 published = _table("published", published_at=TIME)
+
+
+def counts_of(run: RunRecord) -> Table:
+    """Where a stream keeps its snapshots' numbers."""
+    return tree_measures if run.criteria.max_period else tree_counts

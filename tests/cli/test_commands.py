@@ -52,10 +52,19 @@ def test_finding_nothing_says_what_to_relax(cli, shop, criteria, advice):
         ("mine STORE other.dat --min-support 1 --max-period 1d", "needs dates"),
         ("mine STORE other.dat --min-support 1 --from 9", "--from"),
         ("mine STORE wide.dat --min-support 1", "--max-patterns"),
-        ("stream STORE other.dat --run w --min-support 1 --window sliding --window-size 2 --pane-size 3", "--pane-size"),
+        (
+            "stream STORE other.dat --run w --min-support 1 --window sliding --window-size 2 --pane-size 3",
+            "--pane-size",
+        ),
         ("stream STORE other.dat --run w --min-support 1 --window sliding --window-size 2d --pane-size 1d", "dates"),
-        ("stream STORE absent.dat --run w --min-support 1 --window sliding --window-size 2 --pane-size 1", "absent.dat"),
-        ("stream STORE empty.dat --run w --min-support 1 --window sliding --window-size 2 --pane-size 1", "no transactions"),
+        (
+            "stream STORE absent.dat --run w --min-support 1 --window sliding --window-size 2 --pane-size 1",
+            "absent.dat",
+        ),
+        (
+            "stream STORE empty.dat --run w --min-support 1 --window sliding --window-size 2 --pane-size 1",
+            "no transactions",
+        ),
         ("stream STORE other.dat --run w", "--window"),
     ],
 )
@@ -102,7 +111,10 @@ def test_sql_writes_only_when_told_to(cli, shop):
     create = "create table mine as from (values ('1', 'x'), ('1', 'y')) t(k, i)"
     assert "--write" in cli("sql", "s.duckdb", create, status=2).err
     cli("sql", "s.duckdb", create, "--write")
-    assert "1 transaction with 2 items" in cli("load", "s.duckdb", "--query", "from mine", "--transaction", "k", "--item", "i").out
+    assert (
+        "1 transaction with 2 items"
+        in cli("load", "s.duckdb", "--query", "from mine", "--transaction", "k", "--item", "i").out
+    )
     for query in ("select 1 as n; -- note", "select 1 as n -- note", "select 2; select 1 as n;"):
         assert json.loads(cli("sql", "s.duckdb", query, "--format", "json").out) == [{"n": 1}]
 
@@ -117,11 +129,15 @@ def test_output_formats(cli, shop):
     for name in ("p.csv", "p.jsonl", "p.parquet", "p.spmf"):
         cli("patterns", "s.duckdb", "--contains", "b", "--output", name)
     expected = [("b", 2), ("a, b", 2)]
-    assert [(row["pattern"], int(row["support"])) for row in csv.DictReader(Path("p.csv").read_text().splitlines())] == expected
+    assert [
+        (row["pattern"], int(row["support"])) for row in csv.DictReader(Path("p.csv").read_text().splitlines())
+    ] == expected
     for rows in (map(json.loads, Path("p.jsonl").read_text().splitlines()), pq.read_table("p.parquet").to_pylist()):
         assert [(", ".join(row["items"]), row["support"]) for row in rows] == expected
     assert Path("p.spmf").read_text() == "b #SUP: 2\na b #SUP: 2\n"
-    assert cli("rules", "s.duckdb", "--min-confidence", "1", "--format", "spmf").out.startswith("b ==> a #SUP: 2 #CONF: 1.0")
+    assert cli("rules", "s.duckdb", "--min-confidence", "1", "--format", "spmf").out.startswith(
+        "b ==> a #SUP: 2 #CONF: 1.0"
+    )
     assert json.loads(cli("rules", "s.duckdb", "--min-confidence", "1", "--format", "jsonl").out)["conviction"] is None
 
 
@@ -146,7 +162,9 @@ def test_hostile_items_stay_text(cli):
 def test_demo_shows_what_each_kind_of_mining_misses(cli):
     sections = cli("demo").out.split("\n\n")
     assert "synthetic" in sections[0] and list(Path().iterdir()) == []
-    for section, pair in zip(sections[1:], ["bread, butter", "coffee, croissant", "honey, porridge", "beer, crisps"], strict=True):
+    for section, pair in zip(
+        sections[1:], ["bread, butter", "coffee, croissant", "honey, porridge", "beer, crisps"], strict=True
+    ):
         assert pair in section
 
 
@@ -167,7 +185,9 @@ def test_a_snapshot_appears_as_soon_as_its_pane_fills(tmp_path):
 
 def test_reading_a_store_imports_no_compiler(cli, shop):
     for line, absent in (("--help", "duckdb"), ("patterns s.duckdb", "numba"), ("sql s.duckdb from(runs)", "alembic")):
-        done = subprocess.run([sys.executable, "-X", "importtime", *QPFDB[1:], *line.split()], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", *QPFDB[1:], *line.split()], capture_output=True, text=True
+        )
         assert "qpfdb.cli" in done.stderr and f" {absent}\n" not in done.stderr
 
 
@@ -204,6 +224,8 @@ def test_an_installed_plugin_mines_and_a_broken_one_stops_nothing(cli, shop):
 
     listed = qpfdb("miners").stdout
     assert "Only single items." in listed and "BROKEN" in listed and "eclat" in listed
-    assert "2 periodic-frequent patterns" in qpfdb("mine s.duckdb --miner singles --min-support 2 --max-period 2").stdout
+    assert (
+        "2 periodic-frequent patterns" in qpfdb("mine s.duckdb --miner singles --min-support 2 --max-period 2").stdout
+    )
     broken = qpfdb("mine s.duckdb --miner broken --min-support 2")
     assert broken.returncode == 1 and "third-party" in broken.stderr and "Traceback" not in broken.stderr

@@ -17,7 +17,10 @@ def test_rules_match_the_oracle(repo):
         size = 1 + 2 * (seed % 2)
         expected = oracle.rules(case.baskets, case.times, **wanted, max_consequent=size, **case.criteria, **case.bounds)
         rows = list(run.rules(**wanted, max_rhs=size))
-        found = {(tuple(row["lhs_items"]), tuple(row["rhs_items"])): [row[name] for name in oracle.Rule._fields] for row in rows}
+        found = {
+            (tuple(row["lhs_items"]), tuple(row["rhs_items"])): [row[name] for name in oracle.Rule._fields]
+            for row in rows
+        }
         assert len(rows) == len(expected)
         assert found == {sides: pytest.approx(list(rule)) for sides, rule in expected.items()}, seed
         total += len(rows)
@@ -37,7 +40,9 @@ def test_rules_agree_with_mlxtend(repo, shared, narrowing):
         if row["antecedents"] | row["consequents"] in patterns
     }
     rules = run.rules(0.3001, max_rhs=9)
-    assert {(frozenset(row["lhs_items"]), frozenset(row["rhs_items"])): [row[name] for name in measures] for row in rules} == theirs
+    assert {
+        (frozenset(row["lhs_items"]), frozenset(row["rhs_items"])): [row[name] for name in measures] for row in rules
+    } == theirs
     assert len(theirs) > 50
 
 
@@ -54,14 +59,22 @@ def test_explain_and_pattern_tids_match_the_oracle(repo):
     for seed in range(25):
         case = random_case(seed)
         run = repo.load(case.data(), f"d{seed}", **case.inputs).mine(**case.criteria, **case.bounds)
-        loose = {name: case.criteria[name] for name in ("max_period", "screen_nulls", "skip_idle") if name in case.criteria}
+        loose = {
+            name: case.criteria[name] for name in ("max_period", "screen_nulls", "skip_idle") if name in case.criteria
+        }
         loose |= {"min_ratio": 0} if "max_period" in loose else {}
         everything = oracle.mine(case.baskets, case.times, min_support=1, **loose, **case.bounds)
         for items, measures in list(everything.items())[:: len(everything) // 3 + 1]:
             found = run.explain(items)
             assert (found.support, found.is_pattern) == (measures.support, items in case.expected()), seed
             if measures.periods:
-                assert (found.interesting_periods, found.periods, found.periodicity, found.tids[0], found.tids[-1]) == measures[1:]
+                assert (
+                    found.interesting_periods,
+                    found.periods,
+                    found.periodicity,
+                    found.tids[0],
+                    found.tids[-1],
+                ) == measures[1:]
             assert [row["tid"] for row in repo.sql("from pattern_tids(?, 1, ?)", [run.name, list(items)])] == found.tids
             verdicts.add(found.is_pattern)
     assert verdicts == {True, False}
@@ -86,7 +99,10 @@ def month(**counts):
 
 
 def test_a_slip_looks_different_from_a_collapse(repo):
-    before, after = month(slips=21, dies=60, grows=30, same=50, edges=19), month(slips=19, grows=45, same=50, edges=20, born=33)
+    before, after = (
+        month(slips=21, dies=60, grows=30, same=50, edges=19),
+        month(slips=19, grows=45, same=50, edges=20, born=33),
+    )
     criteria = {"min_support": 20, "max_length": 1}
     live = repo.load(before + after).stream(run="r", window="sliding", window_size=100, pane_size=100, **criteria)
     expected = [

@@ -38,7 +38,14 @@ def test_stored_runs_match_the_oracle(repo, stored, monkeypatch):
 def test_table_1_of_the_paper(repo, shared, miner):
     repo.load(shared / "data/worked-example.dat").mine(min_support=3, max_period=2, min_ratio=0.8, miner=miner)
     rows = {row["pattern"]: (row["support"], row["periodic_ratio"]) for row in repo.sql("from patterns")}
-    assert rows == {"a": (6, 6 / 7), "b": (5, 5 / 6), "a, b": (5, 5 / 6), "c": (4, 0.8), "d": (4, 0.8), "c, d": (4, 0.8)}
+    assert rows == {
+        "a": (6, 6 / 7),
+        "b": (5, 5 / 6),
+        "a, b": (5, 5 / 6),
+        "c": (4, 0.8),
+        "d": (4, 0.8),
+        "c, d": (4, 0.8),
+    }
 
 
 @pytest.mark.parametrize("miner", MINERS)
@@ -119,13 +126,20 @@ def test_nothing_found_keeps_the_columns(repo):
 
 def test_views_show_times_and_awkward_items(repo):
     awkward = ['say "hi"', "tea, green", '"', "a,b", "two\nlines", "007"]
-    table = pa.table({"order": ["x"] * 6 + ["y"], "item": [*awkward, "007"], "time": [date(2026, 1, 1)] * 6 + [date(2026, 1, 4)]})
-    run = repo.load(table, transaction="order", item="item", time="time").mine(min_support=1, max_period="1d", min_ratio=0)
+    table = pa.table(
+        {"order": ["x"] * 6 + ["y"], "item": [*awkward, "007"], "time": [date(2026, 1, 1)] * 6 + [date(2026, 1, 4)]}
+    )
+    run = repo.load(table, transaction="order", item="item", time="time").mine(
+        min_support=1, max_period="1d", min_ratio=0
+    )
     rows = {row["pattern"]: row for row in run.patterns()}
     whole = '"""", 007, "a,b", "say ""hi""", "tea, green", two\nlines'
     assert len(rows) == 63 and rows[whole]["items"] == sorted(awkward)
     assert (rows["007"]["first_time"], rows["007"]["last_time"]) == (datetime(2026, 1, 1), datetime(2026, 1, 4))
-    assert [(row["label"], row["basket"]) for row in repo.sql("from transactions order by tid")] == [("x", whole), ("y", "007")]
+    assert [(row["label"], row["basket"]) for row in repo.sql("from transactions order by tid")] == [
+        ("x", whole),
+        ("y", "007"),
+    ]
     assert {row["pattern"] for row in repo.sql("from pattern_tree where is_pattern")} == rows.keys()
     assert all(len(run.patterns(contains=item)) == 32 for item in awkward)
 

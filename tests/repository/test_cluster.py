@@ -25,7 +25,9 @@ def test_stored_results_are_those_of_one_machine(repo, stored, client):
     for seed in range(14):
         case = long_case(seed)
         scheduler = client if seed else client.scheduler.address
-        run = repo.load(case.data(), f"d{seed}", **case.inputs).mine(scheduler=scheduler, **case.criteria, **case.bounds)
+        run = repo.load(case.data(), f"d{seed}", **case.inputs).mine(
+            scheduler=scheduler, **case.criteria, **case.bounds
+        )
         assert stored(repo, run.name).get(1, {}) == case.expected(), seed
 
 

@@ -13,7 +13,11 @@ def dated(*days):
 def test_appending_adds_to_supports_and_tidlists(repo):
     shop = repo.load([["a", "b"]])
     shop.append([["b", "a"], ["a"]])
-    assert {row["pattern"]: row["support"] for row in shop.mine(min_support=1).patterns()} == {"a": 3, "b": 2, "a, b": 2}
+    assert {row["pattern"]: row["support"] for row in shop.mine(min_support=1).patterns()} == {
+        "a": 3,
+        "b": 2,
+        "a, b": 2,
+    }
     assert {row["item"]: row["tids"] for row in repo.sql("from tidlists")} == {"a": [1, 2, 3], "b": [1, 2]}
 
 

@@ -42,7 +42,9 @@ def random_stream(seed, make_case, **fixed):
 
 
 def assert_matches(repo, stored, run, expected):
-    rows = repo.sql("select first_tid, last_tid, transactions, min_count from snapshots where run = ? order by snapshot", [run])
+    rows = repo.sql(
+        "select first_tid, last_tid, transactions, min_count from snapshots where run = ? order by snapshot", [run]
+    )
     assert [tuple(row.values()) for row in rows] == [snapshot[:4] for snapshot in expected]
     assert stored(repo, run) == {number: found.patterns for number, found in enumerate(expected, 1) if found.patterns}
 
@@ -100,7 +102,9 @@ def test_the_incremental_tree_is_exact(tmp_path, stored, always_incremental):
 def test_a_pattern_that_arrives_late_is_verified_against_the_history(repo, stored, always_incremental, model):
     random = Random(3)
     chances = [0.04 if tid < 400 else 0.6 for tid in range(700)]
-    data = [[item for item in "ab" if random.random() < 0.6] + ["x", "y"] * (random.random() < chance) for chance in chances]
+    data = [
+        [item for item in "ab" if random.random() < 0.6] + ["x", "y"] * (random.random() < chance) for chance in chances
+    ]
     settings = {"window": model, "window_size": 300, "pane_size": 10, "min_support": "12%"}
     settings |= {"max_period": 6, "min_ratio": 0.5} if model == "landmark" else {}
     repo.load(data).stream(run="r", **settings)
@@ -155,8 +159,12 @@ def test_changes_and_tids_stay_right_when_old_snapshots_go(repo):
 
 def test_empty_panes_have_snapshots(repo):
     sales = pa.table({"items": [["a"]] * 3, "time": [date(2026, 1, day) for day in (1, 2, 9)]})
-    live = repo.load(sales, time="time").stream(run="r", window="sliding", window_size="2d", pane_size="2d", min_support=2)
-    rows = [(row["first_tid"], row["patterns"], row["min_count"]) for row in repo.sql("from snapshots order by snapshot")]
+    live = repo.load(sales, time="time").stream(
+        run="r", window="sliding", window_size="2d", pane_size="2d", min_support=2
+    )
+    rows = [
+        (row["first_tid"], row["patterns"], row["min_count"]) for row in repo.sql("from snapshots order by snapshot")
+    ]
     assert rows == [(1, 1, 2), (None, 0, 1), (None, 0, 1), (None, 0, 1)]
     assert live.pending == 1
 
@@ -235,3 +243,14 @@ def test_following_a_file_holds_back_an_unfinished_line(repo, tmp_path):
         file.write("ished\n")
     assert next(snapshots).last_tid == 6
     assert [row["items"] for row in repo.sql("from transactions where tid = 6")] == [["unfinished"]]
+
+
+def test_a_long_stream_leaves_the_memory_limit_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.setattr("qpfdb.repository.stream._TRIM_COMMITS", 1)
+    with qpfdb.connect(tmp_path / "s.duckdb") as repo:
+        repo.sql("set memory_limit = '3GB'")
+        live = repo.load([]).stream(run="r", **SLIDING)
+        for _ in range(8):
+            live.push([["a"]])
+        [row] = repo.sql("select current_setting('memory_limit') as memory")
+        assert row["memory"] in ("2.6 GiB", "2.7 GiB")

@@ -123,10 +123,7 @@ def test_a_repository_is_usable_after_ctrl_c(launch, path):
         assert query(path, "SELECT transactions FROM datasets") == [(int(process.out),)]
 
 
-OPEN_READER = pytest.mark.xfail(reason="Result._batches leaves its reader open, which blocks DuckDB 2.0's rollback")
-
-
-@pytest.mark.parametrize("in_memory", [pytest.param(True, marks=OPEN_READER), False])
+@pytest.mark.parametrize("in_memory", [True, False])
 def test_a_repository_is_usable_after_an_export_fails_half_way(tmp_path, in_memory):
     with qpfdb.connect(None if in_memory else tmp_path / "new.duckdb") as repository:
         repository.load([["a"]], "shop")

@@ -120,7 +120,7 @@ DAMAGE = [
     (f"DELETE FROM {t.tree_nodes} WHERE node = 0", "'live': a snapshot's pattern count"),
     (f"DELETE FROM {t.rule_sides} WHERE side = 0", "'batch': a rule"),
     (f"UPDATE {t.patterns} SET support = support + 1", "'batch': its newest patterns disagree"),
-    (f"UPDATE {t.tree_counts} SET periodicity = periodicity + 1", "'live': its newest patterns disagree"),
+    (f"UPDATE {t.tree_measures} SET periodicity = periodicity + 1", "'live': its newest patterns disagree"),
     (f"UPDATE {t.patterns} SET pattern = 'unknown' WHERE length = 1", "'batch': a pattern holds an item"),
 ]
 

@@ -68,8 +68,8 @@ INSERT INTO qpfdb_private.rules ("run_id", "snapshot", "lhs", "rhs", "support") 
 (1, 1, 8, 1, 3),
 (1, 1, 8, 4, 3);
 INSERT INTO qpfdb_private.runs ("run_id", "name", "dataset_id", "miner", "created_at", "min_support", "max_period", "min_ratio", "screen_nulls", "skip_idle", "min_length", "max_length", "require", "exclude", "closed", "maximal", "top", "max_patterns", "window_model", "window_size", "pane_size", "keep", "publish", "inputs") VALUES
-(1, 'batch', 1, 'eclat', '2027-01-02 15:56:39.910585', '25%', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-(2, 'live', 1, 'eclat', '2027-01-02 15:56:41.416505', '3', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'sliding', '8', '3', NULL, NULL, NULL);
+(1, 'batch', 1, 'eclat', '2027-01-02 16:41:28.004249', '25%', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+(2, 'live', 1, 'eclat', '2027-01-02 16:41:28.508106', '3', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'sliding', '8', '3', NULL, NULL, NULL);
 INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost") VALUES
 (1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0),
 (2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0),
@@ -98,7 +98,7 @@ INSERT INTO qpfdb_private.transactions ("dataset_id", "tid", "label", "moment", 
 (1, 10, NULL, NULL, 1, [2]),
 (1, 11, NULL, NULL, 6, [0, 1, 3, 7, 8, 9]),
 (1, 12, NULL, NULL, 6, [2, 4, 5, 6, 7, 8]);
-INSERT INTO qpfdb_private.tree_counts ("run_id", "snapshot", "node", "support", "interesting_periods", "periods", "periodicity", "first_tid", "last_tid", "first_moment", "last_moment", "previous_support", "previous_interesting_periods", "previous_periods") VALUES
+INSERT INTO qpfdb_private.tree_measures ("run_id", "snapshot", "node", "support", "interesting_periods", "periods", "periodicity", "first_tid", "last_tid", "first_moment", "last_moment", "previous_support", "previous_interesting_periods", "previous_periods") VALUES
 (2, 1, 0, 5, 5, 6, 4, 1, 8, NULL, NULL, NULL, NULL, NULL),
 (2, 1, 1, 4, 5, 5, 2, 2, 7, NULL, NULL, NULL, NULL, NULL),
 (2, 1, 2, 3, 3, 4, 4, 2, 7, NULL, NULL, NULL, NULL, NULL),

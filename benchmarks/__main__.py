@@ -1,0 +1,39 @@
+"""Run with `python -m benchmarks [SUITE...]` from a checkout. Each suite prints Markdown tables."""
+
+import argparse
+import os
+import platform
+from importlib import import_module, metadata
+from pathlib import Path
+
+from benchmarks import common
+
+SUITES = [
+    "engine",
+    "pami",
+    "startup",
+    "scale",
+    "streams",
+    "answers",
+    "loading",
+    "views",
+    "papers",
+    "interfaces",
+    "cluster",
+]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
+    parser.add_argument("--data", type=Path, default=common.DATA, help="the folder of public data sets")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"there is no suite {min(unknown)}")
+    if not (options.data / "retail.dat").exists():
+        parser.error(f"{options.data} lacks the data sets that docs/benchmarks.md lists; give their folder with --data")
+    common.DATA = options.data.resolve()
+    packages = ["duckdb", "numba", "numpy", "pyarrow", "pyfim", "rusket", "pami"]
+    versions = ", ".join(f"{package} {metadata.version(package)}" for package in packages)
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {versions}")
+    for suite in options.suites or SUITES:
+        import_module(f"benchmarks.{suite}").main()
