@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import inspect
 import threading
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -84,15 +86,20 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that only kernels call.
-
-    Numba's cache sees edits to a kernel's own file only: after editing a helper that another file uses,
-    delete `qpfdb/kernels/__pycache__`.
-    """
+    """Compile a function that only kernels call."""
     return cast(Callable[P, R], numba.njit(**_HELPER_OPTIONS)(function))
 
 
+@functools.cache
+def _source_hash() -> str:
+    folder = Path(__file__).parent
+    sources = [*sorted(folder.glob("*.py")), folder.parent / "model" / "patterns.py"]
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
+
+
 def _compile(function: Callable[..., Any]) -> Any:
+    # The cache is named after this, and would otherwise miss edits to a helper or a constant in another file.
+    function.__qualname__ = f"{function.__name__}_{_source_hash()}"
     signature = tuple(_type(p.annotation) for p in inspect.signature(function).parameters.values())
     try:
         dispatcher = numba.njit(cache=True, **_OPTIONS)(function)

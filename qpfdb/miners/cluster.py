@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from qpfdb.kernels.eclat import EVERY, MODE
+from qpfdb.kernels.eclat_arrays import EVERY, MODE
 from qpfdb.miners.eclat import TASKS_PER_THREAD, Eclat, Index, Problem, Task, step
 from qpfdb.miners.families import Families
 from qpfdb.miners.source import rows_of

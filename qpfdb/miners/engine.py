@@ -58,14 +58,15 @@ def final_patterns(
         ranks[possible] = code_point_ranks(names.filter(possible))
         return ranks
 
-    if criteria.top is None:
-        batches: Iterable[Families] = search(criteria)
-    else:
-        batches = filter(None, [top_patterns(search, criteria, criteria.top, size, ranks())])
+    def results() -> Iterable[Families]:
+        if criteria.top is None:
+            return search(criteria)
+        return filter(None, [top_patterns(search, criteria, criteria.top, size, ranks())])
+
     # Nothing is yielded until all is counted. Meanwhile a small result is expanded, and a middling one is held.
     held: list[tuple[Families, list[Future[Patterns]]]] = []
     total = entries = held_bytes = 0
-    for batch in batches:
+    for batch in results():
         total, entries, held_bytes = total + batch.count, entries + batch.entries, held_bytes + batch.nbytes
         if max(total, _implied_count(batch, criteria)) > criteria.max_patterns:
             raise too_many_patterns(criteria)
@@ -77,7 +78,7 @@ def final_patterns(
     if entries <= _EARLY_ENTRIES and held_bytes <= _HELD_BYTES:
         yield from (future.result() for _, futures in held for future in futures)
         return
-    batches = [batch for batch, _ in held] if held_bytes <= _HELD_BYTES else search(criteria)
+    batches = [batch for batch, _ in held] if held_bytes <= _HELD_BYTES else results()
     del held
     pieces = (piece for batch in batches if batch.count for piece in batch.pieces(_PIECE_ENTRIES))
     done = 0

@@ -19,7 +19,7 @@ from qpfdb.store.session import Session
 # The times of the transactions with these tids; None in a dataset without times.
 Moments = Callable[[Longs], Longs | None]
 
-_FLUSH_ROWS = 1_000_000
+_FLUSH_ROWS = 600_000
 _MEASURES = ("support", "interesting_periods", "periods", "periodicity", "first_tid", "last_tid")
 
 

@@ -41,7 +41,7 @@ class Session:
         return self.driver.sql(query, params=parameters).to_arrow_reader(_BATCH_ROWS)
 
     @contextmanager
-    def holding(self, rows: pa.Table) -> Iterator[str]:
+    def holding(self, rows: pa.Table | pa.RecordBatchReader) -> Iterator[str]:
         """The name under which queries can read these rows."""
         self.driver.register("qpfdb_rows", rows)
         yield "qpfdb_rows"
@@ -54,5 +54,8 @@ class Session:
         if not len(rows):
             return
         fixed = "".join(f", {int(value)} AS {name}" for name, value in constants.items())
-        with self.holding(rows) as name:
+        # DuckDB keeps what is registered until the transaction ends, so it gets a reader that lets go of each batch.
+        waiting = rows.to_batches(_BATCH_ROWS)[::-1]
+        batches = (waiting.pop() for _ in range(len(waiting)))
+        with self.holding(pa.RecordBatchReader.from_batches(rows.schema, batches)) as name:
             self.driver.execute(f"INSERT INTO {table.fullname} BY NAME SELECT *{fixed} FROM {name}")

@@ -145,7 +145,8 @@ def test_changes_and_tids_stay_right_when_old_snapshots_go(repo):
     everything = shop.stream(run="all", **SLIDING, screen_nulls=True)
     shop.stream(run="one", **SLIDING, screen_nulls=True, keep=1).push(data[3:])
     assert [snapshot.snapshot for snapshot in everything.catch_up()] == [1, 2]
-    query = "select pattern, status, support, previous_support from pattern_changes where run = ? and snapshot = 2 order by 1"
+    query = """select pattern, status, support, previous_support from pattern_changes
+        where run = ? and snapshot = 2 order by pattern"""
     expected = [("a", "continuing", 3, 4), ("a, b", "lost", None, 2), ("a, c", "continuing", 2, 2)]
     expected += [("b", "continuing", 2, 2), ("c", "continuing", 3, 2)]
     for run in ("all", "one"):

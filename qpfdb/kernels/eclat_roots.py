@@ -1,0 +1,155 @@
+"""The bitsets that the search under one root starts from."""
+
+from __future__ import annotations
+
+from qpfdb.kernels.eclat_arrays import (
+    EVERY,
+    ITEM,
+    MIN_COUNT,
+    MODE,
+    REQUIRED,
+)
+from qpfdb.kernels.jit import (
+    LANES,
+    ONE,
+    ZERO,
+    Ints,
+    Longs,
+    OutInts,
+    OutTable,
+    OutWords,
+    Table,
+    Words,
+    copy_lanes,
+    fill_lanes,
+    helper,
+    popcount,
+    unsigned,
+)
+from qpfdb.model.patterns import SUPPORT
+
+
+@helper
+def gather(
+    tids: Ints, places: Ints, whole_rows: bool, row_offsets: Longs, row_items: Ints, positions: OutInts, flat: OutInts
+) -> tuple[int, int]:
+    """Lay the root's companions end to end in `flat`, and halfway along it the bit that each one's row gets.
+
+    Returns the numbers of bits and of companions; -1 companions if there is no room.
+    """
+    half = len(flat) >> 1
+    size = entries = 0
+    for at in range(len(tids)):
+        start = row_offsets[unsigned(tids[at])]
+        length = row_offsets[unsigned(tids[at] + 1)] - start if whole_rows else places[at]
+        if entries + length + LANES > half:
+            return size, -1
+        copy_lanes(flat, entries, row_items, start)
+        fill_lanes(flat, half + entries, size)
+        for done in range(LANES, length, LANES):
+            copy_lanes(flat, entries + done, row_items, start + done)
+            fill_lanes(flat, half + entries + done, size)
+        # Null transactions, and others with nothing to add to the root, get no bit.
+        useful = length > whole_rows
+        positions[unsigned(size)] = tids[at]
+        size += useful
+        entries += useful * length
+    return size, entries
+
+
+@helper
+def project_all(
+    root: int, words: int, items: Ints, bits: Ints, settings: Longs, counts: OutInts, nodes: OutTable, pool: OutWords
+) -> int:
+    """Make a bitset over the root's own transactions for every earlier item, and give the frequent ones slots.
+
+    Returns the number of slots, the root's included, or 0 if there is no room.
+    """
+    if root + 1 > len(nodes) or (2 * root + 1) * words > len(pool):
+        return 0
+    # Here the items' words lie side by side, so that counting them vectorises.
+    table = pool[(root + 1) * words : (2 * root + 1) * words]
+    for at in range(len(table)):
+        table[at] = ZERO
+    for at in range(len(items)):
+        table[unsigned((bits[at] >> 6) * root + items[at])] |= ONE << unsigned(bits[at] & 63)
+    for word in range(words):
+        row = table[word * root : (word + 1) * root]
+        for item in range(root):
+            counts[item] += popcount(row[item])
+    count = 1
+    for item in range(root):
+        if counts[item] >= settings[MIN_COUNT] and item >= settings[REQUIRED]:
+            nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
+            for word in range(words):
+                pool[unsigned(count * words + word)] = table[unsigned(word * root + item)]
+            count += 1
+        counts[item] = 0
+    return count
+
+
+@helper
+def project_frequent(
+    root: int,
+    words: int,
+    items: OutInts,
+    bits: OutInts,
+    settings: Longs,
+    counts: OutInts,
+    found: OutInts,
+    nodes: OutTable,
+    pool: OutWords,
+) -> int:
+    """Like `project_all`, where there are too many items for that: count first. No loop over `items` branches."""
+    min_count = settings[MIN_COUNT]
+    frequent = kept = 0
+    for at in range(len(items)):
+        seen = counts[unsigned(items[at])] + 1
+        counts[unsigned(items[at])] = seen
+        found[unsigned(frequent)] = items[at]
+        frequent += seen == min_count
+    if frequent + 1 > len(nodes) or (frequent + 1) * words > len(pool):
+        return 0
+    # From here a negative count is a slot.
+    count = 1
+    for item in found[:frequent]:
+        if item >= settings[REQUIRED] and item != root:
+            nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
+            counts[item] = -count
+            count += 1
+    for at in range(len(items)):
+        slot = min(counts[unsigned(items[at])], 0)
+        counts[unsigned(items[at])] = slot
+        items[unsigned(kept)], bits[unsigned(kept)] = -slot, bits[at]
+        kept += slot < 0
+    for at in range(count * words):
+        pool[at] = ZERO
+    for at in range(kept):
+        pool[unsigned(items[at] * words + (bits[at] >> 6))] |= ONE << unsigned(bits[at] & 63)
+    for slot in range(1, count):
+        counts[nodes[slot, ITEM]] = 0
+    return count
+
+
+@helper
+def copy_dense(
+    root: int, bitsets: Words, words: int, settings: Longs, roots: Table, nodes: OutTable, pool: OutWords
+) -> int:
+    """Like `project_all`, for a root so frequent that bitsets over the whole window serve as well."""
+    limit = root + 1 if settings[MODE] == EVERY else len(bitsets) // words
+    if limit > len(nodes) or limit * words > len(pool):
+        return 0
+    count = 1
+    for item in range(min(settings[REQUIRED], root), limit):
+        if item == root or item >= settings[REQUIRED]:
+            slot = 0 if item == root else count
+            count += item != root
+            nodes[slot, ITEM] = item
+            nodes[slot, SUPPORT] = roots[SUPPORT, item]
+            source, target = (
+                bitsets[item * words : (item + 1) * words],
+                pool[slot * words : (slot + 1) * words],
+            )
+            for at in range(words):
+                target[at] = source[at]
+    return count
