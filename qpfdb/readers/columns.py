@@ -12,7 +12,7 @@ from qpfdb.model.inputs import Column
 from qpfdb.model.transactions import clean_item
 from qpfdb.readers.notes import shown
 from qpfdb.readers.options import Options
-from qpfdb.readers.times import looks_like_clock, looks_like_date
+from qpfdb.readers.times import MIDNIGHT, looks_like_clock, looks_like_date
 
 _ID = "(id|no|nr|num|number|key|code|ref)?"
 _KEY = re.compile(f"(transaction|trans|txn?|order|invoice|basket|receipt|ticket|bill|cart|session|sale){_ID}|tid")
@@ -21,6 +21,10 @@ _TIME = re.compile("(transaction|order|invoice|sales?|purchase)?(date|time|datet
 _BASKET = re.compile("items|products|baskets?|itemsets?|transactions")
 _SLOT = re.compile(r"(item|product|article)\d+")
 _OTHER = re.compile(f"id|(customer|user|member|client){_ID}|quantity|qty|(unit)?price|amount")
+_INDEX = re.compile("(id|index|unnamed0)?")
+_NOT_A_TIME = re.compile("birth|^dob$|expir")
+_MONEY = re.compile(r"\W?\d+[.,]\d\d?(?<![.,]0)")
+TOTAL = r"(?i)^((.+ |sub)?totals?|sum):?$"
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?")
 TRUE, FALSE = {"true", "t", "yes", "y", "x"}, {"false", "f", "no", "n", "", "nan", "?"}
 
@@ -37,6 +41,12 @@ class Plan:
     items: tuple[int, ...]
     key: tuple[int, ...] = ()
     time: tuple[int, ...] = ()
+
+    @property
+    def grouped(self) -> bool:
+        """Whether rows with the same key are one transaction. A frame's index only labels its row."""
+        named = not all(_INDEX.fullmatch(_word(self.names[at])) for at in self.key)
+        return self.shape == "long" or (self.shape == "onehot" and named)
 
     @property
     def used(self) -> tuple[int, ...]:
@@ -67,8 +77,8 @@ def usual_headings(names: Sequence[str]) -> int:
     return sum(any(pattern.fullmatch(word) for pattern in patterns) for word in set(map(_word, names[:200])))
 
 
-def is_key_heading(name: str) -> bool:
-    return bool(_KEY.fullmatch(_word(name)))
+def heads_key_or_item(name: str) -> bool:
+    return bool(_KEY.fullmatch(_word(name)) or _ITEM.fullmatch(_word(name)))
 
 
 def are_slots(names: Sequence[str]) -> bool:
@@ -81,6 +91,10 @@ def are_slots(names: Sequence[str]) -> bool:
 
 def is_position(column: Column) -> bool:
     return isinstance(column, int) or column.strip().isdecimal()
+
+
+def holds_several(cell: str) -> bool:
+    return bool(re.search(r"[,;|\t]|^[\[{].*[\]}]$", cell))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -124,16 +138,23 @@ def find_plan(names: Sequence[str], samples: Sequence[Sample], options: Options)
         by_name = [at for at in headed(_TIME) if not (flags and _are_flags([samples[at]]))]
         clocks = tuple(at for at in free() if _all(samples[at], looks_like_clock))
         dates = tuple(at for at in free() if _all(samples[at], looks_like_date))
-        time = only(dates or tuple(at for at in by_name if at not in clocks), "--time")
-        time += only(clocks, "--time") if time and ":" not in "".join(samples[time[0]] or ()) else ()
-    item = item or only(tuple(at for at in free() if samples[at] is None), "--item")
+        possible = [at for at in sorted({*dates, *by_name} - {*clocks}) if not _NOT_A_TIME.search(_word(names[at]))]
+        time = only(tuple(at for at in dates if at in by_name) or tuple(possible), "--time")
+        if time and not any(":" in re.sub(MIDNIGHT, "", cell) for cell in samples[time[0]] or ()):
+            time += only(clocks, "--time")
+    if not item and (lists := tuple(at for at in free() if samples[at] is None)):
+        usual = tuple(at for at in lists if usual_headings([names[at]]))
+        item = only(usual or lists + headed(_ITEM), "--item")
     if not item and shape != "onehot" and not flags:
         item = only(headed(_ITEM), "--item") if shape != "baskets" else ()
         item = item or only(tuple(at for at in headed(_BASKET) if not _all(samples[at], str.isdecimal)), "--item")
     if not key:
         keys = tuple(at for at in headed(_KEY) if item or not _are_flags([samples[at]]))
-        index = tuple(at for at in free()[:1] if not item and _word(names[at]) in ("id", "") and any(names))
+        keys = tuple(at for at in keys if not _all(samples[at], _MONEY.fullmatch))  # "Sale" may head an amount.
+        index = tuple(at for at in free()[:1] if not item and _INDEX.fullmatch(_word(names[at])) and any(names))
         key = only(keys, "--transaction") or index
+    if rounded := next((cell for at in key for cell in samples[at] or () if re.match(r"\d[.,]\d+E\+\d", cell)), None):
+        raise InputError(f"A spreadsheet has rounded the key {shown(rounded)}. Export its column as text.")
 
     if item and samples[item[0]] is None:
         if shape in ("long", "onehot"):
@@ -145,12 +166,21 @@ def find_plan(names: Sequence[str], samples: Sequence[Sample], options: Options)
             return Plan("baskets", names, item, key, time)
         if not key:
             raise unclear(names, "It isn't plain which column tells the transactions apart")
+        cells = samples[item[0]] or ()
+        if shape is None and len(cells) > 1 and _are_packed(cells, key, samples) and _all(cells, holds_several):
+            raise InputError(
+                f"No transaction has two rows, and cells of {shown(names[item[0]])} seem to hold several items. "
+                f"Add --format baskets --item {item[0] + 1} to split them, or --format long if each is one item."
+            )
         return Plan("long", names, item, key, time)
     rest = tuple(free())
     values = [samples[at] for at in rest]
     if shape == "onehot" or (shape is None and (_are_flags(values) or _are_quantities(values))):
         if not rest or not all(names[at] for at in rest):
             raise InputError("One-hot columns need a header that names each item. Add one.")
+        last = names[rest[-1]]
+        if re.match(TOTAL, last) and last not in options.ignore_item and _adds_up(values):
+            raise InputError(f"Column {shown(last)} is a total, not an item. Add --ignore-item {shown(last)}.")
         return Plan("onehot", names, rest, key, time)
     headings = [names[at] for at in rest]
     if rest and (shape == "baskets" or (shape is None and are_slots(headings))):
@@ -198,6 +228,12 @@ def _are_quantities(samples: Sequence[Sample]) -> bool:
     zeros = [sum(cell in ("0", "0.0") for cell in sample or ()) for sample in samples]
     numeric = all(not cell or NUMBER.fullmatch(cell) for cell in set(cells))
     return numeric and len(samples) > 1 and all(zeros) and 4 * sum(zeros) >= len(cells)
+
+
+def _adds_up(samples: Sequence[Sample]) -> bool:
+    """Whether the last column shows something just where one of the others does."""
+    rows = zip(*([cell not in ("", "0", "0.0") for cell in sample or ()] for sample in samples), strict=True)
+    return all(row[-1] == any(row[:-1]) for row in rows)
 
 
 def _are_packed(items: Sample, key: tuple[int, ...], samples: Sequence[Sample]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -14,10 +15,10 @@ from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Ragged, offsets_of
 from qpfdb.model.transactions import clean_item
 from qpfdb.readers.batches import Batch
-from qpfdb.readers.columns import Plan, Sample, find_plan, folded, is_key_heading
+from qpfdb.readers.columns import Plan, Sample, find_plan, folded, heads_key_or_item
 from qpfdb.readers.items import as_text, check_item_count, cleaned, is_list, named, value_text
 from qpfdb.readers.layout import SAMPLE_ROWS, note_unused_dates
-from qpfdb.readers.marks import check_baskets
+from qpfdb.readers.marks import EVIDENCE_ROWS, check_baskets
 from qpfdb.readers.notes import shown
 from qpfdb.readers.tables import NOT_ITEMS, Block, Job, converted, list_cells
 
@@ -113,12 +114,14 @@ def _from_pandas(frame: Any, job: Job) -> pa.Table:
     wanted = {folded(str(column)) for column in job.options.columns}
     for level, name in enumerate(frame.index.names):
         index = frame.index.get_level_values(level)
-        useful = index.dtype.kind == "M" or folded(str(name)) in wanted or is_key_heading(str(name))
+        useful = index.dtype.kind == "M" or folded(str(name)) in wanted or heads_key_or_item(str(name))
         if useful and name not in frame.columns:
             named_series.append((name, index.to_series()))
     columns = []
     for _, series in named_series:
         dense = series.sparse.to_dense() if hasattr(series, "sparse") else series
+        if str(dense.dtype).startswith("period"):
+            dense = dense.dt.start_time
         try:
             columns.append(pa.array(dense, from_pandas=True))
         except (pa.ArrowException, OverflowError, TypeError):  # Mixed types.
@@ -163,8 +166,17 @@ def _row_batches(rows: list[Any], job: Job) -> Iterable[Batch]:
         padded = zip_longest(*rows)
         table = pa.table({str(at): column_of(column) for at, column in enumerate(padded)})
         return table_batches(table, "The rows", job)
+    if not job.options.format and _are_records(rows[:SAMPLE_ROWS]):
+        check_baskets([list(map(str, row)) for row in rows[:SAMPLE_ROWS]], ",", no_header=True)
     job.notes.layouts.append("baskets: lists of items")
     return [_python_baskets(rows, job)]
+
+
+def _are_records(rows: list[Any]) -> bool:
+    """Whether these may be a table's rows, as from fetchall(): of one length, with text beside ids or dates."""
+    if len(rows) < EVIDENCE_ROWS or len(set(map(len, rows))) > 1 or isinstance(rows[-1], set | frozenset):
+        return False
+    return all(any(isinstance(cell, kind) for cell in rows[-1]) for kind in (str, int | date))
 
 
 def _basket(row: Any, number: int) -> list[Any]:

@@ -12,7 +12,7 @@ from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Longs, Mask
 from qpfdb.readers.batches import Batch, no_baskets
 from qpfdb.readers.items import cleaned, mask_of
-from qpfdb.readers.layout import BASKETS, SAMPLE_ROWS, TEMPORAL, Layout
+from qpfdb.readers.layout import BASKETS, SAMPLE_ROWS, Layout
 from qpfdb.readers.marks import Row
 from qpfdb.readers.notes import first_true
 from qpfdb.readers.rows import Rows
@@ -82,7 +82,7 @@ def _repeated_headers(rows: Rows, candidates: Longs, names: tuple[str, ...]) -> 
 def _first_misfit(rows: Rows, layout: Layout) -> int | None:
     """A row with cells beyond the header, or a long-form row that ends before its key, item or time."""
     plan = layout.plan
-    if plan is BASKETS or plan is TEMPORAL:
+    if layout.ragged:
         return None
     lengths = rows.cells.lengths
     misfits = lengths > len(plan.names)
@@ -96,12 +96,11 @@ def _first_misfit(rows: Rows, layout: Layout) -> int | None:
 
 def _columns(rows: Rows, first: pa.Array, layout: Layout) -> dict[int, pa.Array]:
     plan = layout.plan
-    if plan is BASKETS:
-        return {0: pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())}
-    if plan is TEMPORAL:
-        lists = pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())
-        return {0: first, 1: pc.list_slice(lists, 1)}
     columns = {at: rows.column(at) if at else first for at in plan.used}
-    if layout.within_cell:
-        columns[plan.items[0]] = pc.split_pattern(columns[plan.items[0]], layout.within_cell)
+    item = plan.items[0]
+    if layout.ragged:
+        lists = pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())
+        columns[item] = pc.list_slice(lists, item) if item else lists
+    elif layout.within_cell:
+        columns[item] = pc.split_pattern(columns[item], layout.within_cell)
     return columns

@@ -53,11 +53,18 @@ class Layout:
     header: bool = False
     within_cell: str | None = None
 
+    @property
+    def ragged(self) -> bool:
+        """Whether the items start in the plan's item column and run to the end of each row."""
+        return self.plan.shape == "baskets" and not self.within_cell and len(self.plan.items) == 1
+
     def __str__(self) -> str:
         if self.plan is TEMPORAL:
             return "temporal: a time, then the items"
         if self.within_cell:
             return f"{self.plan}, its cells split at each {SEPARATOR_NAMES[self.within_cell]}"
+        if self.ragged and self.plan is not BASKETS:
+            return f"{self.plan}, more items in the later columns"
         return "baskets: a row each" if self.plan is BASKETS else str(self.plan)
 
 
@@ -100,7 +107,9 @@ def find_layout(sample: Sequence[Row], separator: str, options: Options, notes: 
         return Layout(TEMPORAL, comments + (not options.no_header and usual_headings(rows[comments][:1]) > 0))
     start = _header_row(rows, separator, options)
     if start is None and options.wants_table:
-        start = first_full_row(rows, options.no_header)
+        # A short row is no title where baskets differ in length.
+        ragged = options.format == "baskets" and options.no_header and not options.item
+        start = comments if ragged else first_full_row(rows, options.no_header)
     if start is None:
         rows = rows[comments:]
         if options.format == "baskets":
@@ -142,6 +151,8 @@ def _table_layout(rows: Sequence[Row], start: int, options: Options, notes: Note
     if header and plan.shape == "long" and all(map(is_position, options.columns)):
         check_is_header(plan, samples)
     note_unused_dates(plan, samples, notes)
+    if plan.shape == "baskets" and not header and len(plan.items) > 1 and plan.items[0] == len(plan.key + plan.time):
+        return Layout(replace(plan, items=plan.items[:1]), start)
     if plan.shape != "baskets" or len(plan.items) > 1:
         return Layout(plan, start, header)
     cells = samples[plan.items[0]]
@@ -194,7 +205,8 @@ def _header_row(rows: Sequence[Row], separator: str, options: Options) -> int | 
         rectangular = all(len(row) == len(header) for row in body)
         if len(header) > 1 and body and rectangular and len(set(header)) == len(header):
             with suppress(InputError):
-                plan = find_plan(header, list(zip(*body, strict=True)), options)
+                # Only the shape matters here: a column of totals gets its own message later.
+                plan = find_plan(header, list(zip(*body, strict=True)), replace(options, ignore_item=tuple(header)))
                 if plan.shape == "onehot" and not any(header[at] in ("0", "1") for at in plan.items):
                     return full
     return None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby, pairwise
 
 from qpfdb.model.errors import InputError
-from qpfdb.readers.columns import NUMBER, Plan, listed, unclear, usual_headings
+from qpfdb.readers.columns import NUMBER, Plan, holds_several, listed, unclear, usual_headings
 from qpfdb.readers.notes import shown
 from qpfdb.readers.options import WHITESPACE
 from qpfdb.readers.times import looks_like_clock, looks_like_date
@@ -25,9 +25,8 @@ def numeric(cells: Sequence[str], combine: Callable[[Iterable[object]], bool] = 
 
 def first_full_row(rows: Sequence[Row], no_header: bool = False) -> int:
     """The first row of a table, after titles, which are shorter or mostly empty."""
-    usual, width = max(Counter((_filled(row), len(row)) for row in rows).items(), key=lambda pair: (pair[1], pair[0]))[
-        0
-    ]
+    shapes = Counter((_filled(row), len(row)) for row in rows)
+    usual, width = max(shapes, key=lambda shape: (shapes[shape], shape))
     for at, row in enumerate(rows[:TITLE_ROWS]):
         mostly_empty = 2 * _filled(row) <= usual and not no_header
         if _filled(row) >= usual or not (len(row) < width or mostly_empty):
@@ -76,6 +75,13 @@ def check_baskets(rows: Sequence[Row], separator: str, no_header: bool = False) 
     filled = [[cell for cell in row if cell] for row in rows]
     cells = chain.from_iterable(row[:50] for row in filled)
     problem = None
+    if sum(row[0][0] + row[-1][-1] in ("[]", "{}") for row in filled if row) == len(rows):
+        raise InputError("The lines are lists in brackets. Remove the brackets, or save them as JSON Lines.")
+    if all(len(row) == 1 for row in filled) and 2 * sum(holds_several(row[0]) for row in filled) >= len(rows) > 1:
+        raise InputError(
+            "Each row is one cell that seems to hold several. Split the cells into columns or remove the quotes "
+            "around the lines, or add --format baskets if each is one item."
+        )
     if dated := next((cell for cell in cells if looks_like_date(cell) or looks_like_clock(cell)), None):
         problem = f"{shown(dated)} looks like a time, not an item"
     elif not no_header and len(rows) > 2 and not numeric(filled[0], any) and all(map(numeric, filled[1:])):
@@ -86,6 +92,18 @@ def check_baskets(rows: Sequence[Row], separator: str, no_header: bool = False) 
             problem = _mark_of_table(even, separator == WHITESPACE, no_header)
     if problem:
         raise unclear(table[0], problem, "Its first row (add --no-header if that is data) is")
+    if _starts_with_ids(filled):
+        raise InputError(
+            f"Each line starts with what looks like an id, such as {shown(filled[-1][0])}. "
+            "Add --format baskets, and also --no-header --transaction 1 unless it is an item."
+        )
+
+
+def _starts_with_ids(rows: Sequence[Row]) -> bool:
+    """Ids never come again, while the items do."""
+    ids = {row[0] for row in rows if row and re.search(r"\d", row[0])}
+    items = [cell for row in rows for cell in row[1:]]
+    return len(ids) == len(rows) >= EVIDENCE_ROWS and ids.isdisjoint(items) and 2 * len(set(items)) < len(items)
 
 
 def _mark_of_table(table: Sequence[Row], spaced: bool, no_header: bool) -> str | None:

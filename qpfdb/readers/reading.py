@@ -73,6 +73,11 @@ def _grouped(runs: Batch, notes: Notes) -> Batch:
         notes.count((by_key.lengths > 1).sum(), "gathered {n} transaction{s} from rows that were not adjacent")
         keyless = replace(runs, keys=None, lines=None).take(by_key.values.astype(np.int64))
         runs = replace(keyless.merged(by_key.offsets[:-1]), keys=coded.dictionary)
+        if runs.mixed is not None:
+            notes.count(
+                (runs.mixed & (by_key.lengths > 1)).sum(),
+                "{n} key{s} came back at another time; if keys are reused, add the date or the till to --transaction",
+            )
     if runs.mixed is not None:
         notes.count(runs.mixed.sum(), "gave {n} transaction{s} whose rows differ in time the earliest of them")
     return runs

@@ -12,14 +12,13 @@ import pyarrow.compute as pc
 from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Longs, Mask, Ragged, offsets_of
 from qpfdb.readers.batches import KEY_JOINT, Batch
-from qpfdb.readers.columns import FALSE, NUMBER, TRUE, Plan
+from qpfdb.readers.columns import FALSE, NUMBER, TOTAL, TRUE, Plan
 from qpfdb.readers.items import as_text, cleaned, encoded, is_list, mask_of, named
 from qpfdb.readers.notes import BadRow, Notes, first_true, shown
 from qpfdb.readers.options import Options
 from qpfdb.readers.times import Clock
 
 NOT_ITEMS = "True and False are not items. For a column per item, add --format onehot."
-_TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Job:
 
 def converted(block: Block, plan: Plan, job: Job) -> Iterator[Batch]:
     """The block's baskets. If a row is bad: those before it, then the error."""
-    if plan.shape == "long":
+    if plan.grouped:
         block = _without_footers(block, plan, job.notes)
     error = None
     while len(block.lines):
@@ -92,7 +91,7 @@ def _batch(block: Block, plan: Plan, job: Job) -> Batch:
         texts, codes = encoded(columns[0] if len(columns) == 1 else pa.concat_arrays(map(as_text, columns)))
         cells = Ragged(np.arange(size + 1) * len(columns), codes.reshape(len(columns), size).T.ravel())
     names, baskets = named(texts, cells, job.options.ignore_item, job.notes)
-    batch = Batch(names, baskets, block.origin, block.lines, times=times, long=plan.shape == "long")
+    batch = Batch(names, baskets, block.origin, block.lines, times=times, long=plan.grouped)
     if not plan.key:
         return batch
     parts = [block.columns[at] for at in plan.key]
@@ -121,13 +120,16 @@ def _empty(texts: pa.Array) -> Mask:
 def _without_footers(block: Block, plan: Plan, notes: Notes) -> Block:
     """Totals and remarks have no item, and unlike an empty transaction no proper key or no time."""
     items = block.columns[plan.items[0]]
-    rows = np.flatnonzero(_empty(items) if items.type == pa.string() else mask_of(items.is_null(nan_is_null=True)))
+    if plan.shape == "onehot":
+        rows = np.flatnonzero(mask_of(pc.match_substring_regex(as_text(block.columns[plan.key[0]]), TOTAL)))
+    else:
+        rows = np.flatnonzero(_empty(items) if items.type == pa.string() else mask_of(items.is_null(nan_is_null=True)))
     if not len(rows):
         return block
     skipped = np.zeros(len(rows), np.bool_)
     for at in plan.key + plan.time:
         texts = cleaned(as_text(block.columns[at].take(rows)))
-        skipped |= _empty(texts) | mask_of(pc.match_substring_regex(texts, _TOTAL))
+        skipped |= _empty(texts) | mask_of(pc.match_substring_regex(texts, TOTAL))
     notes.count(skipped.sum(), "skipped {n} row{s} with no item and no transaction or time, such as a total")
     return block.take(np.delete(np.arange(len(block.lines)), rows[skipped])) if skipped.any() else block
 

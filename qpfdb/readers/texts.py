@@ -36,7 +36,7 @@ class Dialect:
 
     def __str__(self) -> str:
         if self.syntax != "delimited":
-            return self.syntax if self.layout.plan is BASKETS else f"{self.layout} ({self.syntax})"
+            return self.syntax if self.layout.plan is BASKETS else f"{self.layout.plan} ({self.syntax})"
         return f"{self.layout} (separator: {SEPARATOR_NAMES.get(self.separator, self.separator)})"
 
 

@@ -34,15 +34,17 @@ _DATE = (
     rf"(?P<a>\d{{1,4}}|{_WORD})(?:st|nd|rd|th)?[-/. ]+(?P<b>\d{{1,2}}|{_WORD})(?:st|nd|rd|th)?[-/., ]+"
     rf"(?P<c>\d{{1,4}})(?:(?:t|,? +| at ){_CLOCK})?"
 )
+MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
+_DOTTED = r"^[0-3]\d\.(0[1-9]|1[0-2])\.\d\d$"
 _INTEGER = r"^[+-]?\d+(\.0*)?$"
 # Where the year, month and day stand in a date such as 01/02/03.
 _ORDERS = {"%d/%m/%Y": (2, 1, 0), "%m/%d/%Y": (2, 0, 1), "%Y/%m/%d": (0, 1, 2)}
-_COUNTED_FROM = {"unix": (0, _SECOND), "excel": (-25_569 * _DAY, _DAY)}
+_COUNTED_FROM = {"unix": (0, _SECOND), "unix-ms": (0, 1000), "excel": (-25_569 * _DAY, _DAY)}
 
 
 def looks_like_date(text: str) -> bool:
     """Strict enough that codes such as 1.2.3 and 10-20-30 stay items."""
-    return bool(re.fullmatch(_DATE, text.lower()) and re.search(r"(19|20)\d\d|[:/a-zA-Z]", text))
+    return bool(re.fullmatch(_DATE, text.lower()) and re.search(rf"(19|20)\d\d|[:/a-zA-Z]|{_DOTTED}", text))
 
 
 def looks_like_clock(text: str) -> bool:
@@ -69,7 +71,12 @@ class Clock:
             stamps = local.to_numpy(zero_copy_only=False).astype("datetime64[us]")
             return self._of_kind("timestamp", stamps.view(np.int64)[None])
         texts = [as_text(column) for column in columns]
-        text = texts[0] if len(texts) == 1 else pc.binary_join_element_wise(*map(cleaned, texts), " ")
+        text = texts[0]
+        if len(texts) > 1:
+            # Databases export a date as its midnight, even beside a column with the time of day.
+            if len(text) and ":" in text[0].as_py():
+                text = pc.replace_substring_regex(cleaned(text), MIDNIGHT, "")
+            text = pc.binary_join_element_wise(*map(cleaned, [text, *texts[1:]]), " ")
         if not len(text):
             return np.zeros((1, 0), np.int64)
         # The rows of a transaction mostly share their time, so each run is parsed once.
@@ -131,7 +138,7 @@ class Clock:
             raise BadRow(
                 0,
                 f"the time {shown(first)} could be a date or a plain number. Add --date-format '%Y%m%d', "
-                "or --date-format with integer, unix (seconds since 1970) or excel (serial days).",
+                "or --date-format with integer, unix (seconds since 1970), unix-ms or excel (serial days).",
             )
         return True
 
@@ -139,7 +146,10 @@ class Clock:
         if not text:
             return "the time is empty. Fill it in, or remove the row."
         if self._format:
-            return f"the time {shown(text)} doesn't fit --date-format {self._format!r}. Correct either."
+            return (
+                f"the time {shown(text)} doesn't fit --date-format {self._format!r}. "
+                "Correct it, or give a format such as '%d/%m/%Y' (day first) or '%m/%d/%Y' (month first)."
+            )
         if fits_another_order:
             return f"{shown(text)} has day and month in another order than earlier dates. Use one order."
         return (

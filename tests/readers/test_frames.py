@@ -118,3 +118,15 @@ def test_empty_objects_have_no_transactions(load, data):
 def test_refusals(data, message):
     with pytest.raises(InputError, match=message):
         read(data, {})
+
+
+def test_items_in_the_index_and_periods_as_times(load):
+    frame = pd.DataFrame({"order": [1, 1], "item": ["a", "b"], "n": 1, "date": pd.Period("2024-03-01", "D")})
+    assert load(frame.set_index(["order", "item"])) == [("1", "2024-03-01 00:00:00", ["a", "b"])]
+
+
+def test_a_tables_rows_are_not_baskets(load):
+    records = [(n // 2, "ab"[n % 2]) for n in range(12)]
+    with pytest.raises(InputError, match="looks like a table"):
+        load(records)
+    assert load(records, transaction=1, item=2)[0] == ("0", ["a", "b"])

@@ -11,6 +11,7 @@ from qpfdb.readers import read
 
 LONG = "order,sold,product,qty\n7,2024-03-01,milk,1\n7,2024-03-01,café,2\n8,2024-03-02,007,1\n"
 ORDERS = [("7", "2024-03-01 00:00:00", ["milk", "café"]), ("8", "2024-03-02 00:00:00", ["007"])]
+IDS = [("T1", ["a", "b"]), ("T2", ["a"])]
 NAMED = {"transaction": "order", "item": "product", "time": "sold"}
 
 
@@ -68,6 +69,14 @@ def test_a_long_table_as_people_save_it(load, text, options):
         ("a.csv", "501,502\n1,0\n0,0\n1,1\n", {}, [["501"], [], ["501", "502"]]),
         ("a.csv", ",a,b\n0,True,False\n1,True,True\n", {}, [("0", ["a"]), ("1", ["a", "b"])]),
         ("a.csv", "tid,date,stock,tea\n5,1,0,1\n6,0,1,0\n", {}, [("5", ["date", "tea"]), ("6", ["stock"])]),
+        ("a.csv", "order,a,b\n5,1,0\n6,0,1\n5,0,1\nTotal,1,2\n", {}, [("5", ["a", "b"]), ("6", ["b"])]),
+        ("a.csv", "Unnamed: 0,a,b\n1,1,0\n1,0,1\n", {}, [("1", ["a"]), ("1", ["b"])]),
+        ("a.csv", "a,Total\n1,1\n0,0\n", {"ignore_item": "Total"}, [["a"], []]),
+        ("a.csv", "a,Total\n1,0\n0,1\n", {}, [["a"], ["Total"]]),
+        ("a.csv", "order,item\n1,a\n1 Total,\nGrand Total,\n", {}, [("1", ["a"])]),
+        ("a.csv", "order,item,birthday\n1,a,1980-01-02\n", {}, [("1", ["a"])]),
+        ("a.csv", "T1,a,b\nT2,a\n", {"format": "baskets", "no_header": True, "transaction": 1}, IDS),
+        ("a.csv", 'order,item\nT1,"a, b"\nT2,a\n', {"format": "baskets", "item": "item"}, IDS),
         ("a.csv", "a,b\n2,0\n0,3\n", {}, [["a"], ["b"]]),
         ("a.csv", "a,b\n2,\n1,x\n", {"format": "onehot"}, [["a"], ["a", "b"]]),
         ("a.csv", "1\ta\tb\n3\tb\n", {}, [(1, ["a", "b"]), (3, ["b"])]),
@@ -108,6 +117,16 @@ def test_shapes(load, name, text, options, expected):
         ("a.dat", "1 10\n1 11\n2 10\n3 12\n", {}, "table with a row per item"),
         ("a.csv", "2024-01-01,a,b\n2024-01-02,a\n", {}, "'2024-01-01' looks like a time"),
         ("a.csv", "1,a,b\n2,a\n", {}, "--format temporal"),
+        ("a.csv", "25.03.24;a;b\n26.03.24;a\n", {}, "'25.03.24' looks like a time"),
+        ("a.csv", "".join(f"T{n},a{',b' * (n % 2)}\n" for n in range(12)), {}, "like an id.*--transaction 1"),
+        ("a.csv", '"a,b"\n"c"\n', {}, "one cell that seems to hold several"),
+        ("a.txt", "['a', 'b']\n['c']\n", {}, "lists in brackets"),
+        ("a.csv", 'order,item\n1,"a, b"\n2,"a, c"\n', {}, "--format baskets --item 2 to split them"),
+        ("a.csv", "product,sale\na,2.50\nb,2.50\n", {}, "which column tells the transactions apart"),
+        ("a.csv", "order,item\n1.23457E+12,a\n", {}, "has rounded the key"),
+        ("a.csv", "order,date,item,shipped\n1,20240301,a,2024-03-05\n", {}, "--time could be 'date' or 'shipped'"),
+        ("a.csv", "a,b,Total\n1,0,1\n0,0,0\n", {}, "--ignore-item 'Total'"),
+        ("a.jsonl", '{"order": 1, "item": "a", "tags": ["x"]}\n', {}, "--item could be 'tags' or 'item'"),
         ("a.csv", "0,1,1\n1,0,1\n", {}, "one-hot data without a header"),
         ("a.csv", "user,film,refund\n5,7,0\n6,8,0\n", {}, "may be a header.*3 'refund'"),
         ("a.csv", "tid,items,\n1,a,b\n1,c,\n", {}, "line 2: the table has 2 columns"),
@@ -166,9 +185,15 @@ def test_notes_count_what_was_skipped_or_merged(save, rows):
         "skipped 1 empty cell",
         "left out 1 item named by --ignore-item",
         "gathered 2 transactions from rows that were not adjacent",
+        "1 key came back at another time; if keys are reused, add the date or the till to --transaction",
         "gave 1 transaction whose rows differ in time the earliest of them",
         "ordered by time, as 2 transactions came after a later one",
     )
+
+
+def test_baskets_after_an_id_have_any_length(load):
+    found = load("T0,a\n" + "T1,a,b\n" * 300 + "T2,a,b,c\n", format="baskets", no_header=True, transaction=1)
+    assert (found[0], found[-1]) == (("T0", ["a"]), ("T2", ["a", "b", "c"]))
 
 
 def test_a_key_of_several_columns(load):

@@ -40,6 +40,7 @@ def test_spellings_give_the_wall_clock_time(times, text):
         ("20240201", "%Y%m%d"),
         ("45323", "excel"),
         ("1706745600", "unix"),
+        ("1706745600000", "unix-ms"),
     ],
 )
 def test_date_format(times, text, date_format):
@@ -61,8 +62,10 @@ def test_integer_times_are_ordered_stably(load):
     ]
 
 
-def test_date_and_time_in_two_columns(load):
-    assert load("Time,Date,Order,Item\n9:05,2024-03-01,1,a\n") == [("1", "2024-03-01 09:05:00", ["a"])]
+@pytest.mark.parametrize("day", ["2024-03-01", "2024-03-01 00:00:00.000"])
+def test_date_and_time_in_two_columns(load, day):
+    text = f"Time,Ship Date,Order Date,Order,Item\n9:05,2024-03-04,{day},1,a\n"
+    assert load(text) == [("1", "2024-03-01 09:05:00", ["a"])]
 
 
 @pytest.mark.parametrize(
