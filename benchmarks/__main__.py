@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import common
@@ -21,6 +22,7 @@ SUITES = [
     "interfaces",
     "cluster",
 ]
+MODULES = {"pyfim": "fim", "pami": "PAMI"}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -33,7 +35,9 @@ if __name__ == "__main__":
         parser.error(f"{options.data} lacks the data sets that docs/benchmarks.md lists; give their folder with --data")
     common.DATA = options.data.resolve()
     packages = ["duckdb", "numba", "numpy", "pyarrow", "pyfim", "rusket", "pami"]
-    versions = ", ".join(f"{package} {metadata.version(package)}" for package in packages)
+    versions = ", ".join(
+        f"{package} {metadata.version(package)}" for package in packages if find_spec(MODULES.get(package, package))
+    )
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {versions}")
     for suite in options.suites or SUITES:
         import_module(f"benchmarks.{suite}").main()

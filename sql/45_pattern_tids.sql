@@ -7,7 +7,7 @@ WITH win AS (
 ), hits AS (
     SELECT w.dataset_id, w.first_tid, w.last_tid, w.screen_nulls, w.wanted, unnest(l.tids) AS tid
     FROM win w
-    JOIN qpfdb_private.items i ON i.dataset_id = w.dataset_id AND list_contains(item_list, i.item)
+    JOIN qpfdb_private.items i ON i.dataset_id = w.dataset_id AND list_contains(item_list::VARCHAR[], i.item)
     JOIN qpfdb_private.tidlists l ON l.dataset_id = i.dataset_id AND l.item_id = i.item_id
     WHERE l.last_tid >= w.first_tid AND l.first_tid <= w.last_tid
 )

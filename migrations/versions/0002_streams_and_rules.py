@@ -37,4 +37,4 @@ def upgrade() -> None:
     )  # fmt: skip
     create("rule_sides", run_id=INT, snapshot=INT, side=INT, pattern=TEXT, support=BIG)
     create("rules", run_id=INT, snapshot=INT, lhs=INT, rhs=INT, support=INT)
-    create("published", published_at=sa.DateTime())
+    create("published", published_at=sa.DateTime(), store=TEXT)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import io
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -57,6 +58,7 @@ def run() -> NoReturn:
     """The `qpfdb` program: `main`, in a process that starts and ends as quickly as it can."""
     # Imports make a million objects, and looking for garbage among them would only find none.
     gc.set_threshold(200_000)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     status = main()
     if status:
         # After Ctrl-C a thread may still be compiling, and Python would wait for it.

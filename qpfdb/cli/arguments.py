@@ -13,6 +13,8 @@ _MANY: dict[str, Any] = {"action": "append"}
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.endswith("expected one argument"):
+            message += " (write a value that starts with a dash as --option=-value)"
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
@@ -167,7 +169,7 @@ def _add_input(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--time", metavar="COL", **_MANY, help="the time; repeat it for a date and a time of day")
     group.add_argument("--separator", metavar="S", help="a character, or space, tab, comma, semicolon or pipe")
     group.add_argument("--no-header", **_ON, help="the first row is data")
-    group.add_argument("--date-format", metavar="F", help="such as %%d/%%m/%%Y; or unix, excel or integer")
+    group.add_argument("--date-format", metavar="F", help="such as %%d/%%m/%%Y; or unix, unix-ms, excel or integer")
     group.add_argument("--encoding", metavar="E", help="default: UTF-8")
     group.add_argument("--ignore-item", metavar="ITEM", **_MANY, help="do not store this item; can be repeated")
 

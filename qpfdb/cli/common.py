@@ -53,6 +53,8 @@ def picked(options: Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 
 def check_output(options: Namespace) -> None:
+    if options.limit is not None and options.limit < 0:
+        raise InputError(f"--limit must be a whole number from 0, not {options.limit}.")
     if options.output and options.form:
         raise InputError("--format is for standard output; with --output, the file's ending decides. Leave out one.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shlex
 import sys
 from argparse import Namespace
@@ -46,6 +47,8 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
 def mine(options: Namespace, terminal: Terminal) -> None:
     criteria, inputs = picked(options, CriteriaOptions.__annotations__), picked(options, InputOptions.__annotations__)
     Criteria.parse(criteria)
+    if options.scheduler:
+        logging.disable()  # Dask would log a traceback before each of our messages.
     if inputs and not options.file:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
     with writing(options.store, create=options.file is not None) as repository:
@@ -104,9 +107,7 @@ def stream(options: Namespace, terminal: Terminal) -> None:
         except InputError as error:
             if stored := live.stored:
                 live.flush()
-                raise type(error)(
-                    f"{error} The dataset keeps its {counted(stored, 'transaction')}, and the run can resume."
-                ) from error
+                raise type(error)(f"{error} The dataset keeps its {counted(stored, 'transaction')}.") from error
             raise
         pending = live.pending
         waiting = (

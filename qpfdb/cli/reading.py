@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from qpfdb.cli.common import check_output, picked, show, writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.model.criteria import CriteriaOptions
+from qpfdb.model.criteria import CriteriaOptions, option_text
 from qpfdb.model.display import counted
 from qpfdb.model.errors import InputError
 from qpfdb.repository.repository import connect
@@ -14,11 +14,10 @@ from qpfdb.repository.repository import connect
 
 def patterns(options: Namespace, terminal: Terminal) -> None:
     with connect(options.store, read_only=True) as repository:
-        show(
-            repository.run(options.run).patterns(snapshot=options.snapshot, contains=options.contains),
-            options,
-            terminal,
-        )
+        found = repository.run(options.run).patterns(snapshot=options.snapshot, contains=options.contains)
+        show(found, options, terminal)
+        if options.contains and not len(found.head(1)):
+            terminal.note("No pattern holds that. `qpfdb explain` says why, and checks the spelling.")
 
 
 def sql(options: Namespace, terminal: Terminal) -> None:
@@ -47,6 +46,10 @@ def changes(options: Namespace, terminal: Terminal) -> None:
         found = repository.run(options.run).changes(**picked(options, ["snapshot", "against", "against_snapshot"]))
         for word, side in (("From", found.before), ("To", found.after)):
             terminal.note(f"{word:<4} run {side.run!r}, snapshot {side.snapshot}: {side.extent}")
+        if found.before.run != found.after.run:
+            old, new = (repository.run(side.run).criteria for side in (found.before, found.after))
+            for name in sorted(name for name in old | new if old.get(name) != new.get(name)):
+                terminal.note(f"     {option_text(name, old.get(name))}, then {option_text(name, new.get(name))}")
         show(found.only(options.status) if options.status else found, options, terminal)
 
 
@@ -61,6 +64,8 @@ def explain(options: Namespace, terminal: Terminal) -> None:
         else:
             found = repository.explain(options.items, dataset=options.dataset, **criteria)
         terminal.result(found.to_text(labels=None if options.all_labels else 10))
+        if not found.support and "the run" in found.context:
+            terminal.note("It does not occur in this window. For its whole history, add --dataset NAME.")
 
 
 def report(options: Namespace, terminal: Terminal) -> None:

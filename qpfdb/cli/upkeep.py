@@ -10,6 +10,7 @@ from qpfdb.cli.terminal import Terminal
 from qpfdb.model.errors import InputError, StoreError
 from qpfdb.repository.repository import connect
 
+_DAMAGED = "The store is damaged. Restore a copy (first move any .wal file aside), or make these again:"
 _DATASETS = """
     SELECT dataset, transactions, items, coalesce(first_time::VARCHAR, first_step::VARCHAR) AS first_time,
         coalesce(last_time::VARCHAR, last_step::VARCHAR) AS last_time
@@ -34,7 +35,12 @@ def info(options: Namespace, terminal: Terminal) -> None:
             terminal.progress("Checking", None)
             if faults := repository.check():
                 raise StoreError(
-                    "\n".join(["The store is damaged. Restore a copy, or drop and load these again:", *faults])
+                    "\n".join(
+                        [
+                            _DAMAGED,
+                            *faults,
+                        ]
+                    )
                 )
             terminal.result("Check passed: transactions, tidlists, checkpoints and patterns agree.")
 
@@ -68,6 +74,7 @@ def compact(options: Namespace, terminal: Terminal) -> None:
 def upgrade(options: Namespace, terminal: Terminal) -> None:
     with writing(options.store, create=False) as repository:
         older = repository.upgraded_from
+        repository.restore_views()
     terminal.result(f"Upgraded {options.store} from format {older}." if older else f"{options.store} is up to date.")
 
 

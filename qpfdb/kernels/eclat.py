@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
 from qpfdb.kernels.eclat_arrays import (
     BEGIN,
     BUDGET,
     CURRENT,
-    DONE,
     END,
     EVERY,
     ITEM,
     MAX_PERIOD,
     MODE,
-    NEEDS_ROOM,
-    PAUSED,
     PERFECT,
     REQUIRED,
     ROOT,

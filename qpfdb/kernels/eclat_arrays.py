@@ -9,7 +9,6 @@ SETTINGS_SIZE = 10
 EVERY, CLOSED, MAXIMAL = range(3)
 # The entries of `state`; the saved path follows them.
 ROOT, STOP_ROOT, SAVED_DEPTH, ROWS, WORK, PATH = range(6)
-DONE, PAUSED, NEEDS_ROOM = range(3)
 # A node holds its measures and these. WITNESS is the word that last showed it not to cover another node.
 ITEM, WITNESS, NODE_SIZE = MEASURES, MEASURES + 1, MEASURES + 2
 # What each level of the stack remembers.

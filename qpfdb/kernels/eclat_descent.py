@@ -6,11 +6,11 @@ on its level; the nodes before it, on any level, are *passed*.
 
 from __future__ import annotations
 
+from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
 from qpfdb.kernels.eclat_arrays import (
     BEGIN,
     BUDGET,
     CURRENT,
-    DONE,
     END,
     EVERY,
     FEWEST_PERIODS,
@@ -21,9 +21,7 @@ from qpfdb.kernels.eclat_arrays import (
     MAXIMAL,
     MIN_COUNT,
     MODE,
-    NEEDS_ROOM,
     PATH,
-    PAUSED,
     PERFECT,
     RATIO_BOTTOM,
     RATIO_TOP,
@@ -35,19 +33,8 @@ from qpfdb.kernels.eclat_arrays import (
     WITNESS,
     WORK,
 )
-from qpfdb.kernels.jit import (
-    Ints,
-    Longs,
-    OutInts,
-    OutLongs,
-    OutTable,
-    OutWords,
-    Table,
-    Words,
-    helper,
-    popcount,
-    unsigned,
-)
+from qpfdb.kernels.instructions import popcount
+from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutTable, OutWords, Table, Words, helper, unsigned
 from qpfdb.kernels.periods import is_potential, measure_bits
 from qpfdb.model.patterns import INTERESTING, PERIODICITY, PERIODS, SUPPORT
 

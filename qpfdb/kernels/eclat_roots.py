@@ -9,23 +9,8 @@ from qpfdb.kernels.eclat_arrays import (
     MODE,
     REQUIRED,
 )
-from qpfdb.kernels.jit import (
-    LANES,
-    ONE,
-    ZERO,
-    Ints,
-    Longs,
-    OutInts,
-    OutTable,
-    OutWords,
-    Table,
-    Words,
-    copy_lanes,
-    fill_lanes,
-    helper,
-    popcount,
-    unsigned,
-)
+from qpfdb.kernels.instructions import LANES, copy_lanes, fill_lanes, popcount
+from qpfdb.kernels.jit import ONE, ZERO, Ints, Longs, OutInts, OutTable, OutWords, Table, Words, helper, unsigned
 from qpfdb.model.patterns import SUPPORT
 
 

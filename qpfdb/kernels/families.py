@@ -2,22 +2,8 @@
 
 from __future__ import annotations
 
-from qpfdb.kernels.jit import (
-    ALL,
-    LANES,
-    Ints,
-    Longs,
-    OutInts,
-    OutLongs,
-    OutTable,
-    Table,
-    copy_lanes,
-    helper,
-    kernel,
-    lanes_below,
-    popcount,
-    unsigned,
-)
+from qpfdb.kernels.instructions import LANES, copy_lanes, lanes_below, popcount
+from qpfdb.kernels.jit import ALL, Ints, Longs, OutInts, OutLongs, OutTable, Table, helper, kernel, unsigned
 
 # Counts stop here, far past any result that fits anywhere, so that sums of them cannot overflow.
 COUNTLESS = 2**36

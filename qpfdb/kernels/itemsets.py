@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpfdb.kernels.instructions import popcount, trailing_zeros
 from qpfdb.kernels.jit import (
     ONE,
     ZERO,
@@ -16,9 +17,7 @@ from qpfdb.kernels.jit import (
     Words,
     helper,
     kernel,
-    popcount,
     signed,
-    trailing_zeros,
     unsigned,
 )
 from qpfdb.kernels.layout import first_at_least

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from qpfdb.kernels.instructions import leading_zeros, popcount, trailing_zeros
 from qpfdb.kernels.jit import (
     ALL,
     ONE,
@@ -16,14 +19,12 @@ from qpfdb.kernels.jit import (
     Words,
     helper,
     kernel,
-    leading_zeros,
-    trailing_zeros,
     unsigned,
 )
 from qpfdb.model.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
 
 # A ruler describes the ticks of a bitset's positions. Entry k is the longest gap that can lack an aligned
-# block of 2**k zero bits, and entry SHARED says whether to visit just one position of each tick.
+# block of 2**k zero bits, and entry SHARED counts the ticks if positions share them; then only entry 0 is set.
 BLOCK_SIZES = SHARED = 7
 RULER_SIZE = 8
 # The row of an open measures table that holds the tick of the last occurrence.
@@ -89,22 +90,55 @@ def blank_ruler(ruler: OutLongs) -> None:
 def make_ruler(ticks: Longs, ruler: OutLongs, tick_ends: OutWords) -> None:
     """Fill a ruler for these ticks, and mark in `tick_ends` the last position of each tick."""
     last = len(ticks) - 1
-    shared = 0
+    repeats = 0
     for word in range((last >> 6) + 1):
         ends = ALL
         for position in range(word << 6, min((word + 1) << 6, last)):
             same = ticks[unsigned(position)] == ticks[unsigned(position + 1)]
             ends ^= unsigned(same) << unsigned(position & 63)
         tick_ends[word] = ends
-        shared |= ends != ALL
-    ruler[SHARED] = shared
-    for level in range(BLOCK_SIZES):
+        repeats += popcount(~ends)
+    ruler[SHARED] = len(ticks) - repeats if repeats else 0
+    for level in range(1 if repeats else BLOCK_SIZES):
         size = 1 << level
         longest = 0
-        if not shared:
-            for start in range(0, last, size):
-                longest = max(longest, ticks[unsigned(min(start + 2 * size - 1, last))] - ticks[unsigned(start)])
+        for start in range(0, last, size):
+            longest = max(longest, ticks[unsigned(min(start + 2 * size - 1, last))] - ticks[unsigned(start)])
         ruler[level] = longest
+
+
+@helper
+def _occupied_ticks(word: Any, ends: Any, carry: Any) -> tuple[Any, Any]:
+    """The last position of each tick that has a bit, and the carry to the next word. Adding ones moves bits there."""
+    total = (word & ~ends) + ~ends + carry
+    return (total | word) & ends, unsigned((total < ~ends) | ((total == ~ends) & (carry == ONE)))
+
+
+@helper
+def _walk_missing_ticks(
+    bits: Words, ticks: Longs, tick_ends: Words, first: int, last: int, max_period: int
+) -> tuple[int, int, int]:
+    """Visit each tick between the first and last bit that has none: (occupied ticks, long gaps, the longest)."""
+    occupied = long = longest = latest = 0
+    counted = -1
+    carry = ZERO
+    for at in range(first >> 6, len(bits)):
+        word, carry = _occupied_ticks(bits[unsigned(at)], tick_ends[unsigned(at)], carry)
+        occupied += popcount(word)
+        missing = tick_ends[unsigned(at)] & ~word
+        while missing:
+            position = (at << 6) + trailing_zeros(missing)
+            earlier = word & ~(ALL << unsigned(position & 63))
+            missing &= missing - ONE
+            if first < position < last:
+                before = (at << 6) + 63 - leading_zeros(earlier) if earlier else latest
+                gap = ticks[unsigned(position + 1)] - ticks[unsigned(before)]
+                longest = max(longest, gap)
+                # Several missing ticks in a row are one gap.
+                long += (gap > max_period) & (before != counted)
+                counted = before if gap > max_period else counted
+        latest = (at << 6) + 63 - leading_zeros(word) if word else latest
+    return occupied, long, longest
 
 
 @helper
@@ -115,11 +149,7 @@ def _walk_bits(bits: Words, ticks: Longs, ruler: Longs, tick_ends: Words, max_pe
     for at in range(len(bits)):
         word = bits[at]
         if ruler[SHARED]:
-            # Adding ones carries any bit of a tick up to that tick's last position.
-            inner = ~tick_ends[at]
-            total = (word & inner) + inner + carry
-            carry = unsigned((total < inner) | ((total == inner) & (carry == ONE)))
-            word = (total | word) & tick_ends[at]
+            word, carry = _occupied_ticks(word, tick_ends[at], carry)
         while word:
             tick = ticks[unsigned((at << 6) + trailing_zeros(word))]
             word &= word - ONE
@@ -132,6 +162,12 @@ def _walk_bits(bits: Words, ticks: Longs, ruler: Longs, tick_ends: Words, max_pe
 
 
 @helper
+def _holes(word: Any, tops: Any) -> Any:
+    """Of the top bits of the word's blocks, those whose block is all zeros."""
+    return ~(((word & ~tops) + ~tops) | word) & tops
+
+
+@helper
 def _scan_holes(bits: Words, ticks: Longs, first: int, last: int, level: int, max_period: int) -> tuple[int, int]:
     """Visit each gap that holds an aligned block of 2**level zeros: (long ones, the longest)."""
     size = unsigned(1 << level)
@@ -140,8 +176,17 @@ def _scan_holes(bits: Words, ticks: Longs, first: int, last: int, level: int, ma
     at, last_word = first >> 6, last >> 6
     ahead = ALL << unsigned(first & 63)
     while at <= last_word:
+        if level > 3 and not at & 7 and at + 8 <= last_word:
+            # Large holes are rare, so look at several words at once.
+            eight, any_hole = bits[at : at + 8], ZERO
+            for lane in range(8):
+                any_hole |= _holes(eight[lane], tops)
+            if not any_hole:
+                at += 8
+                ahead = ALL
+                continue
         word = bits[unsigned(at)]
-        holes = ~(((word & ~tops) + ~tops) | word) & tops & ahead
+        holes = _holes(word, tops) & ahead
         if not holes:
             at += 1
             ahead = ALL
@@ -186,7 +231,10 @@ def measure_bits(
     level = BLOCK_SIZES - 1
     while level >= 0 and ruler[level] > harmless:
         level -= 1
-    if ruler[SHARED] or level < 0 or node[SUPPORT] << level < len(bits) << 5:
+    if len(bits) < ruler[SHARED] < node[SUPPORT] and ruler[0] <= harmless:
+        periods, long, longest = _walk_missing_ticks(bits, ticks, tick_ends, first, last, max_period)
+        long += ticks[first] > max_period
+    elif ruler[SHARED] or level < 0 or node[SUPPORT] << level < len(bits) << 5:
         periods, long, longest = _walk_bits(bits, ticks, ruler, tick_ends, max_period)
     else:
         long, longest = _scan_holes(bits, ticks, first, last, level, max_period)

@@ -8,6 +8,7 @@ Pushing a list up is then one write for each tid, and lists never need merging o
 
 from __future__ import annotations
 
+from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
 from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutTable, Table, helper, kernel, unsigned
 from qpfdb.kernels.periods import LAST_TICK, add_occurrences, is_potential
 from qpfdb.model.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
@@ -18,7 +19,6 @@ ITEM, TIDS, FIRST_NODE, END_NODE, LIST_ROWS = range(LAST_TICK + 1, LAST_TICK + 6
 BEGIN, CURRENT, END, TREE, UNUSED, FREE, FRAME_SIZE = range(7)
 # The entries of `state`. Roots are mined from ROOT down to LAST_ROOT; DEPTH is -1 between two of them.
 ROOT, LAST_ROOT, DEPTH, ROWS, STATE_SIZE = range(5)
-DONE, PAUSED, NEEDS_ROOM = range(3)
 
 # A scan asks after every so many tids whether it may stop.
 _SCAN_STRIDE = 128

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from qpfdb.kernels.eclat_arrays import EVERY, MODE
-from qpfdb.miners.eclat import TASKS_PER_THREAD, Eclat, Index, Problem, Task, step
+from qpfdb.miners.eclat import Eclat
+from qpfdb.miners.eclat_tasks import TASKS_PER_THREAD, Index, Problem, Task, step
 from qpfdb.miners.families import Families
 from qpfdb.miners.source import rows_of
 from qpfdb.miners.workers import run_tasks
@@ -116,8 +117,8 @@ class _Reply:
 def cluster_miner(scheduler: Any) -> Iterator[ClusterEclat]:
     """The default miner on a Dask client, or on the scheduler at an address."""
     client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
-    if not hasattr(client, "nthreads"):
-        raise InputError("scheduler must be an address such as 'tcp://127.0.0.1:8786', or a distributed.Client.")
+    if getattr(client, "status", None) != "running":
+        raise InputError("scheduler must be an address such as 'tcp://127.0.0.1:8786', or an open distributed.Client.")
     try:
         _check_workers(client)
         yield ClusterEclat(client)

@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from qpfdb.miners.checking import checked_families
 from qpfdb.miners.families import Families
-from qpfdb.miners.narrowing import narrowed, too_many_patterns, top_patterns
+from qpfdb.miners.narrowing import narrowed, too_many_patterns
 from qpfdb.miners.protocol import Miner
 from qpfdb.miners.source import Source
+from qpfdb.miners.top import top_patterns
 from qpfdb.miners.workers import Threads
 from qpfdb.model.criteria import ResolvedCriteria
 from qpfdb.model.patterns import Patterns

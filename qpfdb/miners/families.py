@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpfdb.kernels.families import count_members, list_members
-from qpfdb.kernels.jit import LANES
+from qpfdb.kernels.instructions import LANES
 from qpfdb.model.patterns import Patterns
 from qpfdb.model.ragged import Ints, Longs, Ragged, pooled
 

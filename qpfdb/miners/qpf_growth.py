@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from qpfdb.kernels import NEEDS_ROOM, PAUSED
 from qpfdb.kernels import qpf_tree as kernel
 from qpfdb.miners.families import Families
 from qpfdb.miners.measures import potential_items
@@ -84,7 +85,7 @@ class _Task:
         self._state = np.zeros(kernel.STATE_SIZE, np.int64)
         self._state[[kernel.ROOT, kernel.LAST_ROOT, kernel.DEPTH]] = stop - 1, start, -1
         # Support falls at every level, which bounds the depth too.
-        self._frames = np.empty((min(stop, support) + 1, kernel.FRAME_SIZE), np.int64)
+        self._frames = np.empty((min(stop, support) + 2, kernel.FRAME_SIZE), np.int64)
         self._pattern, self._free = np.empty((2, len(required) + stop), np.int32)
         self._pattern[: len(required)] = required
         self._cursors = np.empty(stop, np.int64)
@@ -109,13 +110,13 @@ class _Task:
                 state, self._frames, self._pattern, self._free, self._cursors, self._tails, self._ticks,
                 self._lists, self._pool, np.empty_like(self._pool), offsets, items, fixed, measures,
             )  # fmt: skip
-            if status != kernel.NEEDS_ROOM:
+            if status != NEEDS_ROOM:
                 break
             self._enlarge()
         rows = state[kernel.ROWS]
         itemsets = Ragged(offsets[: rows + 1].copy(), items[: offsets[rows]].copy())
         found = Families.of(Patterns(itemsets, measures[:, :rows].copy()), fixed[:rows].copy())
-        return found, self if status == kernel.PAUSED else None
+        return found, self if status == PAUSED else None
 
     def _enlarge(self) -> None:
         frame = self._frames[self._state[kernel.DEPTH]]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, distributions
 
 from qpfdb.miners.protocol import Miner
 from qpfdb.model.errors import InputError, MinerError
@@ -25,9 +26,15 @@ class MinerInfo:
 
 @cache
 def _entry_points() -> dict[str, EntryPoint]:
-    # Later entries win, so no plugin can take the name of one of qpfdb's own.
-    found = sorted(entry_points(group="qpfdb.miners"), key=lambda entry: (_package(entry) == "qpfdb", _package(entry)))
-    return {entry.name: entry for entry in found}
+    found: dict[str, EntryPoint] = {}
+    for distribution in distributions():
+        # One package's malformed metadata must not stop the others.
+        with suppress(Exception):
+            for entry in distribution.entry_points.select(group="qpfdb.miners"):
+                # No plugin can take the name of one of qpfdb's own.
+                if entry.name not in found or _package(entry) == "qpfdb":
+                    found[entry.name] = entry
+    return found
 
 
 def _package(entry: EntryPoint) -> str:

@@ -13,6 +13,7 @@ from qpfdb.miners.itemsets import ItemsetIndex
 from qpfdb.miners.measures import Counter
 from qpfdb.miners.source import Source
 from qpfdb.model.errors import LimitError
+from qpfdb.model.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.model.patterns import SUPPORT, Patterns
 from qpfdb.model.progress import progress
 from qpfdb.model.ragged import Ints, Longs, Mask, Ragged
@@ -50,7 +51,7 @@ class Supports:
     def _add(self, itemsets: Ragged) -> None:
         if len(self.known) + len(itemsets) > self._limit:
             raise LimitError(
-                f"This needs the supports of more than {self._limit:,} itemsets. Mine with a --max-length."
+                f"This needs the supports of more than {self._limit:,} itemsets. Mine fewer or shorter patterns."
             )
         self._counter = self._counter or Counter(self._source, self._items, None)
         self.known = Patterns.concat([self.known, Patterns(itemsets, self._counter.measure(itemsets))])
@@ -105,11 +106,11 @@ def find_rules(
         for size in range(1, min(max_rhs, int(length) - 1) + 1)
     ]
     splits = sum(int(lengths[length]) * math.comb(length, size) for length, size in shapes)
-    if splits > 20 * limit:
+    if splits > 20 * max(limit, DEFAULT_MAX_PATTERNS):
         raise LimitError(
             f"These patterns split in {splits:,} ways, too many to try. Lower --max-rhs, or raise --max-rules."
         )
-    supports = Supports(patterns, source, len(patterns) + 2 * limit)
+    supports = Supports(patterns, source, len(patterns) + 2 * max(limit, DEFAULT_MAX_PATTERNS))
     found, total, tried = [np.empty((3, 0), np.int32)], 0, 0
     for length, size in shapes:
         right = np.array(list(combinations(range(length), size)))

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from qpfdb.kernels import layout
-from qpfdb.kernels.jit import LANES
+from qpfdb.kernels.instructions import LANES
 from qpfdb.miners.workers import Threads
 from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of, pooled
 from qpfdb.model.ticks import Timeline

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qpfdb.model.errors import InputError
 from qpfdb.model.limits import DEFAULT_MAX_PATTERNS
-from qpfdb.model.thresholds import MinSupport, Number, parse_share, small_ratio, whole_number
+from qpfdb.model.thresholds import MinSupport, Number, number_text, parse_share, small_ratio, whole_number
 from qpfdb.model.ticks import MaxPeriod
 from qpfdb.model.transactions import TimeKind, clean_item
 
@@ -161,7 +161,7 @@ def written_criteria(options: Mapping[str, Any]) -> dict[str, Any]:
         if value is None:
             continue
         if name in ("min_support", "max_period", "min_ratio"):
-            given[name] = str(value).strip()
+            given[name] = number_text(value)
         elif name in ("min_length", "max_length", "top", "max_patterns"):
             given[name] = whole_number(value, option_name(name))
         elif name in ("require", "exclude"):

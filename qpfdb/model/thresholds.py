@@ -18,6 +18,15 @@ _WHOLE = re.compile(r"\d{1,18}", re.ASCII)
 _MAX_PERIODS = 2**31 - 1
 
 
+def number_text(value: object) -> str:
+    """A threshold as text. The float 5/6 is a little above five sixths, which is what was meant."""
+    text = str(value).strip()
+    if isinstance(value, float) and len(text) > 15 and 0 < value < 1000:
+        simple = Fraction(value).limit_denominator(10**7)
+        return str(simple) if float(simple) == value else text
+    return text
+
+
 def exact_share(text: str) -> Fraction | None:
     """The exact value of `0.07` or `7%`; None if the text is neither."""
     digits = text.removesuffix("%").strip()
@@ -64,7 +73,7 @@ class MinSupport:
 
 
 def parse_share(value: Number, option: str) -> Fraction:
-    share = exact_share(str(value).strip())
+    share = exact_share(number_text(value))
     if share is None or share > 1:
         raise InputError(f"{option} {str(value)!r} is not possible. Give a number from 0 to 1 (0.8 or 80%).")
     return share

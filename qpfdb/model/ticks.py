@@ -110,7 +110,7 @@ class MaxPeriod:
         if is_calendar(self.written_unit) and time_kind != "timestamp":
             raise InputError(
                 f"--max-period {self.text} needs dates, and this dataset has none. "
-                "Load it with --time, or give a plain number such as 5."
+                "Name its column of dates with --time, or give a plain number such as 5."
             )
         if self.written_unit is None and time_kind == "timestamp":
             number = 2 if self.is_share else self.text

@@ -7,7 +7,8 @@ from datetime import date, datetime
 
 import numpy as np
 
-from qpfdb.model.errors import InputError
+from qpfdb.model.errors import InputError, LimitError
+from qpfdb.model.limits import MAX_EMPTY_PANES
 from qpfdb.model.ragged import Longs
 from qpfdb.model.ticks import (
     DAY,
@@ -15,6 +16,7 @@ from qpfdb.model.ticks import (
     MICROSECOND,
     UNIT_LENGTHS,
     Timeline,
+    as_datetime,
     is_calendar,
     parse_amount,
     start_of,
@@ -144,6 +146,16 @@ class WindowModel:
                 f"Windows must hold whole ticks, and --max-period counts {tick_unit}s. "
                 f"Write --window-size and --pane-size in {tick_unit}s, or --max-period in a smaller unit."
             )
+
+    def check_gaps(self, times: Longs) -> None:
+        """Refuse a stray date, which would fill the store with empty snapshots."""
+        if self.is_timed and len(times) > 1:
+            panes = np.diff(ticks_of(times, self.unit)) // self.pane
+            if panes[at := int(panes.argmax())] > MAX_EMPTY_PANES:
+                raise LimitError(
+                    f"The time jumps from {as_datetime(int(times[at]))} to {as_datetime(int(times[at + 1]))}, over "
+                    f"more than {MAX_EMPTY_PANES:,} panes. Check for a mistyped date, or use a larger --pane-size."
+                )
 
     def times(self, first_time: int, snapshot: int) -> tuple[int, int]:
         """The first and last time inside a timed window, given the dataset's first time."""

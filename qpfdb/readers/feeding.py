@@ -15,6 +15,7 @@ from qpfdb.model.inputs import InputOptions
 from qpfdb.model.ragged import Longs, Ragged
 from qpfdb.model.transactions import Transactions
 from qpfdb.readers.batches import KEY_JOINT, Batch, joined, no_baskets, with_settled_dates
+from qpfdb.readers.files import is_pipe
 from qpfdb.readers.lines import stream_chunks
 from qpfdb.readers.notes import first_true, shown
 from qpfdb.readers.options import checked
@@ -31,7 +32,7 @@ def feed(source: Path | BinaryIO, options: InputOptions, follow: bool = False) -
     job = Job(checked(options))
     if isinstance(source, str | os.PathLike):
         path = Path(source)
-        batches = file_batches(path, job, follow, live=follow or path.is_fifo())
+        batches = file_batches(path, job, follow, live=follow or is_pipe(path))
     else:
         batches = text_batches(stream_chunks(source), "standard input", job, live=True)
     for batch in _in_order(_finished(with_settled_dates(batches, job.clock))):

@@ -43,7 +43,7 @@ def default_name(path: str | os.PathLike[str]) -> str:
 def open_file(path: Path) -> BinaryIO:
     try:
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Name the files in it.")
+            raise InputError(f"{path} is a folder. Name the files inside it.")
         return path.open("rb")
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. Check the path.") from None
@@ -51,8 +51,15 @@ def open_file(path: Path) -> BinaryIO:
         raise InputError(f"{path} can't be read: {getattr(error, 'strerror', error)}.") from None
 
 
+def is_pipe(path: Path) -> bool:
+    """Whether it can be read only once."""
+    return os.path.exists(path) and (path.is_fifo() or path.is_char_device())  # noqa: PTH110 (never raises)
+
+
 def fingerprint(path: str | os.PathLike[str], options: InputOptions) -> str:
-    """A hash of the file's content and of the options, however they were spelled."""
+    """A hash of the file's content and of the options, however they were spelled. A pipe is always new."""
+    if is_pipe(Path(path)):
+        return os.urandom(32).hex()
     # Defaults are left out, so that a new option doesn't change the fingerprints in existing stores.
     defaults = asdict(Options())
     settings = {key: value for key, value in asdict(checked(options)).items() if value != defaults[key]}

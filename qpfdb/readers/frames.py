@@ -46,7 +46,7 @@ def object_batches(data: Any, job: Job) -> Iterable[Batch]:
     if isinstance(data, pa.Array | pa.ChunkedArray):
         return _list_batches(data, job)
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable) or hasattr(data, "read"):
-        raise InputError(f"Can't read a {type(data).__name__}. Give a path, a data frame or baskets. {NOT_BASKETS}")
+        raise InputError(f"Can't read this {type(data).__name__}. Give a path, a data frame or baskets. {NOT_BASKETS}")
     return _row_batches(list(data), job)
 
 

@@ -79,6 +79,8 @@ def _cells(record: Any, plan: Plan) -> list[Any]:
         raise ValueError(f"expected {'a list' if plan is BASKETS else 'an object'}")
     if plan.shape == "onehot" and (unknown := fields.keys() - plan.names):
         raise ValueError(f"the first lines don't have the item {shown(min(unknown))}")
+    if plan.shape != "onehot" and plan.names[plan.items[0]] not in fields and fields.keys() - plan.names:
+        raise ValueError(f"expected the field {shown(plan.names[plan.items[0]])}, as on the first lines")
     cells: list[Any] = [fields.get(plan.names[at]) for at in plan.used]
     for at, cell in zip(plan.used, cells, strict=True):
         is_basket = isinstance(cell, list) and plan.shape == "baskets" and plan.items == (at,)

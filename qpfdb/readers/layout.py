@@ -29,6 +29,7 @@ from qpfdb.readers.marks import (
     check_no_title,
     first_full_row,
     numeric,
+    starts_with_ids,
     starts_with_times,
 )
 from qpfdb.readers.notes import Notes, shown
@@ -124,6 +125,8 @@ def find_layout(sample: Sequence[Row], separator: str, options: Options, notes: 
         if more and separator == "\t" and len(rows) < EVIDENCE_ROWS and all(row[0].isdecimal() for row in rows):
             raise TooFewRows("It isn't plain whether the lines start with a time. Add --format.")
         check_baskets(rows, separator, options.no_header)
+        if starts_with_ids(rows):
+            notes.count(1, "took first words as items; for ids, add --format baskets --no-header --transaction 1")
         if not comments and not options.no_header:
             check_no_title(sample)
         return Layout(BASKETS, comments)

@@ -10,6 +10,7 @@ import select
 import time
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -23,6 +24,7 @@ from qpfdb.readers.files import open_file
 
 CHUNK_BYTES = 2**21
 IDLE_SECONDS = 0.2
+_TAIL_BYTES = 4096
 # In the iterators here, an empty chunk means that nothing has arrived for a while.
 
 
@@ -34,29 +36,33 @@ def file_chunks(path: Path, follow: bool) -> Iterator[bytes]:
             return
         source = gzip.GzipFile(fileobj=file) if zipped else file
         opened = os.fstat(file.fileno())
+        tail = b""
         while True:
             try:
                 data = source.read(CHUNK_BYTES)
             except (OSError, EOFError, zlib.error) as error:
                 raise InputError(f"{path} can't be read: {error}. Check that it is whole and rightly named.") from None
             if data:
+                if follow:
+                    _check_same_file(path, opened, file.tell() - len(data), tail)
+                    tail = (tail + data)[-_TAIL_BYTES:]
                 if opened.st_size > CHUNK_BYTES:
                     progress(f"Reading {path.name}", min(1, file.tell() / opened.st_size))
             elif follow:
                 time.sleep(IDLE_SECONDS)
-                _check_same_file(path, opened, file.tell())
+                _check_same_file(path, opened, file.tell(), tail)
             else:
                 return
             yield data
 
 
-def _check_same_file(path: Path, opened: os.stat_result, position: int) -> None:
-    try:
-        now = path.stat()
-    except OSError:
-        now = None
-    if now is None or not os.path.samestat(now, opened) or now.st_size < position:
-        raise InputError(f"{path} was shortened, replaced or removed. --follow needs a file that only grows.")
+def _check_same_file(path: Path, opened: os.stat_result, position: int, tail: bytes) -> None:
+    """The bytes last read must still stand just before `position`."""
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(position - len(tail))
+        if os.path.samestat(os.fstat(file.fileno()), opened) and file.read(len(tail)) == tail:
+            return
+    raise InputError(f"{path} was shortened, rewritten, replaced or removed. --follow needs a file that only grows.")
 
 
 def stream_chunks(stream: BinaryIO) -> Iterator[bytes]:

@@ -92,14 +92,14 @@ def check_baskets(rows: Sequence[Row], separator: str, no_header: bool = False) 
             problem = _mark_of_table(even, separator == WHITESPACE, no_header)
     if problem:
         raise unclear(table[0], problem, "Its first row (add --no-header if that is data) is")
-    if _starts_with_ids(filled):
+    if separator != WHITESPACE and starts_with_ids(filled):
         raise InputError(
             f"Each line starts with what looks like an id, such as {shown(filled[-1][0])}. "
             "Add --format baskets, and also --no-header --transaction 1 unless it is an item."
         )
 
 
-def _starts_with_ids(rows: Sequence[Row]) -> bool:
+def starts_with_ids(rows: Sequence[Row]) -> bool:
     """Ids never come again, while the items do."""
     ids = {row[0] for row in rows if row and re.search(r"\d", row[0])}
     items = [cell for row in rows for cell in row[1:]]

@@ -65,6 +65,10 @@ def split_lines(texts: Iterable[bytes], separator: str, name: str, line: int = 1
             continue
         text = rest + text
         rows, used, broken = split(text, separator, line)
+        if separator == WHITESPACE and count_lines(text[:used]) > len(rows):
+            # Between words, a quote that runs on is a stray one, and would swallow the baskets after it.
+            stray = int(np.argmax(np.diff(rows.lines, append=-1) != 1))
+            rows, used, broken = rows.take(np.arange(stray)), _line_start(text, stray), True
         if len(rows):
             yield rows
         rest = text[used:]
@@ -77,6 +81,10 @@ def split_lines(texts: Iterable[bytes], separator: str, name: str, line: int = 1
             f"{name}, line {line}: a quote opens a cell but doesn't close it. "
             'Close it at the end of the cell, and write a quote inside as "".'
         )
+
+
+def _line_start(text: bytes, line: int) -> int:
+    return len(text) - len(text.split(b"\n", line)[-1])
 
 
 def split(text: bytes, separator: str, line: int) -> tuple[Rows, int, bool]:

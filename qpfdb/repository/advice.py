@@ -38,4 +38,7 @@ def advice(stored: StoredSnapshot) -> str:
             f"Lower --min-ratio or raise --max-period: the most regular frequent item has a ratio of "
             f"{int(best * 1000) / 1000}, and every one has a period of {measures[PERIODICITY].min():,} ticks or more."
         )
-    return "Lower --min-length or --min-support, or raise --max-length: no pattern of the wanted length qualifies."
+    ways = ["Lower --min-length"] + ["lower --min-support"] * (resolved.min_count > 1)
+    ways += ["lower --min-ratio", "raise --max-period"] if criteria.min_ratio else []
+    ways += ["raise --max-length"] if "max_length" in criteria.written else []
+    return f"{', or '.join(ways[criteria.min_length == 1 :]).capitalize()}: no pattern of the wanted length qualifies."

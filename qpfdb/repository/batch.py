@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 
 from qpfdb.miners.protocol import Miner
-from qpfdb.model.criteria import Criteria
+from qpfdb.model.criteria import Criteria, item_ids
 from qpfdb.model.errors import InputError
 from qpfdb.model.patterns import quoted_names
-from qpfdb.model.progress import progress
+from qpfdb.model.progress import note, progress
 from qpfdb.model.records import DatasetRecord, Snapshot
 from qpfdb.model.windows import Bound
 from qpfdb.repository import lookup
@@ -51,6 +51,9 @@ def store_run(
     progress("Reading tidlists")
     ledger = StoredLedger(session, dataset)
     plan = Plan.of(ledger, criteria, *bounds, threads)
+    for item, found in zip(criteria.exclude, item_ids(criteria.exclude, ledger.names), strict=True):
+        if found < 0:
+            note(f"The dataset has no item {item!r} to --exclude.")
     window, times = plan.window, ledger.times(plan.window)
     run = runs.create(session, name, dataset.dataset_id, miner[0], criteria.written)
     rows, quoted, total = RowBuffer(tables.patterns, run_id=run.run_id), quoted_names(ledger.names), 0

@@ -42,11 +42,13 @@ def explain_in_run(session: Session, run: str, number: int | None, items: list[s
     best = next(iter(session.arrow(query.sql, query.parameters).to_pylist()), None)
     if best and best["items"] == items:
         return found
-    if best and (criteria.maximal or best["support"] == found.support):
+    if best and (criteria.maximal or (criteria.closed and best["support"] == found.support)):
         reason = "--maximal" if criteria.maximal else "--closed"
         failure = f"{reason} leaves it out for its superset {best['pattern']} (support {best['support']:,})"
     else:
-        failure = f"it is not among the --top {criteria.top}"
+        # The superset to blame may itself be left out by --top.
+        reduced = "maximal" if criteria.maximal else "closed" if criteria.closed else None
+        failure = f"it is not among the --top {criteria.top}" + (f" of the {reduced} patterns" if reduced else "")
     return replace(found, failures=[failure])
 
 
@@ -121,6 +123,8 @@ def _known_ids(ledger: StoredLedger, items: list[str]) -> tuple[int, ...]:
     ids = item_ids(items, ledger.names)
     if -1 in ids:
         item = items[ids.index(-1)]
+        if -1 not in item_ids(parts := item.split(", "), ledger.names):
+            raise InputError(f"{item!r} is a pattern's text. Give its items separately: {' '.join(map(repr, parts))}.")
         spellings = {name.casefold(): name for name in ledger.names[:100_000].to_pylist()}
         near = [repr(spellings[match]) for match in get_close_matches(item.casefold(), spellings)]
         hint = (

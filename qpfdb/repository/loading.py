@@ -92,18 +92,22 @@ def add_data(
             )
     added, report = read_data(session, data, options)
     names = datasets.item_names(session, dataset, names)
-    facts: dict[str, str] = {}
-    if len(paths) == 1:
-        facts = file_facts(paths[0]) | {"opening": opening_of(added)}
-        for earlier in sources.find(session, dataset_id=dataset.dataset_id, location=facts["location"])[-1:]:
-            if earlier.transactions <= len(added) and is_stored(session, dataset, names, earlier, 0, added):
+    alone = len(paths) == 1
+    for path in paths:
+        for earlier in sources.find(session, dataset_id=dataset.dataset_id, location=file_facts(path)["location"])[-1:]:
+            comparable = alone and earlier.opening
+            if not comparable or (
+                earlier.transactions <= len(added) and is_stored(session, dataset, names, earlier, 0, added)
+            ):
+                held = "the start" if comparable else "an earlier version"
                 raise InputError(
-                    f"The dataset {dataset.name!r} already holds the start of {paths[0]}. Load the whole file with "
-                    "--replace, or let `qpfdb stream` add just what is new."
+                    f"The dataset {dataset.name!r} already holds {held} of {path}. Load everything again with "
+                    "--replace, or append only the new rows, from a file with a new name."
                 )
     stretch = append(session, dataset, names, added)
     for path, digest in zip(paths, digests, strict=True):
-        sources.add(session, dataset.dataset_id, stretch, digest=digest, **facts or {"name": file_facts(path)["name"]})
+        opening = opening_of(added) if alone else None
+        sources.add(session, dataset.dataset_id, stretch, digest=digest, opening=opening, **file_facts(path))
     return report
 
 
@@ -127,6 +131,11 @@ def append(session: Session, dataset: DatasetRecord, names: pa.Array, added: Tra
     """Store canonical transactions if they can follow the dataset's own. Returns their tids."""
     if len(added):
         _check_follows(session, dataset, added)
+        if added.times is not None:
+            times = np.append(added.times[0] if dataset.last_moment is None else dataset.last_moment, added.times)
+            for run in runs.find(session, dataset_id=dataset.dataset_id):
+                if run.windows:
+                    run.windows.check_gaps(times)
         if datasets.append(session, dataset, names, added).items > MAX_ITEMS:
             raise LimitError(
                 f"A dataset holds at most {MAX_ITEMS:,} distinct items. Check that --item is the right column."

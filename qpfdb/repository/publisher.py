@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from qpfdb.model.errors import QpfdbError
+from qpfdb.model.errors import QpfdbError, StoreLockedError
 from qpfdb.model.progress import note
 from qpfdb.store import copies
 from qpfdb.store.database import Database
@@ -18,8 +19,11 @@ _RETRY_SECONDS = 1.0
 class Publisher:
     """`stale` says that the store has changed since the last copy."""
 
-    def __init__(self, database: Database, target: Path) -> None:
-        copies.check_replaceable(database, target)
+    def __init__(self, database: Database, target: Path, remembered: bool) -> None:
+        # Only a target that was just named is refused: trouble with a copy must not keep a stream from restarting.
+        with suppress(QpfdbError if remembered else StoreLockedError):
+            copies.check_replaceable(database, target)
+        note(f"Publishing to {target}." + (" The run remembers that; --publish '' stops it." if remembered else ""))
         self._database, self._target = database, target
         self._mark: object = None
         self._due, self._failing = 0.0, False
@@ -30,7 +34,7 @@ class Publisher:
 
         Only with `now` is a failure raised: otherwise the caller would take a commit that succeeded for a failed one.
         """
-        if not self.stale or not (now or time.monotonic() >= self._due):
+        if (not self.stale and self._target.exists()) or not (now or time.monotonic() >= self._due):
             return
         with self._database.exclusively(patient=True):
             started = time.monotonic()

@@ -11,6 +11,7 @@ from qpfdb.charts.figures import STRIPS
 from qpfdb.charts.page import render
 from qpfdb.model.criteria import item_ids
 from qpfdb.model.display import time_text
+from qpfdb.model.errors import InputError
 from qpfdb.model.explanation import Sighting
 from qpfdb.model.ragged import Ints, Longs
 from qpfdb.model.records import Snapshot, user_time
@@ -33,6 +34,8 @@ _FEWEST_TICKS = 4
 
 
 def write_report(database: Database, run: Run, path: PathLike, number: int | None) -> None:
+    if resolved(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, and {path} is not named like one. End its name in .html.")
     page = render(_report(database, run, run.snapshot(number))).encode()
     exports.write_file(resolved(path), lambda draft: draft.write_bytes(page))
 

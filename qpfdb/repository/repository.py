@@ -16,7 +16,7 @@ from qpfdb.repository import lookup
 from qpfdb.repository.dataset import Dataset
 from qpfdb.repository.results import Result
 from qpfdb.repository.run import Run
-from qpfdb.store import copies, datasets, queries, runs, sources
+from qpfdb.store import copies, datasets, queries, runs, schema, sources
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.session import Parameters, Session
@@ -98,18 +98,20 @@ class Repository:
         from qpfdb import readers
         from qpfdb.repository.loading import data_paths
 
-        digest = readers.fingerprint(data_paths(path)[0], options)
+        if len(paths := data_paths(path)) != 1:
+            raise InputError("load_once takes the path of one file. For other data, use load.")
+        digest, stem = readers.fingerprint(paths[0], options), readers.default_name(paths[0])
         with self._database.transaction() as session:
-            whole = [source for source in sources.find(session, digest=digest) if source.location]
-            made = {source.dataset_id for source in whole if source.stretches[0].first_tid == 1}
-            stem = readers.default_name(path)
+            whole = [source for source in sources.find(session, digest=digest) if source.opening]
+            made = {source.dataset_id: source.transactions for source in whole if source.stretches[0].first_tid == 1}
             for dataset in sorted(datasets.all_datasets(session), key=lambda dataset: dataset.name != stem):
-                if dataset.dataset_id in made and name in (None, dataset.name):
+                if made.get(dataset.dataset_id) == dataset.transactions and name in (None, dataset.name):
                     return Dataset(self._database, dataset.name)
             if taken := lookup.find_dataset(session, name or stem):
+                other = "was made from other content or with other input options"
                 raise InputError(
-                    f"The dataset {taken.name!r} was made from other content or with other input options. Leave out "
-                    "the file to mine it as stored, choose another --dataset, or use `qpfdb load --replace`."
+                    f"The dataset {taken.name!r} {'holds more than this file' if taken.dataset_id in made else other}. "
+                    "Leave out the file to mine it as stored, choose another --dataset, or use `qpfdb load --replace`."
                 )
         return self.load(path, name, **options)
 
@@ -119,6 +121,7 @@ class Repository:
             return Dataset(self._database, lookup.dataset_named(session, name).name)
 
     def datasets(self) -> list[Dataset]:
+        """Every dataset, oldest first."""
         with self._database.transaction() as session:
             return [Dataset(self._database, dataset.name) for dataset in datasets.all_datasets(session)]
 
@@ -128,6 +131,7 @@ class Repository:
             return Run(self._database, lookup.run_named(session, name).name)
 
     def runs(self) -> list[Run]:
+        """Every run, oldest first."""
         with self._database.transaction() as session:
             return [Run(self._database, run.name) for run in runs.find(session)]
 
@@ -150,10 +154,12 @@ class Repository:
             return Result(self._database, queries.run_statements(session, query, parameters, self._database.read_only))
 
     def drop_run(self, name: str) -> None:
+        """Delete a run with its snapshots and rules."""
         with self._database.transaction(write=True) as session:
             runs.drop(session, lookup.run_named(session, lookup.checked_name(name, "run")))
 
     def drop_dataset(self, name: str, *, drop_runs: bool = False) -> None:
+        """Delete a dataset. One that has runs needs `drop_runs`."""
         with self._database.transaction(write=True) as session:
             _drop_dataset(session, lookup.dataset_named(session, lookup.checked_name(name, "dataset")), drop_runs)
 
@@ -164,6 +170,11 @@ class Repository:
     def compact(self) -> tuple[int, int]:
         """Return free space to the disk. Gives the file's bytes before and after."""
         return copies.compact(self._database)
+
+    def restore_views(self) -> None:
+        """Make qpfdb's views anew, should one have been dropped."""
+        with self._database.transaction(write=True) as session:
+            schema.install_views(session.connection)
 
     def check(self) -> list[str]:
         """Verify transactions, tidlists, checkpoints and patterns against each other. Returns the faults."""

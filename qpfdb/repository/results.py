@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,10 +14,11 @@ import pyarrow as pa
 from qpfdb.model.display import counted, html_table, text_table
 from qpfdb.model.errors import InputError
 from qpfdb.model.records import Snapshot
-from qpfdb.store import exports
+from qpfdb.store import exports, runs
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.queries import Query, user_sql
+from qpfdb.store.session import Session
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -29,8 +31,24 @@ _PREVIEW_ROWS = 10
 class Result:
     """Rows to convert, iterate over as dicts, count with `len`, or write to a file."""
 
-    def __init__(self, database: Database, rows: Query | pa.Table, shown: Sequence[str] | None = None) -> None:
-        self._database, self._rows, self._shown = database, rows, shown
+    def __init__(
+        self,
+        database: Database,
+        rows: Query | pa.Table,
+        shown: Sequence[str] | None = None,
+        version: Callable[[Session], object] = lambda _: None,
+    ) -> None:
+        """`version` tells whether the rows are still the ones that were asked for."""
+        self._database, self._rows, self._shown, self._version = database, rows, shown, version
+        with database.transaction() as session:
+            self._asked = version(session)
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        with self._database.transaction() as session, user_sql():
+            if self._version(session) != self._asked:
+                raise InputError("These rows have since been replaced or dropped. Ask for them again.")
+            yield session
 
     def head(self, rows: int = _PREVIEW_ROWS) -> Self:
         """Only the first rows."""
@@ -41,16 +59,19 @@ class Result:
         return first
 
     def to_arrow(self) -> pa.Table:
+        """Every row and column."""
         if not isinstance(self._rows, Query):
             return self._rows
-        with self._database.transaction() as session, user_sql():
+        with self._session() as session:
             return session.arrow(self._rows.sql, self._rows.parameters)
 
     def to_pandas(self) -> Any:
+        """The same as a pandas frame."""
         needed("pandas")
         return self.to_arrow().to_pandas()
 
     def to_polars(self) -> Any:
+        """The same as a Polars frame."""
         return needed("polars").from_arrow(self.to_arrow())
 
     def write(self, path: PathLike, raw: bool = False) -> None:
@@ -71,7 +92,7 @@ class Result:
     def __len__(self) -> int:
         if not isinstance(self._rows, Query):
             return len(self._rows)
-        with self._database.transaction() as session, user_sql():
+        with self._session() as session:
             return self._rows.count(session)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
@@ -103,11 +124,7 @@ class Result:
         if not isinstance(self._rows, Query):
             yield self._rows.to_reader()
             return
-        with (
-            self._database.transaction() as session,
-            user_sql(),
-            session.batches(self._rows.sql, self._rows.parameters) as rows,
-        ):
+        with self._session() as session, session.batches(self._rows.sql, self._rows.parameters) as rows:
             yield rows
 
 
@@ -116,7 +133,12 @@ class PatternResult(Result):
 
     def __init__(self, database: Database, query: Query, run: Run, snapshot: Snapshot) -> None:
         periodic = ["periodic_ratio", "periodicity"] if snapshot.tick_unit else []
-        super().__init__(database, query, ["pattern", "support", "relative_support", *periodic])
+        super().__init__(
+            database,
+            query,
+            ["pattern", "support", "relative_support", *periodic],
+            partial(runs.version, snapshot=snapshot),
+        )
         self.run, self.snapshot = run, snapshot
 
     def plot(self) -> Figure:

@@ -40,6 +40,13 @@ class FileCursor:
         source = self._source(session, dataset)
         if source is None and not self.position:
             source = self._moved_source(session, dataset, names, part)
+        elif source and not self.position and self._was_rotated(source, part):
+            source = None
+        if source and not source.opening:
+            raise InputError(
+                f"An earlier version of {self._path} was loaded with other files, so its stored part cannot be "
+                "told apart. Stream only the new rows, from a file with a new name."
+            )
         stored = source.transactions if source else 0
         if stored < self.position or (
             source and not loading.is_stored(session, dataset, names, source, self.position, part)
@@ -64,8 +71,12 @@ class FileCursor:
             raise InputError(f"{self._path} holds no transactions. Check that it is the right file, or add --follow.")
         if source and source.transactions == self.position:
             sources.amend(session, source, digest=self._digest)
-        elif source and not self._moved:
+        elif source and source.location.endswith(self._facts["location"]) and not self._moved:
             raise self._changed(dataset, source.transactions)
+
+    def _was_rotated(self, source: SourceRecord, first: Transactions) -> bool:
+        """Whether the file that was here has been seen elsewhere since, and this one starts differently."""
+        return not source.location.endswith(self._facts["location"]) and source.opening != loading.opening_of(first)
 
     def _source(self, session: Session, dataset: DatasetRecord) -> SourceRecord | None:
         return next(
@@ -76,27 +87,36 @@ class FileCursor:
         self, session: Session, dataset: DatasetRecord, names: pa.Array, first: Transactions
     ) -> SourceRecord | None:
         for source in reversed(sources.find(session, dataset_id=dataset.dataset_id, opening=loading.opening_of(first))):
-            if source.digest == self._digest or (
-                source.transactions >= _SAME_FILE and self._begins_like(session, dataset, names, source)
-            ):
-                sources.amend(session, source, **self._facts)
+            if source.digest == self._digest or self._continues(session, dataset, names, source):
+                moved = replace(source, location=f"{source.location} {self._facts['location']}")
+                sources.amend(session, source, location=moved.location)
                 self._moved = True
-                return replace(source, name=self._facts["name"], location=self._facts["location"])
+                return moved
         return None
 
-    def _begins_like(self, session: Session, dataset: DatasetRecord, names: pa.Array, source: SourceRecord) -> bool:
+    def _continues(self, session: Session, dataset: DatasetRecord, names: pa.Array, source: SourceRecord) -> bool:
+        """Whether this file is the source's under another name. One that only starts like it is refused."""
         position = 0
-        for part in readers.feed(self._path, self._options):
-            if not loading.is_stored(session, dataset, names, source, position, part.canonical()):
+        for part in map(Transactions.canonical, readers.feed(self._path, self._options)):
+            if not loading.is_stored(session, dataset, names, source, position, part):
+                start = part.slice(0, min(len(part), max(_SAME_FILE - position, 0)))
+                if position + len(start) >= _SAME_FILE and loading.is_stored(
+                    session, dataset, names, source, position, start
+                ):
+                    raise InputError(
+                        f"{self._path} starts like the stored {source.name}, and then differs from it. Stream only its "
+                        "new rows, or send it through standard input if all of it is new."
+                    )
                 return False
             position += len(part)
-            if position >= source.transactions:
+            if position > source.transactions:
                 break
-        return position >= _SAME_FILE
+        return min(position, source.transactions) >= _SAME_FILE or position == source.transactions
 
     def _changed(self, dataset: DatasetRecord, stored: int) -> InputError:
         return InputError(
             f"The dataset {dataset.name!r} holds {counted(stored, 'transaction')} from {self._path}, but the file no "
-            "longer starts with them, or is read with other options. Restore that part, or give new data a new file "
-            "name. A file that is still being written needs --follow."
+            "longer starts with them: it was edited, rotated or read half written, or the input options differ. After "
+            "a rotation, name the old file first. Else put only the new rows in a file with a new name, or start "
+            "afresh with `qpfdb load --replace`."
         )

@@ -13,7 +13,7 @@ from qpfdb.model.errors import InputError
 from qpfdb.model.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.model.patterns import Patterns, quoted_names
 from qpfdb.model.records import Snapshot
-from qpfdb.model.thresholds import Number, exact_share, parse_share, small_ratio, whole_number
+from qpfdb.model.thresholds import Number, exact_share, number_text, parse_share, small_ratio, whole_number
 from qpfdb.repository.results import needed
 from qpfdb.repository.stored import StoredSnapshot
 from qpfdb.store.database import Database
@@ -29,10 +29,10 @@ def store_rules(
     min_lift: Number | None,
     max_rhs: int,
     max_rules: int | None,
-) -> int:
-    """Replace the snapshot's rules, and return its number."""
+) -> None:
+    """Replace the snapshot's rules."""
     confidence = small_ratio(parse_share(min_confidence, "--min-confidence"))
-    lift = Fraction(0) if min_lift is None else exact_share(str(min_lift).strip())
+    lift = Fraction(0) if min_lift is None else exact_share(number_text(min_lift))
     if lift is None:
         raise InputError(f"--min-lift {str(min_lift)!r} is not possible. Give a number from 0, such as 1.5.")
     max_rhs = whole_number(max_rhs, "--max-rhs")
@@ -42,7 +42,6 @@ def store_rules(
         stored.patterns, stored.source(), stored.snapshot.transactions, confidence, lift, max_rhs, limit
     )
     replace_rules(session, stored.run, stored.snapshot, sides, quoted_names(stored.ledger.names), rules)
-    return stored.snapshot.snapshot
 
 
 def mlxtend_frame(database: Database, run: str, snapshot: Snapshot, rows: pa.Table) -> Any:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qpfdb.model.criteria import Items, item_names
 from qpfdb.model.display import counted, inert
+from qpfdb.model.errors import InputError
 from qpfdb.model.records import RunRecord, Snapshot
 from qpfdb.model.thresholds import Number
 from qpfdb.repository import lookup
@@ -46,6 +48,7 @@ class Run:
             return lookup.dataset_of(session, self._record()).name
 
     def snapshot(self, number: int | None = None) -> Snapshot:
+        """A snapshot's window, resolved thresholds and counts."""
         with self._database.transaction() as session:
             return lookup.snapshot_of(session, self._record(), number)
 
@@ -64,7 +67,7 @@ class Run:
 
     def rules(
         self,
-        min_confidence: Number,
+        min_confidence: Number | None = None,
         *,
         min_lift: Number | None = None,
         max_rhs: int = 1,
@@ -73,15 +76,22 @@ class Run:
     ) -> Result:
         """Find the association rules of a snapshot, and store them in place of any that it had.
 
-        A consequent has at most `max_rhs` items. The strongest lift comes first.
+        A consequent has at most `max_rhs` items. The strongest lift comes first. With no thresholds, this just
+        returns the rules that are stored.
         """
-        from qpfdb.repository.rules import store_rules
+        found = self.snapshot(snapshot)
+        if min_confidence is not None:
+            from qpfdb.repository.rules import store_rules
 
-        with self._database.transaction(write=True) as session:
-            number = store_rules(session, self.name, snapshot, min_confidence, min_lift, max_rhs, max_rules)
-        return Result(
-            self._database, queries.rules_of(self.name, number), ["lhs", "rhs", "support", "confidence", "lift"]
+            with self._database.transaction(write=True) as session:
+                store_rules(session, self.name, found.snapshot, min_confidence, min_lift, max_rhs, max_rules)
+        elif min_lift is not None or max_rhs != 1:
+            raise InputError("Finding rules needs min_confidence. With no thresholds, the stored rules are returned.")
+        shown, version = (
+            ["lhs", "rhs", "support", "confidence", "lift"],
+            partial(runs.version, snapshot=found, with_rules=True),
         )
+        return Result(self._database, queries.rules_of(self.name, found.snapshot), shown, version)
 
     def explain(self, items: Items, *, snapshot: int | None = None) -> Explanation:
         """The measures and history of any itemset in a snapshot's window, and why it is or is not a pattern."""
@@ -130,8 +140,9 @@ class Run:
     def __str__(self) -> str:
         if self._database.closed:
             return f"Run {self.name!r} of a closed repository"
-        record = self._record()
         with self._database.transaction() as session:
+            if (record := lookup.find_run(session, self.name)) is None:
+                return f"Run {self.name!r}, which is not stored"
             newest, _ = runs.checkpoint(session, record)
         kind = f"{record.window_model} stream " if record.window_model else ""
         if not newest:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Unpack, cast
@@ -17,6 +17,7 @@ from qpfdb.miners.protocol import Miner
 from qpfdb.miners.registry import load_miner
 from qpfdb.miners.workers import thread_count
 from qpfdb.model.display import counted
+from qpfdb.model.errors import InputError
 from qpfdb.model.inputs import InputOptions
 from qpfdb.model.progress import note
 from qpfdb.model.records import DatasetRecord, RunRecord, Snapshot
@@ -51,19 +52,25 @@ class Stream(Run):
         self._miner: Miner | None = given[1] if given else None
         self._settings = StreamSettings(options, given[0] if given else None, database.path)
         self._is_saved, self._commits = False, 0
+        self._idle_stamp: object = None
         self._writer: SnapshotWriter | None = None
         with database.transaction() as session:
             run = self._settings.check(session, name, dataset)
         self._inputs = json.loads(run.inputs) if run and run.inputs else {}
         target = self._settings.publish_path(run, database.path)
-        self._publisher = Publisher(database, target) if target else None
+        self._publisher = Publisher(database, target, remembered=not options.get("publish")) if target else None
 
     @property
     def stored(self) -> int:
         """How many transactions the dataset holds."""
         with self._database.transaction(patient=True) as session:
-            run = lookup.find_run(session, self.name)
-            return lookup.dataset_of(session, run).transactions if run else 0
+            dataset = lookup.find_dataset(session, self._dataset_name(session))
+            return dataset.transactions if dataset else 0
+
+    def _dataset_name(self, session: Session, paths: Sequence[PathLike] = ()) -> str:
+        if run := lookup.find_run(session, self.name):
+            return lookup.dataset_of(session, run).name
+        return self._dataset or loading.default_dataset(session, list(paths) or None, extending=not paths)
 
     @property
     def pending(self) -> int:
@@ -77,7 +84,11 @@ class Stream(Run):
         Nothing is ever skipped: pushing the same baskets twice stores them twice.
         """
         loading.data_paths(data)
-        with self._transaction(self._dataset) as (session, run, dataset):
+        name = None
+        if not self._is_saved:
+            with self._database.transaction(patient=True) as session:
+                name = self._dataset_name(session)
+        with self._transaction(name) as (session, run, dataset):
             added, _ = loading.read_data(session, data, options)
             loading.append(session, dataset, self._names(session, dataset), added)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
@@ -95,16 +106,18 @@ class Stream(Run):
         """Read files or binary streams as their lines arrive, yielding each snapshot once it is committed.
 
         The part of a file that is stored is skipped. With `follow`, the last file is tailed for ever; with no
-        file, the dataset is. The store is released while waiting. Input options default to the last ones given.
+        file, the dataset is. The store is released while waiting. Input options are remembered until `format` is given.
         """
         given = {name: value for name, value in options.items() if value is not None and value is not False}
-        inputs = cast(InputOptions, given or self._inputs)
-        paths = [source for source in sources if isinstance(source, str | os.PathLike)]
+        inputs = cast(InputOptions, given if "format" in given else self._inputs | given)
+        if given and not sources:
+            raise InputError("Input options say how to read a file, and none is given. Add it, or leave them out.")
+        paths = [
+            source for source in sources if isinstance(source, str | os.PathLike) and not readers.is_pipe(Path(source))
+        ]
         cursors = {path: FileCursor(loading.data_paths(path)[0], inputs) for path in paths}
         with self._database.transaction() as session:
-            run = lookup.find_run(session, self.name)
-            name = lookup.dataset_of(session, run).name if run else self._dataset
-            name = name or loading.default_dataset(session, paths or None, extending=not paths)
+            run, name = lookup.find_run(session, self.name), self._dataset_name(session, paths)
             # From a file, a new run starts only once the file has proved readable.
             ready = run or not sources or (not paths and lookup.find_dataset(session, name))
         if ready:
@@ -135,7 +148,7 @@ class Stream(Run):
                 note(f"{source} is already stored, so it was skipped.")
                 yield from self._catch_up(name)
                 return
-        for part in readers.feed(Path(source) if cursor else source, inputs, follow and cursor is not None):
+        for part in readers.feed(source, inputs, follow and cursor is not None):
             if len(part):
                 self._append(part.canonical(), cursor, name, inputs)
                 yield from self._catch_up()
@@ -204,5 +217,8 @@ class Stream(Run):
             self._publisher.refresh(now)
 
     def _wait(self) -> None:
+        if self._publisher and self._idle_stamp != self._database.stamp():
+            self._publisher.stale = True
         self._refresh_copy()
         self._database.release()
+        self._idle_stamp = self._database.stamp()

@@ -13,7 +13,7 @@ from qpfdb.model.criteria import Criteria, CriteriaOptions, option_text, written
 from qpfdb.model.errors import InputError
 from qpfdb.model.records import RunRecord
 from qpfdb.model.thresholds import whole_number
-from qpfdb.model.windows import WindowModel
+from qpfdb.model.windows import Window, WindowModel
 from qpfdb.repository import lookup
 from qpfdb.store import datasets, runs
 from qpfdb.store.files import PathLike, resolved
@@ -70,7 +70,7 @@ class StreamSettings:
         elif differences := self._differences(run, lookup.dataset_of(session, run).name, dataset):
             raise InputError(
                 f"The run {name!r} was started with other settings: {'; '.join(differences)}. "
-                "Leave them out to resume it, or choose another --run."
+                "Leave them out to resume it, or choose another --run, or remove this one with `qpfdb drop`."
             )
         return run
 
@@ -111,6 +111,8 @@ class StreamSettings:
             )
             if record.transactions:
                 run.check_times(record.time_kind)
+                if run.windows and run.windows.is_timed:
+                    run.windows.check_gaps(datasets.read_times(session, record, Window(1, record.transactions)))
         if self._changes:
             runs.amend(session, run, self._changes)
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from qpfdb.model.errors import LimitError
-from qpfdb.model.limits import MAX_PENDING_PANES
 from qpfdb.model.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.model.windows import Window, WindowModel
 from qpfdb.repository.recent import RecentLedger
@@ -86,14 +84,8 @@ def _timed_window(
 ) -> Window | None:
     if dataset.first_moment is None or dataset.last_moment is None:
         return None
-    due = model.closed_windows(dataset.first_moment, dataset.last_moment) - number + 1
-    if due < 1:
+    if model.closed_windows(dataset.first_moment, dataset.last_moment) < number:
         return None
-    if due > MAX_PENDING_PANES:
-        raise LimitError(
-            f"The data's times close {due:,} panes at once, and the limit is {MAX_PENDING_PANES:,}. "
-            "Check them for a stray date, or use a larger --pane-size."
-        )
     start, end = model.times(dataset.first_moment, number)
     while True:
         times = ledger.times(ledger.held)

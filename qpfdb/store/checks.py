@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from qpfdb.store import tables as t
+from qpfdb.store.schema import view_names
 from qpfdb.store.session import Session
 
 # Each query lists the datasets or runs that have the fault.
@@ -69,7 +70,8 @@ _RUN_FAULTS = {
 
 
 def faults(session: Session) -> list[str]:
-    found = []
+    views = session.arrow("SELECT view_name FROM duckdb_views() WHERE schema_name = 'main'")[0].to_pylist()
+    found = [f"The view {name} is missing: `qpfdb upgrade` restores it." for name in sorted(view_names() - set(views))]
     for kind, table, checks in (("dataset", t.datasets, _DATASET_FAULTS), ("run", t.runs, _RUN_FAULTS)):
         for fault, query in checks.items():
             rows = session.arrow(

@@ -29,12 +29,16 @@ def publish(database: Database, target: Path, trusted: object = None) -> object:
     check_replaceable(database, target, trusted)
     with draft_of(target) as draft, database.exclusively() as connection:
         now = time.time_ns() // 1000
-        _copy(connection.connection.driver_connection, draft, published_at=now)
+        _copy(connection.connection.driver_connection, draft, (now, _name_of(database)))
         # The file's time matches the one stored in it until any client writes to it.
         os.utime(draft, ns=(now * 1000, now * 1000))
         check_replaceable(database, target, trusted)
         put_in_place(draft, target, database.path)
         return _mark(target)
+
+
+def _name_of(database: Database) -> str:
+    return database.path.name.encode(errors="replace").decode() if database.path else ""
 
 
 def _mark(path: Path) -> object:
@@ -45,24 +49,30 @@ def check_replaceable(database: Database, target: Path, trusted: object = None) 
     check_name(target)
     if database.path and target.exists() and target.samefile(database.path):
         raise InputError(f"{target} is the store itself. Publish to another file.")
+    if target.suffix == ".wal":
+        raise InputError(f"DuckDB would take {target.name} for a log, and delete it. Use another name.")
     if not target.parent.is_dir():
         raise InputError(f"There is no folder {target.parent}. Create it, or publish somewhere else.")
     if wal_of(target).exists():
         raise InputError(
             f"{wal_of(target)} holds changes to {target.name}, so that is left alone. Delete both, or use another name."
         )
-    if target.exists() and not (target.is_file() and _is_untouched_copy(target, trusted)):
+    if target.exists() and not (target.is_file() and _is_untouched_copy(database, target, trusted)):
         raise InputError(
             f"{target} exists and is no untouched published copy, so it is left alone. Delete it, or use another name."
         )
 
 
-def _is_untouched_copy(target: Path, trusted: object) -> bool:
+def _is_untouched_copy(database: Database, target: Path, trusted: object) -> bool:
     if not is_open_here(target):
         try:
             with duckdb.connect(target, read_only=True, config={"autoinstall_known_extensions": False}) as copy:
-                rows = copy.execute(f"SELECT epoch_us(published_at) FROM {tables.published}").fetchall()
-            return any(0 <= at - target.stat().st_mtime_ns // 1000 < _COARSEST_MICROSECONDS for (at,) in rows)
+                rows = copy.execute(f"SELECT epoch_us(published_at), store FROM {tables.published}").fetchall()
+            if rows and rows[0][1] != _name_of(database):
+                raise InputError(
+                    f"{target} is a copy of another store, {rows[0][1]!r}. Delete it, or use another name."
+                )
+            return any(0 <= at - target.stat().st_mtime_ns // 1000 < _COARSEST_MICROSECONDS for at, _ in rows)
         except duckdb.Error as error:
             if is_lock_error(str(error)):
                 raise StoreLockedError(
@@ -118,7 +128,12 @@ def _copy_all(driver: Any, source: str, copy: str) -> None:
     ).fetchall():
         into = _quoted(copy, schema, name)
         stored = ", ".join(_quoted(column) for column, plain in columns if plain or _is_stored(driver, into, column))
-        driver.execute(f"INSERT INTO {into} ({stored}) SELECT {stored} FROM {_quoted(source, schema, name)}")
+        try:
+            driver.execute(f"INSERT INTO {into} ({stored}) SELECT {stored} FROM {_quoted(source, schema, name)}")
+        except duckdb.ConstraintException as error:
+            raise InputError(
+                f"DuckDB cannot copy your table {name!r}, whose foreign key refers to itself. Remake it without that."
+            ) from error
 
 
 def _is_stored(driver: Any, table: str, column: str) -> bool:
@@ -132,15 +147,15 @@ def _is_stored(driver: Any, table: str, column: str) -> bool:
     return True
 
 
-def _copy(driver: Any, draft: Path, published_at: int | None = None) -> None:
+def _copy(driver: Any, draft: Path, published: tuple[int, str] | None = None) -> None:
     source = driver.execute("SELECT current_database()").fetchall()[0][0]
     literal, copy = str(draft).replace("'", "''"), f"draft_{secrets.token_hex(4)}"
     try:
         driver.execute(f"ATTACH '{literal}' AS {copy} (READ_WRITE, STORAGE_VERSION '{STORAGE_VERSION}')")
         _copy_all(driver, source, copy)
         driver.execute(f"DELETE FROM {copy}.{tables.published}")
-        if published_at:
-            driver.execute(f"INSERT INTO {copy}.{tables.published} VALUES (make_timestamp({published_at}))")
+        if published:
+            driver.execute(f"INSERT INTO {copy}.{tables.published} VALUES (make_timestamp(?::BIGINT), ?)", published)
             driver.execute(f"UPDATE {copy}.{tables.runs} SET publish = NULL")
         driver.execute(f"CHECKPOINT {copy}")
     finally:

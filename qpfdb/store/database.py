@@ -24,6 +24,7 @@ from qpfdb.store.files import PathLike, draft_of, put_if_absent, resolved, wal_o
 from qpfdb.store.session import Session
 
 LOCK_WAIT_SECONDS = 3.0
+_RESTORE = "Move it and any .wal file aside and restore a copy"
 
 
 class _Link:
@@ -289,7 +290,7 @@ class Database:
             with self.path.open("rb") as file:
                 if file.read(12)[8:] != b"DUCK":
                     return self._not_a_store()
-        return StoreError(f"{self.name} cannot be opened ({message}). Restore it from a copy, or update DuckDB.")
+        return StoreError(f"{self.name} cannot be opened ({message}). {_RESTORE}, or update DuckDB.")
 
     def _not_a_store(self) -> InputError:
         return InputError(
@@ -323,6 +324,8 @@ class Database:
                 raise
             if self._mended(message):
                 raise StoreError(f"{self.name} needed mending after a crash, which is done. Try again.") from error
+            if torn.is_checksum_error(message):
+                raise StoreError(f"{self.name} is damaged ({message}). {_RESTORE}.") from error
             raise StoreError(
                 f"{self.name} could not be read or written: {message}. Check the free disk space, memory and "
                 "permissions. What was committed before is intact."

@@ -19,6 +19,7 @@ FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"
 FORMATS |= {".spmf": "spmf", ".txt": "spmf"}
 # What a spreadsheet would run as a formula.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_LINE_BREAK, _ESCAPED = r"\r\n?|\n", r"\\n"
 
 
 def format_of(path: Path) -> str:
@@ -58,6 +59,8 @@ def write_rows(rows: pa.RecordBatchReader, path: Path, form: str, raw: bool) -> 
 
 def text_chunks(rows: pa.RecordBatchReader, form: str, raw: bool) -> Iterator[bytes]:
     """The rows as UTF-8 in one of the text formats, a batch at a time."""
+    if form not in ("csv", "spmf", "jsonl", "json"):
+        raise InputError(f"There is no text format {form!r}. Choose csv, json, jsonl or spmf.")
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as scratch:
         if form == "csv":
             yield from _csv(scratch, rows, raw)
@@ -132,8 +135,10 @@ def _spmf_lines(scratch: duckdb.DuckDBPyConnection, batch: pa.RecordBatch) -> pa
     measures = [f"' #{tag}: ' || {column[name]}" for name, tag in tags.items() if name in column]
     if {"lhs_items", "rhs_items"} <= column.keys():
         body = f"{items('lhs_items')} || ' ==> ' || {items('rhs_items')}"
-    elif {"items", "support"} <= column.keys():
+    elif {"items", "support"} <= column.keys() and "status" not in column:
         body = items("items")
     else:
         raise InputError("SPMF text holds only patterns or rules. Write these rows as .csv, .jsonl or .parquet.")
-    return _select(scratch, batch, [f"concat({', '.join([body, *measures])})"])[0]
+    return _select(
+        scratch, batch, [f"regexp_replace(concat({', '.join([body, *measures])}), '{_LINE_BREAK}', '{_ESCAPED}', 'g')"]
+    )[0]

@@ -59,6 +59,8 @@ def rules_of(run: str, snapshot: int) -> Query:
 
 def run_statements(session: Session, text: str, parameters: Parameters, read_only: bool) -> Query | pa.Table:
     """Run a user's SQL. A lone SELECT is only checked, and comes back as a query."""
+    if parameters is not None and not isinstance(parameters, list | tuple | dict):
+        raise InputError(f"Give the query's parameters as a list or a dict, such as [{parameters!r}].")
     with user_sql():
         statements = session.driver.extract_statements(text)
         kinds = {statement.type.name for statement in statements}

@@ -83,6 +83,17 @@ def checkpoint(session: Session, run: RunRecord) -> tuple[int, int]:
     return row["snapshot"], row["next_node"]
 
 
+def version(session: Session, snapshot: Snapshot, with_rules: bool = False) -> object:
+    """A value that changes if the snapshot, or also its rules, are replaced or dropped."""
+    rules = f"(SELECT bit_xor(hash(lhs, rhs, support)) FROM {tables.rules} WHERE run_id = r.run_id AND snapshot = $2)"
+    return session.arrow(
+        f"""SELECT created_at, {rules if with_rules else "NULL"}
+        FROM {tables.runs} r JOIN {tables.snapshots} USING (run_id)
+        WHERE name = $1 AND snapshot = $2""",
+        [snapshot.run, snapshot.snapshot],
+    )
+
+
 def pending_transactions(session: Session, name: str) -> int:
     return sum(session.arrow("SELECT pending_transactions FROM checkpoints WHERE run = ?", [name])[0].to_pylist())
 

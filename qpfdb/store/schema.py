@@ -43,7 +43,8 @@ def user_objects(connection: Connection) -> list[str]:
         connection.exec_driver_sql(
             f"""SELECT lower(table_name) FROM duckdb_tables() WHERE schema_name = 'main' AND NOT temporary
             UNION ALL SELECT lower(view_name) FROM duckdb_views()
-            WHERE schema_name = 'main' AND NOT internal AND NOT temporary AND NOT contains(sql, '{SCHEMA}')"""
+            WHERE schema_name = 'main' AND NOT internal AND NOT temporary
+                AND NOT (contains(sql, '{SCHEMA}') AND starts_with(coalesce(comment, ''), 'One row per'))"""
         ).scalars()
     )
 
@@ -58,13 +59,20 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
     command.upgrade(config, revision)
 
 
+@cache
+def _script() -> str:
+    """The files of sql/, whose numbers put each after what it uses."""
+    return "\n".join(path.read_text("utf-8") for path in sorted(_folder("sql").glob("*.sql")))
+
+
+def view_names() -> set[str]:
+    return set(re.findall(r"CREATE OR REPLACE VIEW (\w+) AS", _script()))
+
+
 def install_views(connection: Connection) -> None:
-    """Run the files of sql/, whose numbers put each after what it uses."""
-    scripts = [path.read_text("utf-8") for path in sorted(_folder("sql").glob("*.sql"))]
-    views = {name for script in scripts for name in re.findall(r"CREATE OR REPLACE VIEW (\w+) AS", script)}
-    if taken := sorted(views.intersection(user_objects(connection))):
+    if taken := sorted(view_names().intersection(user_objects(connection))):
         raise InputError(
             f"This version of qpfdb needs the name {taken[0]!r} for a view, but a table or view of yours has it. "
             "Rename yours with any DuckDB client, then run `qpfdb upgrade`."
         )
-    connection.connection.driver_connection.execute("\n".join(scripts))  # type: ignore[union-attr]
+    connection.connection.driver_connection.execute(_script())  # type: ignore[union-attr]

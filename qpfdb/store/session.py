@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from typing import Any
 
 import pyarrow as pa
@@ -56,6 +57,6 @@ class Session:
         fixed = "".join(f", {int(value)} AS {name}" for name, value in constants.items())
         # DuckDB keeps what is registered until the transaction ends, so it gets a reader that lets go of each batch.
         waiting = rows.to_batches(_BATCH_ROWS)[::-1]
-        batches = (waiting.pop() for _ in range(len(waiting)))
+        batches = map(list.pop, repeat(waiting, len(waiting)))  # No Python runs here for Ctrl-C to break.
         with self.holding(pa.RecordBatchReader.from_batches(rows.schema, batches)) as name:
             self.driver.execute(f"INSERT INTO {table.fullname} BY NAME SELECT *{fixed} FROM {name}")

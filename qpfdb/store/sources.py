@@ -16,13 +16,13 @@ from qpfdb.store.tables import sources
 class SourceRecord:
     """A file, and the stretches of tids that hold it, in the file's order.
 
-    Files that were loaded together share their stretch, and have no `location` or `opening`.
+    Files that were loaded together share their stretch, and have no `opening`.
     """
 
     dataset_id: int
     source_id: int
     name: str
-    location: str | None
+    location: str
     digest: str | None
     opening: str | None
     stretches: tuple[Window, ...]
@@ -32,9 +32,10 @@ class SourceRecord:
         return sum(map(len, self.stretches))
 
 
-def find(session: Session, **wanted: object) -> list[SourceRecord]:
-    """The sources with these column values, oldest first."""
-    rows = session.rows(select(sources).filter_by(**wanted).order_by("source_id", "first_tid"))
+def find(session: Session, location: str = "", **wanted: object) -> list[SourceRecord]:
+    """The sources with these column values, oldest first. A file that has moved is at each of its locations."""
+    query = select(sources).filter_by(**wanted).where(sources.c.location.contains(location))
+    rows = session.rows(query.order_by("source_id", "first_tid"))
     found = []
     for _, group in groupby(rows, lambda row: row["source_id"]):
         stretches = [dict(row) for row in group]

@@ -25,7 +25,7 @@ datasets = _table(
     last_moment=BIG,
 )  # fmt: skip
 
-# A row for each stretch of tids that came from a file. `location` is a hash of its path, `digest` one of its
+# A row for each stretch of tids that came from a file. `location` hashes its paths, `digest` one of its
 # content and options, and `opening` one of its first transaction.
 sources = _table(
     "sources", dataset_id=INT, source_id=INT, first_tid=BIG, last_tid=BIG, name=TEXT, location=TEXT, digest=TEXT,
@@ -78,8 +78,8 @@ rule_sides = _table("rule_sides", run_id=INT, snapshot=INT, side=INT, pattern=TE
 
 rules = _table("rules", run_id=INT, snapshot=INT, lhs=INT, rhs=INT, support=INT)
 
-# Has a row only in a published copy.
-published = _table("published", published_at=TIME)
+# Has a row only in a published copy, with the file name of its store.
+published = _table("published", published_at=TIME, store=TEXT)
 
 
 def counts_of(run: RunRecord) -> Table:

@@ -15,6 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from qpfdb.store.files import wal_of
+
 _HEADER, _BLOCK, _SLOT = 4096, 262_144, 4088
 _NONE = 2**64 - 1
 
@@ -34,6 +36,8 @@ def mend(path: Path, message: str) -> bool:
             import fcntl
 
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if not _was_interrupted(path, file):
+            return False
         # The block may have changed between DuckDB's reading it and this lock.
         if location in rewritable_blocks(file) and _checksum(_read(file, location + 8, _BLOCK - 8)) == checksum:
             file.seek(location)
@@ -42,9 +46,19 @@ def mend(path: Path, message: str) -> bool:
     return False
 
 
+def _header(file: BinaryIO) -> tuple[int, ...]:
+    """The live header: its iteration, its first metadata, its free list, and the number of blocks."""
+    return max(struct.unpack("<4Q", _read(file, place + 8, 32)) for place in (_HEADER, 2 * _HEADER))
+
+
+def _was_interrupted(path: Path, file: BinaryIO) -> bool:
+    """A checkpoint that was cut short leaves its log, or blocks past the end. Without either, it is plain damage."""
+    return wal_of(path).exists() or path.stat().st_size > _place(_header(file)[3])
+
+
 def rewritable_blocks(file: BinaryIO) -> dict[int, int]:
     """The place of each metadata block that has free slots, with a bit set for each of those."""
-    _, _, pointer = max(struct.unpack("<3Q", _read(file, place + 8, 24)) for place in (_HEADER, 2 * _HEADER))
+    pointer = _header(file)[2]
     # The list holds free blocks, shared blocks and metadata blocks, each kind after its count.
     listing, at = b"".join(_slots(file, pointer)), 0
     for width in (8, 12):

@@ -160,7 +160,7 @@ def test_the_page_is_the_same_each_time_and_spares_the_store(tmp_path):
     with qpfdb.connect(store) as repository:
         run = repository.load([["a", "b"], ["a"], ["c"]], "few").mine(min_support=1)
         run.report(tmp_path / "here.html")
-        with pytest.raises(qpfdb.InputError, match="is a database"):
+        with pytest.raises(qpfdb.InputError, match="not named like one"):
             run.report(store)
     without_pandas = """
 import sys

@@ -95,7 +95,7 @@ def test_bad_input_changes_no_store_and_makes_none(cli, shop, line, message):
         ("sql s.duckdb selekt", "syntax error"),
         ("drop s.duckdb --dataset shop", "--drop-runs"),
         ("rules s.duckdb --min-confidence 2", "--min-confidence"),
-        ("report s.duckdb --output s.duckdb", "is a database"),
+        ("report s.duckdb --output shop.dat", ".html"),
         ("explain s.duckdb z", "no item 'z'"),
         ("mine s.duckdb --min-suport 1", "qpfdb mine --help"),
     ],

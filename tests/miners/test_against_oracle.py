@@ -73,7 +73,7 @@ def test_a_burst_on_one_tick_can_still_be_periodic(miner):
 
 def test_row_order_is_the_same_for_any_thread_count(miner, threaded, monkeypatch):
     # Tasks that pause take turns, so their batches arrive interleaved.
-    monkeypatch.setattr("qpfdb.miners.eclat._STEP_ROWS", 2)
+    monkeypatch.setattr("qpfdb.miners.eclat_tasks._STEP_ROWS", 2)
     monkeypatch.setattr("qpfdb.miners.qpf_growth._STEP_ROWS", 2)
 
     def rows(case, threads):

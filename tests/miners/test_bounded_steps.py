@@ -38,7 +38,7 @@ def check_cases(miner, threads=1):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_pausing_after_every_row(miner, statuses, threaded, monkeypatch, threads):
-    monkeypatch.setattr("qpfdb.miners.eclat._STEP_ROWS", 1)
+    monkeypatch.setattr("qpfdb.miners.eclat_tasks._STEP_ROWS", 1)
     monkeypatch.setattr("qpfdb.miners.qpf_growth._STEP_ROWS", 1)
     check_cases(miner, threads)
     assert statuses["paused"] > 100
@@ -98,7 +98,7 @@ def test_a_result_too_large_to_hold_is_found_twice(miner, statuses, monkeypatch)
 
 def test_closed_and_maximal_sets_reduced_on_the_way(miner, monkeypatch):
     monkeypatch.setattr("qpfdb.miners.narrowing._REDUCE_EVERY", 1)
-    monkeypatch.setattr("qpfdb.miners.eclat._STEP_ROWS", 3)
+    monkeypatch.setattr("qpfdb.miners.eclat_tasks._STEP_ROWS", 3)
     monkeypatch.setattr("qpfdb.miners.qpf_growth._STEP_ROWS", 3)
     for seed in range(20):
         reduction = {"closed" if seed % 2 else "maximal": True}
@@ -133,5 +133,5 @@ def test_the_probe_for_explosions_refuses_only_true_ones(monkeypatch):
         assert len(qpfdb.mine(case.data(), **options, max_patterns=count)) == count
         with pytest.raises(qpfdb.LimitError) as refusal:
             qpfdb.mine(case.data(), **options, max_patterns=count - 1)
-        proofs += refusal.traceback[-1].name == "_refuse_explosion"
+        proofs += refusal.traceback[-1].name == "refuse_explosion"
     assert proofs > 10

@@ -126,3 +126,39 @@ def test_changes_between_runs_measure_periods_on_both_sides(repo):
     shop.mine(min_support=1, max_period=1, end=10)
     [row] = shop.mine(min_support=1, max_period=1, start=11).changes()
     assert (row["previous_periodic_ratio"], row["periodic_ratio"], row["support"]) == (1, 1 / 3, 2)
+
+
+def trends(changes):
+    return {row["pattern"]: row["trend"] for row in changes}
+
+
+def test_an_ending_looks_different_from_one_missed_tick(repo):
+    data = [["dead"] * (tid < 140) + ["blip"] * (tid != 150) for tid in range(168)]
+    settings = {"window_size": 140, "pane_size": 28, "min_support": 5, "max_period": 1, "max_length": 1}
+    changes = repo.load(data).stream(run="r", window="landmark", **settings).changes()
+    assert trends(changes) == {"dead": "stopped", "blip": "slipped"}
+    assert {row["pattern"]: row["current_gap"] for row in changes} == {"dead": 28, "blip": 0}
+
+
+def test_trends_tell_the_data_from_the_criteria(repo):
+    shop = repo.load(month(a=50, b=40, c=39) + month(a=1, b=40, c=41))
+    shop.mine(top=2, max_length=1, end=100)
+    assert trends(shop.mine(top=1, max_length=1, start=101).changes()) == {
+        "a": "collapsed",
+        "b": "narrowed out",
+        "c": "narrowed in",
+    }
+    shop.mine(min_support=5, max_length=1)
+    assert trends(shop.mine(min_support=60, max_length=1).changes()) == {"a": "criteria differ"}
+
+
+def test_a_result_that_was_replaced_says_so(repo):
+    shop = repo.load([["a", "b"], ["a"]])
+    run = shop.mine(min_support=1, run="r")
+    patterns, rules = run.patterns(), run.rules(0.5)
+    assert (len(run.rules(1)), len(run.rules()), len(patterns)) == (1, 1, 3)
+    with pytest.raises(qpfdb.InputError, match="replaced"):
+        len(rules)
+    shop.mine(min_support=2, run="r", replace=True)
+    with pytest.raises(qpfdb.InputError, match="replaced"):
+        patterns.to_arrow()

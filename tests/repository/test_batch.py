@@ -74,6 +74,7 @@ def test_what_the_bakery_sells_nearly_every_day(repo, shared, miner, skip_idle):
     ("data", "criteria", "expected"),
     [
         ([["p", "q"]] * 7 + [["z"]] * 93, {"min_support": 0.07}, {"p": 7, "q": 7, "pq": 7, "z": 93}),
+        (baskets("a/a/a/a/a/b"), {"min_support": 5 / 6}, {"a": 5}),
         (baskets("x/x/y/y"), {"min_support": 0.5}, {"x": 2, "y": 2}),
         (baskets("ab/a"), {"min_support": 1}, {"a": 2, "b": 1, "ab": 1}),
         (baskets("aab/a"), {"min_support": 1}, {"a": 2, "b": 1, "ab": 1}),

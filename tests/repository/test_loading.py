@@ -82,3 +82,18 @@ def test_a_caught_failure_inside_atomic_still_stores_nothing(repo):
         with pytest.raises(qpfdb.LimitError):
             shop.mine(min_support=1, max_patterns=1)
     assert repo.datasets() == []
+
+
+def test_a_file_never_stands_for_more_or_is_stored_twice(repo, tmp_path):
+    jan, feb, mar = paths = [tmp_path / f"{name}.dat" for name in ("jan", "feb", "mar")]
+    for path in paths:
+        path.write_text(f"{path.stem}\n")
+    shop = repo.load(jan)
+    shop.append([feb, mar])
+    with pytest.raises(qpfdb.InputError, match="more than this file"):
+        repo.load_once(jan)
+    mar.write_text("mar\nmore\n")
+    live = shop.stream(run="r", window="landmark", window_size=9, pane_size=1, min_support=1)
+    for attempt in (lambda: shop.append(mar), lambda: list(live.feed(mar))):
+        with pytest.raises(qpfdb.InputError, match="earlier version"):
+            attempt()

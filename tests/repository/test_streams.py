@@ -1,8 +1,10 @@
 import csv
 import io
+import os
 from dataclasses import replace
 from datetime import date
 from itertools import groupby
+from pathlib import Path
 from random import Random
 
 import pyarrow as pa
@@ -255,3 +257,60 @@ def test_a_long_stream_leaves_the_memory_limit_as_it_was(tmp_path, monkeypatch):
             live.push([["a"]])
         [row] = repo.sql("select current_setting('memory_limit') as memory")
         assert row["memory"] in ("2.6 GiB", "2.7 GiB")
+
+
+def test_a_rotated_or_edited_copy_is_never_doubled(repo, tmp_path):
+    log, old = tmp_path / "log.dat", tmp_path / "log.1.dat"
+    log.write_text(lines(0, 30))
+    live = repo.stream("r", **SLIDING)
+    list(live.feed(log))
+    old.write_text(lines(0, 25) + lines(90, 99))
+    with pytest.raises(qpfdb.InputError, match="then differs"):
+        list(live.feed(old))
+    old.write_text(lines(0, 32))
+    log.write_text(lines(0, 30) + lines(70, 75))
+    with pytest.raises(qpfdb.InputError, match="no longer starts"):
+        list(live.feed(old, log))
+    log.write_text(lines(32, 40))
+    for _ in range(2):
+        list(live.feed(old, log))
+        assert [row["items"][-1] for row in repo.sql("from transactions order by tid")] == [f"i{n}" for n in range(40)]
+
+
+def test_following_a_file_that_is_rewritten_stops(repo, tmp_path):
+    path = tmp_path / "log.dat"
+    path.write_text(lines(0, 4))
+    live = repo.stream("r", **SLIDING)
+    snapshots = live.feed(path, follow=True)
+    next(snapshots)
+    path.write_text(lines(100, 110))
+    with pytest.raises(qpfdb.InputError, match="rewritten"):
+        next(snapshots)
+    assert live.stored == 4
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs /dev/fd")
+def test_a_pipe_named_by_its_path_is_read_once(repo):
+    for take in (lambda path: repo.load(path, "d"), lambda path: list(repo.stream("r", **SLIDING).feed(path))):
+        reading, writing = os.pipe()
+        os.write(writing, lines(0, 3).encode())
+        os.close(writing)
+        take(f"/dev/fd/{reading}")
+        os.close(reading)
+    assert len(repo.dataset()) == 6
+
+
+def test_input_options_are_remembered_one_by_one(repo):
+    live = repo.stream("r", **SLIDING)
+    live.push([["first"]])
+    list(live.feed(io.BytesIO(b"a N\n"), ignore_item="N"))
+    list(repo.stream("r").feed(io.BytesIO(b"b N\n"), encoding="utf-8"))
+    assert {row["item"] for row in repo.sql("from tidlists")} == {"first", "a", "b"}
+    assert repo.stream("unsaved", **SLIDING).stored == 3
+
+
+def test_a_stray_date_is_refused_before_it_is_stored(repo):
+    live = repo.stream("r", window="sliding", window_size="2h", pane_size="1h", min_support=1)
+    with pytest.raises(qpfdb.LimitError, match="2062"):
+        live.push(pa.table({"items": [["a"]] * 2, "time": [date(2026, 1, 1), date(2062, 1, 1)]}), time="time")
+    assert live.stored == 0

@@ -165,3 +165,11 @@ def test_a_faulty_plugin_stores_nothing(store, fault):
         with pytest.raises(qpfdb.MinerError, match="Plugin"):
             repository.stream("live", miner=plugin).push(baskets(30))
     assert contents(store) == before
+
+
+def test_damaged_metadata_is_not_mended_without_a_crash(store):
+    change(store, "CREATE VIEW target AS SELECT 'GOAL-100'")
+    store.write_bytes(damaged := store.read_bytes().replace(b"GOAL-100", b"GOAL-900"))
+    with pytest.raises(qpfdb.StoreError, match="restore a copy"):
+        qpfdb.connect(store, read_only=True)
+    assert store.read_bytes() == damaged

@@ -41,6 +41,7 @@ def test_each_format_upgrades_to_what_today_would_store(tmp_path, revision):
 def test_reading_an_older_store_says_to_upgrade_it(launch, tmp_path):
     make_old(tmp_path / "old.duckdb", FIRST)
     change("old.duckdb", f"CREATE VIEW runs AS SELECT name AS outdated FROM {tables.runs}")
+    change("old.duckdb", "COMMENT ON VIEW runs IS 'One row per run.'")
     before = files(tmp_path)
     launch("patterns", "old.duckdb").fails(2, "qpfdb upgrade old.duckdb")
     assert files(tmp_path) == before

@@ -2,6 +2,7 @@
 
 import signal
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -152,3 +153,16 @@ def test_the_command_reports_damage(launch, store):
     assert "Check passed" in launch("info", store, "--check").succeeds().out
     change(store, DAMAGE[0][0])
     launch("info", store, "--check").fails(1, "damaged", "Dataset 'shop'")
+
+
+def test_a_dropped_view_is_noticed_and_restored(cli, store):
+    cli("sql", store, "DROP VIEW pattern_tree", "--write")
+    assert "pattern_tree is missing" in cli("info", store, "--check", status=1).err
+    cli("upgrade", store)
+    cli("info", store, "--check")
+
+
+def test_a_copy_of_another_store_is_not_overwritten(cli, store):
+    cli("publish", store, "backup.duckdb")
+    Path("other.duckdb").write_bytes(store.read_bytes())
+    assert "another store" in cli("publish", "other.duckdb", "backup.duckdb", status=2).err

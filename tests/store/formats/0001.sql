@@ -46,7 +46,7 @@ lines', 1, 6, 7, 7, 3, 3, 12, NULL, NULL),
 (1, 'two
 lines, "x,"', 2, 3, 3, 4, 5, 3, 11, NULL, NULL);
 INSERT INTO qpfdb_private.runs ("run_id", "name", "dataset_id", "miner", "created_at", "min_support", "max_period", "min_ratio", "screen_nulls", "skip_idle", "min_length", "max_length", "require", "exclude", "closed", "maximal", "top", "max_patterns") VALUES
-(1, 'batch', 1, 'eclat', '2027-01-02 16:41:25.313555', '25%', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+(1, 'batch', 1, 'eclat', '2027-01-02 17:01:18.915094', '25%', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost") VALUES
 (1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0);
 INSERT INTO qpfdb_private.tidlists ("dataset_id", "item_id", "first_tid", "last_tid", "support", "tids") VALUES

@@ -68,8 +68,8 @@ INSERT INTO qpfdb_private.rules ("run_id", "snapshot", "lhs", "rhs", "support") 
 (1, 1, 8, 1, 3),
 (1, 1, 8, 4, 3);
 INSERT INTO qpfdb_private.runs ("run_id", "name", "dataset_id", "miner", "created_at", "min_support", "max_period", "min_ratio", "screen_nulls", "skip_idle", "min_length", "max_length", "require", "exclude", "closed", "maximal", "top", "max_patterns", "window_model", "window_size", "pane_size", "keep", "publish", "inputs") VALUES
-(1, 'batch', 1, 'eclat', '2027-01-02 16:41:28.004249', '25%', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
-(2, 'live', 1, 'eclat', '2027-01-02 16:41:28.508106', '3', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'sliding', '8', '3', NULL, NULL, NULL);
+(1, 'batch', 1, 'eclat', '2027-01-02 17:01:35.239200', '25%', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+(2, 'live', 1, 'eclat', '2027-01-02 17:01:35.965730', '3', '3', '0.5', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'sliding', '8', '3', NULL, NULL, NULL);
 INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost") VALUES
 (1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0),
 (2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0),

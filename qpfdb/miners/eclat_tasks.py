@@ -1,0 +1,122 @@
+"""Eclat's search as independent, resumable tasks, which threads and clusters run alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from qpfdb.kernels import DONE, NEEDS_ROOM
+from qpfdb.kernels import eclat as kernel
+from qpfdb.kernels import eclat_arrays as arrays
+from qpfdb.kernels.instructions import LANES
+from qpfdb.kernels.periods import RULER_SIZE
+from qpfdb.miners.families import Families
+from qpfdb.miners.source import bitsets_of, rows_of
+from qpfdb.miners.workers import Threads, run_tasks
+from qpfdb.model.patterns import SUPPORT, Patterns
+from qpfdb.model.ragged import Ints, Longs, Ragged, pooled
+
+# An item in one transaction of every so many is searched on bitsets over the whole window.
+_DENSE_SHARE = 4
+TASKS_PER_THREAD = 8
+_STEP_ROWS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What to search. Items are ranks into `items`, and `roots` has the measures of each."""
+
+    items: Ints
+    roots: Longs
+    tidlists: Ragged
+    size: int
+    ticks: Longs
+    settings: Longs
+
+    def root_ranges(self, wanted: int) -> list[tuple[int, int]]:
+        """The roots in about `wanted` ranges. A root's work grows with its support and with its rank."""
+        first, count = max(int(self.settings[arrays.REQUIRED]) - 1, 0), len(self.items)
+        work = np.cumsum(self.roots[SUPPORT, first:] * np.log2(np.arange(2, count - first + 2)))
+        cuts = np.searchsorted(work, work[-1] * np.arange(1, wanted) / max(wanted, 1)) + first
+        return list(pairwise(sorted({first, count, *cuts.tolist()})))
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """A problem laid out for the search: bitsets for its first `dense` items, and rows for the rest."""
+
+    problem: Problem
+    dense: int
+    bitsets: np.ndarray
+    rows: Ragged
+    places: Ints
+
+    @classmethod
+    def build(cls, problem: Problem, threads: int) -> Index:
+        tidlists, size, count = problem.tidlists, problem.size, len(problem.items)
+        dense = int(np.count_nonzero(problem.roots[SUPPORT] * _DENSE_SHARE >= size))
+        # Closed and maximal searches look at rarer items too, so they need bitsets for all or none.
+        if problem.settings[arrays.MODE] != arrays.EVERY and dense < count:
+            dense = 0
+        rows, places = rows_of(tidlists, size, threads) if dense < count else (Ragged.of([]), np.empty(0, np.int32))
+        return cls(problem, dense, bitsets_of(tidlists.slice(0, dense), size, threads), rows, places)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A range of roots, and how far their search has come."""
+
+    index: Index
+    state: Longs
+    room: int = 1
+
+
+def step(task: Task) -> tuple[Families, Task | None]:
+    """Search for a moment. Nothing is kept between steps, so any thread or machine can take the next."""
+    index, problem = task.index, task.index.problem
+    count = len(problem.items)
+    state = np.zeros(arrays.PATH + count + 2, np.int64)
+    state[: len(task.state)] = task.state
+    root = state[arrays.ROOT]
+    size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
+    capacity = task.room * (4 * count + 256)
+    offsets, fixed = pooled(_STEP_ROWS + 1, np.int64), pooled(_STEP_ROWS, np.int32)
+    items, measures = pooled(12 * _STEP_ROWS + count, np.int32), pooled((len(problem.roots), _STEP_ROWS), np.int64)
+    offsets[0] = 0
+    status = kernel.search(
+        problem.tidlists.offsets, problem.tidlists.values, index.places, index.rows.offsets, index.rows.values,
+        index.bitsets, index.dense, problem.ticks, problem.items, problem.roots, problem.settings, state,
+        pooled((count + 2, arrays.LEVEL_SIZE), np.int64),
+        pooled((capacity, arrays.NODE_SIZE), np.int64),
+        pooled(task.room * min(capacity * (size // 64 + 1), 2**22), np.uint64),
+        pooled(capacity, np.int32),
+        np.zeros(count, np.int32),
+        pooled(task.room * 2 * min(size * count + LANES, 16 * size + 2**16), np.int32),
+        pooled(2 * count + 1, np.int32),
+        pooled(size + 1, np.int32),
+        pooled(size + RULER_SIZE, np.int64),
+        pooled(size // 64 + 1, np.uint64),
+        offsets, items, fixed, measures,
+    )  # fmt: skip
+    rows = state[arrays.ROWS]
+    found = Families.of(Patterns(Ragged(offsets[: rows + 1], items[: offsets[rows]]), measures[:, :rows]), fixed[:rows])
+    if rows < _STEP_ROWS // 4:
+        found = deepcopy(found)  # A few rows must not keep whole buffers alive.
+    if status == DONE:
+        return found, None
+    state[arrays.ROWS] = state[arrays.WORK] = 0
+    room = task.room * (2 if status == NEEDS_ROOM else 1)
+    return found, replace(task, state=state[: arrays.PATH + state[arrays.SAVED_DEPTH] + 1].copy(), room=room)
+
+
+def search_here(index: Index, threads: int) -> Iterator[tuple[int, Families]]:
+    """Run a problem's tasks on this machine's threads."""
+    problem = index.problem
+    workers = Threads(threads, len(problem.tidlists.values) * min(len(problem.items), 8))
+    # Each task costs a fraction of a millisecond in Python, which shows in all but large searches.
+    ranges = problem.root_ranges(workers.count * (TASKS_PER_THREAD if problem.size > 200_000 else 3))
+    return run_tasks(workers, step, (Task(index, np.array(roots)) for roots in ranges), len(ranges))
