@@ -54,7 +54,7 @@ def check_agreement(ours, rusket, pyfim, items, size):
     )
 
 
-def measure(rows, support):
+def measure(rows, support, rounds):
     """The patterns, and the seconds of pyfim, rusket, and qpfdb: frequent, on one thread, quasi-periodic."""
     count, (items, baskets) = common.min_count(support, len(rows)), common.coded(rows)
     ours = partial(qpfdb.mine, common.arrow(rows), min_support=support)
@@ -64,19 +64,19 @@ def measure(rows, support):
     eclat, growth = partial(fim.eclat, rows, supp=-count), partial(fim.fpgrowth, rows, supp=-count)
     result = ours()
     check_agreement(result, rusket(), eclat(), items, len(rows))
+    assert ours(threads=1).equals(result)
     patterns = len(result)
     del result
-    return (
-        patterns,
-        min(best(eclat, growth, rounds=3)),
-        *best(rusket, ours, partial(ours, threads=1), partial(ours, **QUASI_PERIODIC), rounds=7),
+    *pyfim, rusket, two, one, periodic = best(
+        eclat, growth, rusket, ours, partial(ours, threads=1), partial(ours, **QUASI_PERIODIC), rounds=rounds
     )
+    return patterns, min(pyfim), rusket, two, one, periodic
 
 
-def compare(title, cases):
+def compare(title, cases, rounds):
     rows, ratios = [], {}
     for name, data, support in cases:
-        patterns, pyfim, rusket, *ours = measure(data, support)
+        patterns, pyfim, rusket, *ours = measure(data, support, rounds)
         ratios[name] = [min(pyfim, rusket) / time for time in ours]
         rows.append(
             [
@@ -99,9 +99,9 @@ def files(cases):
 def other_cases():
     yield from files(OTHER_CASES)
     for name, baskets, support in (
-        ("generated sparse", common.generated(300_000, 1, items=20_000, themes=10_000), "0.01%"),
-        ("generated long", common.generated(50_000, 2, items=500, themes=300, picks=10), "2%"),
-        ("generated dense", common.generated_dense(100_000, 30, 3), "25%"),
+        ("generated sparse", common.generated(300_000, 11, items=20_000, themes=10_000), "0.01%"),
+        ("generated long", common.generated(50_000, 12, items=500, themes=300, picks=10), "2%"),
+        ("generated dense", common.generated_dense(100_000, 30, 13), "25%"),
     ):
         yield f"{name} {support}", [row.tolist() for row in baskets], support
 
@@ -126,8 +126,8 @@ def day_ticks():
 
 
 def main():
-    ratios = compare("In memory, ms, and the speed-up over the faster peer", files(CASES))
+    ratios = compare("In memory, ms, and the speed-up over the faster peer", files(CASES), rounds=9)
     if chart := os.environ.get("QPFDB_CHART"):
         write_chart(ratios, chart)
-    compare("Other thresholds and generated data", other_cases())
+    compare("Other thresholds and generated data", other_cases(), rounds=2)
     day_ticks()

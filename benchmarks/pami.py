@@ -44,6 +44,8 @@ def main():
             options = common.flags({"min_support": support} | QUASI_PERIODIC)
             tree = best(growth)
             whole = best(lambda: common.command("mine", next(stores), path, *options))  # noqa: B023
+            count = common.command("sql", folder / "0.duckdb", "select count(*) from patterns").split()[-1]
+            assert int(count) == len(expected)
         ratios.append((peers[0] / tree, min(peers) / whole))
         ours = [f"{seconds:.2f} ({times(ratio)})" for seconds, ratio in zip((tree, whole), ratios[-1], strict=True)]
         rows.append([common.label(file, support), len(expected), *(f"{seconds:.1f}" for seconds in peers), *ours])

@@ -78,6 +78,7 @@ def search(
     pattern, perfect = stacks[: len(counts)], stacks[len(counts) :]
     for item in range(settings[REQUIRED]):
         pattern[item] = item
+    window_is_ruled = False  # Dense roots all have the window's ticks, and so share one ruler.
     while state[ROOT] < state[STOP_ROOT]:
         root, first_row = state[ROOT], state[ROWS]
         if root < dense:
@@ -102,13 +103,14 @@ def search(
             return NEEDS_ROOM
         ruler = own_ticks[:RULER_SIZE]
         local_ticks = own_ticks[RULER_SIZE : RULER_SIZE + size]
-        if settings[MAX_PERIOD] and count > 1:
+        if settings[MAX_PERIOD] and count > 1 and not (root < dense and window_is_ruled):
             for bit in range(size):
                 local_ticks[bit] = ticks[bit if root < dense else positions[bit]]
             occurrences = 0
             for slot in range(1, count):
                 occurrences += nodes[slot, SUPPORT] if 4 * nodes[slot, SUPPORT] > size else 0
-            if occurrences > 2 * size:
+            window_is_ruled = root < dense
+            if window_is_ruled or occurrences > 2 * size:
                 make_ruler(local_ticks, ruler, tick_ends)
             else:
                 blank_ruler(ruler)

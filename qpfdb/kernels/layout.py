@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from qpfdb.kernels.jit import ONE, Ints, Longs, OutInts, OutLongs, OutWords, helper, kernel, unsigned
+from qpfdb.kernels.instructions import trailing_zeros
+from qpfdb.kernels.jit import ONE, Ints, Longs, OutInts, OutLongs, OutWords, Words, helper, kernel, unsigned
 
 # So many rows' cursors fit in the processor's cache.
 BLOCK = 16384
@@ -30,6 +31,28 @@ def fill_tidlists(
                 seen[item] = position
                 out[unsigned(cursors[item])] = position
                 cursors[item] += 1
+
+
+@kernel
+def mark_items(offsets: Longs, items: Ints, start: int, stop: int, item_count: int, table: OutWords) -> None:
+    """Set each basket's bit for its items, in a table with a row of `item_count` words for each 64 baskets."""
+    for position in range(start, stop):
+        row, bit = table[(position >> 6) * item_count :], ONE << unsigned(position & 63)
+        for at in range(unsigned(offsets[position]), unsigned(offsets[position + 1])):
+            row[unsigned(items[at])] |= bit
+
+
+@kernel
+def list_marks(table: Words, item_count: int, items: Ints, offsets: Longs, out: OutInts) -> None:
+    """The positions that the table marks for each of these items."""
+    for number in range(len(items)):
+        cursor = offsets[number]
+        for row in range(len(table) // item_count):
+            word = table[unsigned(row * item_count + items[number])]
+            while word:
+                out[unsigned(cursor)] = (row << 6) + trailing_zeros(word)
+                word &= word - ONE
+                cursor += 1
 
 
 @helper

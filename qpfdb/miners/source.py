@@ -67,6 +67,39 @@ class BasketTidlists:
         return Ragged(offsets, tids)
 
 
+class DenseTidlists:
+    """The same for baskets that hold a good share of all items: one pass marks them in a table of bits."""
+
+    def __init__(self, baskets: Ragged, item_count: int, threads: int) -> None:
+        self._item_count, self._threads = item_count, Threads(threads, len(baskets.values) // 8)
+        self._table = np.zeros((len(baskets) + 63) // 64 * item_count, np.uint64)
+
+        def mark(start: int, stop: int) -> None:
+            stop = min(64 * stop, len(baskets))
+            layout.mark_items(baskets.offsets, baskets.values, 64 * start, stop, item_count, self._table)
+
+        self._threads.shared(mark, len(self._table) // item_count)
+        self._supports = np.bitwise_count(self._table).reshape(-1, item_count).sum(axis=0, dtype=np.int64)
+
+    def support_bounds(self) -> Longs:
+        return self._supports
+
+    def read(self, items: Ints) -> Ragged:
+        offsets = offsets_of(self._supports[items])
+        tids = pooled(int(offsets[-1]), np.int32)
+
+        def fill(low: int, high: int) -> None:
+            layout.list_marks(self._table, self._item_count, items[low:high], offsets[low:], tids)
+
+        self._threads.shared(fill, len(items))
+        return Ragged(offsets, tids)
+
+
+def tidlists_in(baskets: Ragged, item_count: int, threads: int) -> TidlistReader:
+    dense = 8 * len(baskets.values) > item_count * max(len(baskets), 1024)
+    return (DenseTidlists if dense else BasketTidlists)(baskets, item_count, threads)
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """One window's transactions, at positions 0 to `size - 1`. An item's id is its position in `names`.

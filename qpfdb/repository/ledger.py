@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from qpfdb.miners.source import BasketTidlists, Source, TidlistReader
+from qpfdb.miners.source import Source, TidlistReader, tidlists_in
 from qpfdb.model.criteria import Criteria
 from qpfdb.model.errors import InputError
 from qpfdb.model.ragged import Longs, Mask
@@ -111,4 +111,4 @@ class MemoryLedger(Ledger):
         return self._nulls[slice(*self.positions(window))]
 
     def tidlists(self, window: Window) -> TidlistReader:
-        return BasketTidlists(self.transactions.baskets.slice(*self.positions(window)), len(self.names), self._threads)
+        return tidlists_in(self.transactions.baskets.slice(*self.positions(window)), len(self.names), self._threads)
