@@ -18,7 +18,7 @@ from qpfdb.miners.source import Source
 from qpfdb.model.criteria import NO_MAX_LENGTH, ResolvedCriteria
 from qpfdb.model.progress import without_progress
 
-_PROBE_AFTER_SECONDS = 1.0
+_PROBE_AFTER_SECONDS = 3.0
 
 
 class Eclat:

@@ -32,7 +32,7 @@ class BasketTidlists:
     def __init__(self, baskets: Ragged, item_count: int, threads: int) -> None:
         self._baskets = baskets
         self._item_count = item_count
-        self._threads = Threads(threads, len(baskets.values) // 2)
+        self._threads = Threads(threads, len(baskets.values) // 5)
 
     @cached_property
     def _counts(self) -> tuple[Longs, dict[int, Longs]]:
@@ -156,7 +156,7 @@ def rows_of(tidlists: Ragged, size: int, threads: int) -> tuple[Ragged, Ints]:
     """
     entries = len(tidlists.values)
     offsets, values, places = np.zeros(size + 1, np.int64), pooled(entries + LANES, np.int32), pooled(entries, np.int32)
-    workers = Threads(threads, entries // 2)
+    workers = Threads(threads, entries // 5)
 
     def fill(low: int, high: int) -> None:
         scratch = np.empty(len(tidlists), np.int64), np.empty(min(size, layout.BLOCK), np.int64)

@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any, TypedDict
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from qpfdb.model import compute as pc
 from qpfdb.model.errors import InputError
 from qpfdb.model.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.model.thresholds import MinSupport, Number, number_text, parse_share, small_ratio, whole_number

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from qpfdb.model import compute as pc
 from qpfdb.model.ragged import Longs, Mask, Ragged
 
 # The rows of a measures array. Without a period it has only the first.

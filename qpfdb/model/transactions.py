@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from qpfdb.model import compute as pc
 from qpfdb.model.ragged import Ints, Longs, Ragged
 
 TimeKind = Literal["none", "integer", "timestamp"]

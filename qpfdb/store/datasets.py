@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlalchemy import delete, insert, select, update
 
+from qpfdb.model import compute as pc
 from qpfdb.model.progress import progress
 from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of
 from qpfdb.model.records import DatasetRecord

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from qpfdb.model import compute as pc
 from qpfdb.model.display import counted
 from qpfdb.model.errors import InputError
 from qpfdb.model.progress import note

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlalchemy import Table, delete
 
+from qpfdb.model import compute as pc
 from qpfdb.model.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, Patterns, pattern_texts
 from qpfdb.model.ragged import Ints, Longs, Ragged
 from qpfdb.model.records import RunRecord, Snapshot
