@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from qpfdb.cli.arguments import parse
+from qpfdb.cli.startup import spare_pandas
 from qpfdb.cli.terminal import Terminal
 from qpfdb.model.errors import InputError, QpfdbError
 from qpfdb.model.progress import listening
@@ -24,13 +25,15 @@ _MODULES = {
 }
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
     """Run one command. The status is 0 when done, 2 if the input is wrong or past a limit, and else 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     terminal = Terminal()
     try:
         options = parse(sys.argv[1:] if arguments is None else arguments)
+        if own_process and options.command != "stream" and not getattr(options, "miner", None):
+            spare_pandas()  # A plugin might use pandas, and a stream may remember one.
         module = next(module for module, commands in _MODULES.items() if options.command in commands)
         with listening(terminal), terminal:
             getattr(import_module(f"qpfdb.cli.{module}"), options.command)(options, terminal)
@@ -59,7 +62,7 @@ def run() -> NoReturn:
     # Imports make a million objects, and looking for garbage among them would only find none.
     gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    status = main()
+    status = main(own_process=True)
     if status:
         # After Ctrl-C a thread may still be compiling, and Python would wait for it.
         os._exit(status)

@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import pyarrow as pa
-
 from qpfdb.cli.terminal import Terminal
 from qpfdb.model.display import counted
 from qpfdb.model.errors import InputError
@@ -17,22 +15,6 @@ from qpfdb.repository.repository import Repository, connect
 from qpfdb.repository.results import Result
 
 _TERMINAL_ROWS = 40
-
-
-class _NoPandas:
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
-def _spare_pandas() -> None:
-    """Arrow's first conversion imports pandas if it can, which takes longer than most commands. None needs it."""
-    sys.meta_path.insert(0, finder := _NoPandas())
-    pa.array([])
-    sys.meta_path.remove(finder)
-
-
-_spare_pandas()
 
 
 @contextmanager
