@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from qpfdb.model.errors import InputError
 from qpfdb.model.inputs import InputOptions
+from qpfdb.model.limits import MAX_LINE_BYTES
 from qpfdb.readers.columns import folded
 from qpfdb.readers.options import Options, checked
 
@@ -57,7 +61,7 @@ def is_pipe(path: Path) -> bool:
 
 
 def fingerprint(path: str | os.PathLike[str], options: InputOptions) -> str:
-    """A hash of the file's content and of the options, however they were spelled. A pipe is always new."""
+    """A hash of the file's unzipped content and of the options, however they were spelled. A pipe is always new."""
     if is_pipe(Path(path)):
         return os.urandom(32).hex()
     # Defaults are left out, so that a new option doesn't change the fingerprints in existing stores.
@@ -66,7 +70,12 @@ def fingerprint(path: str | os.PathLike[str], options: InputOptions) -> str:
     for key in settings.keys() & {"transaction", "item", "time"}:
         settings[key] = [folded(str(column)) for column in settings[key]]
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-    with open_file(Path(path)) as file:
-        while data := file.read(2**20):
+    # The reader reports a broken archive or an endless line, so neither needs to be read on here.
+    with open_file(Path(path)) as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
+        zipped = Path(path).suffix.lower() == ".gz"
+        content = gzip.GzipFile(fileobj=file) if zipped else file
+        while data := content.read(MAX_LINE_BYTES + 1):
             digest.update(data)
+            if zipped and len(data) > MAX_LINE_BYTES and b"\n" not in data and b"\r" not in data:
+                break
     return digest.hexdigest()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from qpfdb.model.inputs import InputOptions
 from qpfdb.model.ragged import Ragged
 from qpfdb.model.transactions import Transactions
 from qpfdb.readers.batches import Batch, joined, with_settled_dates
+from qpfdb.readers.columns import TOTAL
 from qpfdb.readers.files import paths_of
 from qpfdb.readers.frames import NOT_BASKETS, object_batches
 from qpfdb.readers.items import mask_of
@@ -68,6 +70,11 @@ def _grouped(runs: Batch, notes: Notes) -> Batch:
     """One basket for each key, in order of first appearance."""
     runs = runs.merged_runs()
     assert runs.keys is not None
+    if len(runs) > 1 and re.match(TOTAL, last := runs.keys[-1].as_py()):
+        raise InputError(
+            f"{runs.place(len(runs) - 1)}: the last key, {shown(last)}, looks like a footer, but its row has an item. "
+            "Remove the row, or rename the key if it is a transaction."
+        )
     if not _ascend(runs.keys) and len((coded := runs.keys.dictionary_encode()).dictionary) < len(runs):
         by_key = Ragged(np.arange(len(runs) + 1), coded.indices.to_numpy()).inverted(len(coded.dictionary))
         notes.count((by_key.lengths > 1).sum(), "gathered {n} transaction{s} from rows that were not adjacent")
