@@ -24,7 +24,7 @@ from qpfdb.model.ragged import Ints, Longs, Ragged
 
 _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30
-_TASK_TRANSACTIONS = 500_000
+_TASK_ENTRIES = 500_000
 _REPLY_BYTES = 32 * 2**20
 _REPLY_SECONDS = 5
 
@@ -79,7 +79,7 @@ class ClusterEclat(Eclat):
 
     def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
         rows, _ = rows_of(problem.tidlists, problem.size, threads)
-        wanted = max(self.in_flight * TASKS_PER_THREAD // 2, len(rows.values) // _TASK_TRANSACTIONS)
+        wanted = max(self.in_flight * TASKS_PER_THREAD // 2, len(rows.values) // _TASK_ENTRIES)
         ranges = problem.root_ranges(wanted)
         return run_tasks(self, remote_step, (Projection.of(problem, rows, *roots) for roots in ranges), len(ranges))
 

@@ -20,7 +20,7 @@ from qpfdb.model.errors import InputError, QpfdbError, StoreError, StoreLockedEr
 from qpfdb.model.progress import note
 from qpfdb.store import schema, tables, torn
 from qpfdb.store.engine import BlockCache, abandon, check_name, make_engine, uninterrupted
-from qpfdb.store.files import PathLike, draft_of, put_if_absent, resolved, wal_of
+from qpfdb.store.files import PathLike, draft_of, is_duckdb_file, put_if_absent, resolved, wal_of
 from qpfdb.store.session import Session
 
 LOCK_WAIT_SECONDS = 3.0
@@ -286,10 +286,8 @@ class Database:
             return StoreError(f"{self.name} is open in another DuckDB connection of this process. Close that first.")
         if "Cannot open file" in message:
             return InputError(f"{self.name} cannot be opened ({message}). Check its permissions.")
-        if self.path and self.path.is_file():
-            with self.path.open("rb") as file:
-                if file.read(12)[8:] != b"DUCK":
-                    return self._not_a_store()
+        if self.path and self.path.is_file() and not is_duckdb_file(self.path):
+            return self._not_a_store()
         return StoreError(f"{self.name} cannot be opened ({message}). {_RESTORE}, or update DuckDB.")
 
     def _not_a_store(self) -> InputError:

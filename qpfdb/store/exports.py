@@ -13,7 +13,7 @@ from qpfdb.model.display import counted
 from qpfdb.model.errors import InputError
 from qpfdb.model.progress import note
 from qpfdb.store.database import is_open_here
-from qpfdb.store.files import draft_of, put_in_place
+from qpfdb.store.files import draft_of, is_duckdb_file, put_in_place
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
 FORMATS |= {".spmf": "spmf", ".txt": "spmf"}
@@ -32,17 +32,12 @@ def write_file(path: Path, write: Callable[[Path], object]) -> None:
     """Have `write` fill a draft, which then replaces `path`, unless that is a database."""
     try:
         with draft_of(path) as draft:
-            if path.is_file() and (is_open_here(path) or _starts_like_a_database(path)):
+            if path.is_file() and (is_open_here(path) or is_duckdb_file(path)):
                 raise InputError(f"{path} is a database, so it is left alone. Write to another file.")
             write(draft)
             put_in_place(draft, path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from error
-
-
-def _starts_like_a_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"
 
 
 def write_rows(rows: pa.RecordBatchReader, path: Path, form: str, raw: bool) -> None:

@@ -24,6 +24,12 @@ def resolved(path: PathLike) -> Path:
     return Path(path).expanduser().resolve()
 
 
+def is_duckdb_file(path: Path) -> bool:
+    """By its first bytes. Never ask this of a store that the process holds: reading it would drop the lock."""
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+
+
 def wal_of(path: Path) -> Path:
     return path.with_name(path.name + ".wal")
 
