@@ -17,7 +17,7 @@ from statistics import geometric_mean
 import numpy as np
 import pyarrow as pa
 
-from qpfdb.model.ragged import Ragged, offsets_of
+from qpfdb.core.ragged import Ragged, offsets_of
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 PAPER_CASES = [("T10I4D100K.dat", "0.1%"), ("retail.dat", "0.1%"), ("mushroom.dat", "10%")]

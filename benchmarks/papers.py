@@ -6,11 +6,11 @@ from itertools import product
 import qpfdb
 from benchmarks import common
 from benchmarks.common import best, ms, table
-from qpfdb import readers
+from qpfdb.api.mining import Plan
+from qpfdb.core.criteria import Criteria
+from qpfdb.ingest import readers
 from qpfdb.miners.qpf_growth import tree_bytes
-from qpfdb.model.criteria import Criteria
-from qpfdb.repository.ledger import MemoryLedger
-from qpfdb.repository.mining import Plan
+from qpfdb.runs.ledger import MemoryLedger
 
 GRID = {"T10I4D100K.dat": ("0.1%", "1%"), "retail.dat": ("0.1%", "1%"), "mushroom.dat": ("10%", "20%")}
 COLUMNS = list(product(("0.1%", "0.5%"), (0.5, 0.75, 1)))

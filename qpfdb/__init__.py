@@ -6,17 +6,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from qpfdb.model.errors import InputError, LimitError, MinerError, QpfdbError, StoreError, StoreLockedError
+from qpfdb.core.errors import InputError, LimitError, MinerError, QpfdbError, StoreError, StoreLockedError
 
 if TYPE_CHECKING:
-    from qpfdb.model.explanation import Explanation
-    from qpfdb.model.records import Snapshot
-    from qpfdb.repository.dataset import Dataset
-    from qpfdb.repository.mining import mine
-    from qpfdb.repository.repository import Repository, connect
-    from qpfdb.repository.results import PatternResult, Result
-    from qpfdb.repository.run import Run
-    from qpfdb.repository.stream import Stream
+    from qpfdb.api.dataset import Dataset
+    from qpfdb.api.mining import mine
+    from qpfdb.api.repository import Repository, connect
+    from qpfdb.api.results import PatternResult, Result
+    from qpfdb.api.run import Run
+    from qpfdb.api.stream import Stream
+    from qpfdb.core.explanation import Explanation
+    from qpfdb.core.records import Snapshot
 
 __all__ = [
     "Dataset",
@@ -39,16 +39,16 @@ __all__ = [
 
 # Imported on first use, so that `qpfdb --help` needs no database and reading a store needs no Numba.
 _MODULES = {
-    "Dataset": "repository.dataset",
-    "Explanation": "model.explanation",
-    "PatternResult": "repository.results",
-    "Repository": "repository.repository",
-    "Result": "repository.results",
-    "Run": "repository.run",
-    "Snapshot": "model.records",
-    "Stream": "repository.stream",
-    "connect": "repository.repository",
-    "mine": "repository.mining",
+    "Dataset": "api.dataset",
+    "Explanation": "core.explanation",
+    "PatternResult": "api.results",
+    "Repository": "api.repository",
+    "Result": "api.results",
+    "Run": "api.run",
+    "Snapshot": "core.records",
+    "Stream": "api.stream",
+    "connect": "api.repository",
+    "mine": "api.mining",
 }
 
 

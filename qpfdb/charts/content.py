@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from qpfdb.model.records import Snapshot
+from qpfdb.core.records import Snapshot
 
 Row = dict[str, Any]
 

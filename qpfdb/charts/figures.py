@@ -9,8 +9,8 @@ from typing import Any
 
 from qpfdb.charts.content import History, Row, Selection
 from qpfdb.charts.wording import chart_text, leading_text, ratio_text, share_text, stretch_labels, stretch_size
-from qpfdb.model.display import counted, time_text
-from qpfdb.model.records import Snapshot, user_time
+from qpfdb.core.display import counted, time_text
+from qpfdb.core.records import Snapshot, user_time
 
 STRIPS = 20
 _STRIP_HEIGHT = 20

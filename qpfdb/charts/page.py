@@ -13,7 +13,7 @@ from typing import Any
 from qpfdb.charts.content import Report
 from qpfdb.charts.figures import LEGEND, STYLE, Chart, history_charts, spread_chart
 from qpfdb.charts.tables import changes_table, patterns_table
-from qpfdb.model.display import inert
+from qpfdb.core.display import inert
 
 # Pixels around a chart's plotting area.
 _MARGIN = {"t": 28, "b": 64, "l": 56, "r": 36}

@@ -8,8 +8,8 @@ from typing import Any
 
 from qpfdb.charts.content import Comparison, Row, Selection
 from qpfdb.charts.wording import leading_text, ratio_text, share_text, stretch_labels, stretch_size
-from qpfdb.model.display import inert, time_text
-from qpfdb.model.ticks import unit_noun
+from qpfdb.core.display import inert, time_text
+from qpfdb.core.ticks import unit_noun
 
 _STATUS_ORDER = {"new": 2, "lost": 1, "changed": 0}
 

@@ -6,8 +6,8 @@ import html
 import textwrap
 
 from qpfdb.charts.content import Stretches
-from qpfdb.model.display import counted, inert
-from qpfdb.model.ticks import unit_noun
+from qpfdb.core.display import counted, inert
+from qpfdb.core.ticks import unit_noun
 
 _LINE = 56
 # Plotly reads a few HTML tags, `%{...}` as a template and, in notebooks, `$...$` as TeX.

@@ -13,8 +13,8 @@ from typing import NoReturn
 from qpfdb.cli.arguments import parse
 from qpfdb.cli.startup import spare_pandas
 from qpfdb.cli.terminal import Terminal
-from qpfdb.model.errors import InputError, QpfdbError
-from qpfdb.model.progress import listening
+from qpfdb.core.errors import InputError, QpfdbError
+from qpfdb.core.progress import listening
 
 # A command's module is imported only when it runs.
 _MODULES = {
@@ -30,8 +30,9 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     terminal = Terminal()
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        options = parse(sys.argv[1:] if arguments is None else arguments)
+        options = parse(arguments)
         if own_process and options.command != "stream" and not getattr(options, "miner", None):
             spare_pandas()  # A plugin might use pandas, and a stream may remember one.
         module = next(module for module, commands in _MODULES.items() if options.command in commands)
@@ -39,7 +40,7 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
             getattr(import_module(f"qpfdb.cli.{module}"), options.command)(options, terminal)
         sys.stdout.flush()
     except QpfdbError as error:
-        terminal.note(f"qpfdb: {error}")
+        terminal.note(f"qpfdb: {error.for_terminal(arguments)}")
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         terminal.note("qpfdb: Interrupted. What was committed stays, and nothing else was stored.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any, NoReturn
 
-from qpfdb.model.errors import InputError
+from qpfdb.core.errors import InputError
 
 _ON: dict[str, Any] = {"action": "store_const", "const": True}
 _MANY: dict[str, Any] = {"action": "append"}

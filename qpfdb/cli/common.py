@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from qpfdb.api.repository import Repository, connect
+from qpfdb.api.results import Result
 from qpfdb.cli.terminal import Terminal
-from qpfdb.model.display import counted
-from qpfdb.model.errors import InputError
-from qpfdb.repository.repository import Repository, connect
-from qpfdb.repository.results import Result
+from qpfdb.core.display import counted
+from qpfdb.core.errors import InputError
 
 _TERMINAL_ROWS = 40
 

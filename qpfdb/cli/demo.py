@@ -11,11 +11,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from qpfdb.api.dataset import Dataset
+from qpfdb.api.repository import Repository
 from qpfdb.cli.common import writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.model.errors import InputError
-from qpfdb.repository.dataset import Dataset
-from qpfdb.repository.repository import Repository
+from qpfdb.core.errors import InputError
 
 _OPENING, _DAYS = datetime(2026, 1, 5, 8), 183
 _CRITERIA: dict[str, Any] = {"min_support": 100, "max_period": "1d"}

@@ -7,14 +7,14 @@ import shlex
 import sys
 from argparse import Namespace
 
+from qpfdb.api.dataset import Dataset
+from qpfdb.api.run import Run
 from qpfdb.cli.common import picked, writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.model.criteria import Criteria, CriteriaOptions
-from qpfdb.model.display import counted, text_table
-from qpfdb.model.errors import InputError
-from qpfdb.model.inputs import InputOptions
-from qpfdb.repository.dataset import Dataset
-from qpfdb.repository.run import Run
+from qpfdb.core.criteria import Criteria, CriteriaOptions
+from qpfdb.core.display import counted, text_table
+from qpfdb.core.errors import InputError
+from qpfdb.core.inputs import InputOptions
 
 _TOP_ROWS = 10
 
@@ -107,7 +107,7 @@ def stream(options: Namespace, terminal: Terminal) -> None:
         except InputError as error:
             if stored := live.stored:
                 live.flush()
-                raise type(error)(f"{error} The dataset keeps its {counted(stored, 'transaction')}.") from error
+                raise type(error)(f"{error.message} The dataset keeps its {counted(stored, 'transaction')}.") from error
             raise
         pending = live.pending
         waiting = (

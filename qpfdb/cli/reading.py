@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from qpfdb.api.repository import connect
 from qpfdb.cli.common import check_output, picked, show, writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.model.criteria import CriteriaOptions, option_text
-from qpfdb.model.display import counted
-from qpfdb.model.errors import InputError
-from qpfdb.repository.repository import connect
+from qpfdb.core.criteria import CriteriaOptions, option_text
+from qpfdb.core.display import counted
+from qpfdb.core.errors import InputError
 
 
 def patterns(options: Namespace, terminal: Terminal) -> None:

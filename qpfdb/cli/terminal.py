@@ -8,8 +8,8 @@ import threading
 import time
 from typing import Self
 
-from qpfdb.model.display import inert
-from qpfdb.model.progress import Listener
+from qpfdb.core.display import inert
+from qpfdb.core.progress import Listener
 
 _BAR = 20
 _QUIET_SECONDS = 0.5

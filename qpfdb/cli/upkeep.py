@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import Namespace
 from importlib import metadata
 
+from qpfdb.api.repository import connect
 from qpfdb.cli.common import writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.model.errors import InputError, StoreError
-from qpfdb.repository.repository import connect
+from qpfdb.core.errors import InputError, StoreError
 
 _DAMAGED = "The store is damaged. Restore a copy (first move any .wal file aside), or make these again:"
 _DATASETS = """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpfdb.core.patterns import FIRST, LAST, SUPPORT
 from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
 from qpfdb.kernels.eclat_arrays import (
     BEGIN,
@@ -37,7 +38,6 @@ from qpfdb.kernels.jit import (
     unsigned,
 )
 from qpfdb.kernels.periods import RULER_SIZE, blank_ruler, make_ruler
-from qpfdb.model.patterns import FIRST, LAST, SUPPORT
 
 _TABLE_WORDS_PER_ENTRY = 3
 

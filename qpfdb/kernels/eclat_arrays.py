@@ -1,6 +1,6 @@
 """What the entries of the Eclat kernel's arrays mean."""
 
-from qpfdb.model.patterns import MEASURES
+from qpfdb.core.patterns import MEASURES
 
 # The entries of `settings`. MAX_PERIOD is 0 in a run without one. GREEDY gives each pattern of MAX_LENGTH, as free
 # items, one set that is frequent with it: their family is no result, but proves that so many patterns exist.

@@ -6,6 +6,7 @@ on its level; the nodes before it, on any level, are *passed*.
 
 from __future__ import annotations
 
+from qpfdb.core.patterns import INTERESTING, PERIODICITY, PERIODS, SUPPORT
 from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
 from qpfdb.kernels.eclat_arrays import (
     BEGIN,
@@ -36,7 +37,6 @@ from qpfdb.kernels.eclat_arrays import (
 from qpfdb.kernels.instructions import popcount
 from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutTable, OutWords, Table, Words, helper, unsigned
 from qpfdb.kernels.periods import is_potential, measure_bits
-from qpfdb.model.patterns import INTERESTING, PERIODICITY, PERIODS, SUPPORT
 
 _NODE_OVERHEAD = 16
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpfdb.core.patterns import SUPPORT
 from qpfdb.kernels.eclat_arrays import (
     EVERY,
     ITEM,
@@ -11,7 +12,6 @@ from qpfdb.kernels.eclat_arrays import (
 )
 from qpfdb.kernels.instructions import LANES, copy_lanes, fill_lanes, popcount
 from qpfdb.kernels.jit import ONE, ZERO, Ints, Longs, OutInts, OutTable, OutWords, Table, Words, helper, unsigned
-from qpfdb.model.patterns import SUPPORT
 
 
 @helper

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from qpfdb.core.patterns import SUPPORT
 from qpfdb.kernels.instructions import popcount, trailing_zeros
 from qpfdb.kernels.jit import (
     ONE,
@@ -22,7 +23,6 @@ from qpfdb.kernels.jit import (
 )
 from qpfdb.kernels.layout import first_at_least
 from qpfdb.kernels.periods import add_occurrences
-from qpfdb.model.patterns import SUPPORT
 
 _BUDGET = 50_000_000
 

@@ -16,7 +16,7 @@ from numba import types
 from numba.core import event
 from numpy.typing import NDArray
 
-from qpfdb.model.progress import note
+from qpfdb.core.progress import note
 
 # A kernel's annotations are its signature, so read-only and writable arguments share one compilation.
 # It may write only to the Out arrays. Their elements are typed loosely, since compiled integers all mix.
@@ -91,7 +91,7 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
 @functools.cache
 def _source_hash() -> str:
     folder = Path(__file__).parent
-    sources = [*sorted(folder.glob("*.py")), folder.parent / "model" / "patterns.py"]
+    sources = [*sorted(folder.glob("*.py")), folder.parent / "core" / "patterns.py"]
     return f"{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
 from qpfdb.kernels.instructions import leading_zeros, popcount, trailing_zeros
 from qpfdb.kernels.jit import (
     ALL,
@@ -21,7 +22,6 @@ from qpfdb.kernels.jit import (
     kernel,
     unsigned,
 )
-from qpfdb.model.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
 
 # A ruler describes the ticks of a bitset's positions. Entry k is the longest gap that can lack an aligned
 # block of 2**k zero bits, and entry SHARED counts the ticks if positions share them; then only entry 0 is set.

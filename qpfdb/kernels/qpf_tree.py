@@ -8,10 +8,10 @@ Pushing a list up is then one write for each tid, and lists never need merging o
 
 from __future__ import annotations
 
+from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
 from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
 from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutTable, Table, helper, kernel, unsigned
 from qpfdb.kernels.periods import LAST_TICK, add_occurrences, is_potential
-from qpfdb.model.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
 
 # A list has a column for each item: its open measures, its id, where its tids are, and its range of nodes.
 ITEM, TIDS, FIRST_NODE, END_NODE, LIST_ROWS = range(LAST_TICK + 1, LAST_TICK + 6)

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.errors import MinerError, QpfdbError
+from qpfdb.core.patterns import Patterns
+from qpfdb.core.ragged import Ragged
 from qpfdb.miners.families import Families
 from qpfdb.miners.measures import Counter
 from qpfdb.miners.protocol import Miner, PatternBatch
 from qpfdb.miners.source import Source
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.errors import MinerError, QpfdbError
-from qpfdb.model.patterns import Patterns
-from qpfdb.model.ragged import Ragged
 
 
 def checked_families(miner: Miner, source: Source, criteria: ResolvedCriteria) -> Iterator[Families]:

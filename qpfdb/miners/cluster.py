@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from qpfdb.core.errors import InputError, MinerError
+from qpfdb.core.patterns import FIRST, LAST
+from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.kernels.eclat_arrays import EVERY, MODE
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.eclat_tasks import TASKS_PER_THREAD, Index, Problem, Task, step
 from qpfdb.miners.families import Families
 from qpfdb.miners.source import rows_of
 from qpfdb.miners.workers import run_tasks
-from qpfdb.model.errors import InputError, MinerError
-from qpfdb.model.patterns import FIRST, LAST
-from qpfdb.model.ragged import Ints, Longs, Ragged
 
 _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30

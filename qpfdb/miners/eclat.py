@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from qpfdb.core.criteria import NO_MAX_LENGTH, ResolvedCriteria
+from qpfdb.core.progress import without_progress
 from qpfdb.kernels import eclat_arrays as arrays
 from qpfdb.miners.eclat_tasks import Index, Problem, search_here
 from qpfdb.miners.explosions import refuse_explosion
 from qpfdb.miners.families import Families
 from qpfdb.miners.measures import potential_items
 from qpfdb.miners.source import Source
-from qpfdb.model.criteria import NO_MAX_LENGTH, ResolvedCriteria
-from qpfdb.model.progress import without_progress
 
 _PROBE_AFTER_SECONDS = 3.0
 

@@ -9,6 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from qpfdb.core.patterns import SUPPORT, Patterns
+from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.kernels import DONE, NEEDS_ROOM
 from qpfdb.kernels import eclat as kernel
 from qpfdb.kernels import eclat_arrays as arrays
@@ -17,8 +19,6 @@ from qpfdb.kernels.periods import RULER_SIZE
 from qpfdb.miners.families import Families
 from qpfdb.miners.source import bitsets_of, rows_of
 from qpfdb.miners.workers import Threads, run_tasks
-from qpfdb.model.patterns import SUPPORT, Patterns
-from qpfdb.model.ragged import Ints, Longs, Ragged, pooled
 
 # An item in one transaction of every so many is searched on bitsets over the whole window.
 _DENSE_SHARE = 4

@@ -11,6 +11,11 @@ from functools import cache, partial
 import numpy as np
 import pyarrow as pa
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.patterns import Patterns
+from qpfdb.core.progress import progress
+from qpfdb.core.ragged import Ints, Mask
+from qpfdb.core.transactions import code_point_ranks
 from qpfdb.miners.checking import checked_families
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import narrowed, too_many_patterns
@@ -18,11 +23,6 @@ from qpfdb.miners.protocol import Miner
 from qpfdb.miners.source import Source
 from qpfdb.miners.top import top_patterns
 from qpfdb.miners.workers import Threads
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.patterns import Patterns
-from qpfdb.model.progress import progress
-from qpfdb.model.ragged import Ints, Mask
-from qpfdb.model.transactions import code_point_ranks
 
 _HELD_BYTES = 128 * 2**20
 _PIECE_ENTRIES = 2**20

@@ -6,11 +6,11 @@ import math
 import time
 from dataclasses import replace
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.ticks import Timeline
 from qpfdb.kernels import eclat_arrays as arrays
 from qpfdb.miners.eclat_tasks import Index, Problem, search_here
 from qpfdb.miners.narrowing import too_many_patterns
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.ticks import Timeline
 
 _SECONDS = 2.0
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qpfdb.core.patterns import Patterns
+from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.kernels.families import count_members, list_members
 from qpfdb.kernels.instructions import LANES
-from qpfdb.model.patterns import Patterns
-from qpfdb.model.ragged import Ints, Longs, Ragged, pooled
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of
 from qpfdb.kernels.itemsets import find_rows, index_rows, mark_uncovered
-from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of
 
 
 class ItemsetIndex:

@@ -15,6 +15,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.patterns import LAST, SUPPORT, Patterns
+from qpfdb.core.ragged import Ragged
+from qpfdb.core.ticks import Timeline
+from qpfdb.core.windows import Window
 from qpfdb.kernels.periods import LAST_TICK
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import final_patterns, find_patterns
@@ -22,11 +27,6 @@ from qpfdb.miners.families import Families
 from qpfdb.miners.itemsets import ItemsetIndex
 from qpfdb.miners.measures import Counter, closed_measures, open_measures, reopened_measures
 from qpfdb.miners.source import Source
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.patterns import LAST, SUPPORT, Patterns
-from qpfdb.model.ragged import Ragged
-from qpfdb.model.ticks import Timeline
-from qpfdb.model.windows import Window
 
 # Patterns are tracked from this share of the minimum support.
 TRACKED_SHARE = 0.85

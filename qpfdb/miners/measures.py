@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.patterns import INTERESTING, LAST, MEASURES, PERIODICITY, PERIODS
+from qpfdb.core.ragged import Ints, Longs, Ragged
+from qpfdb.core.ticks import Timeline
 from qpfdb.kernels.itemsets import recount
 from qpfdb.kernels.periods import LAST_TICK, mark_potential, measure_tidlists
 from qpfdb.miners.source import Source, bitsets_of
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.patterns import INTERESTING, LAST, MEASURES, PERIODICITY, PERIODS
-from qpfdb.model.ragged import Ints, Longs, Ragged
-from qpfdb.model.ticks import Timeline
 
 _BITSET_BYTES = 128 * 2**20
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from qpfdb.core.criteria import NO_MAX_LENGTH, ResolvedCriteria
+from qpfdb.core.errors import LimitError
+from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
+from qpfdb.core.patterns import Patterns
+from qpfdb.core.ragged import Longs, offsets_of
 from qpfdb.miners.families import Families
 from qpfdb.miners.itemsets import uncovered
-from qpfdb.model.criteria import NO_MAX_LENGTH, ResolvedCriteria
-from qpfdb.model.errors import LimitError
-from qpfdb.model.limits import DEFAULT_MAX_PATTERNS
-from qpfdb.model.patterns import Patterns
-from qpfdb.model.ragged import Longs, offsets_of
 
 _REDUCE_EVERY = 1_000_000
 

@@ -8,10 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.miners.families import Families
 from qpfdb.miners.source import Source
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.ragged import Longs, Ragged
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,16 +8,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.errors import LimitError
+from qpfdb.core.patterns import SUPPORT, Patterns
+from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.kernels import NEEDS_ROOM, PAUSED
 from qpfdb.kernels import qpf_tree as kernel
 from qpfdb.miners.families import Families
 from qpfdb.miners.measures import potential_items
 from qpfdb.miners.source import Source
 from qpfdb.miners.workers import Threads, run_tasks
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.errors import LimitError
-from qpfdb.model.patterns import SUPPORT, Patterns
-from qpfdb.model.ragged import Ints, Longs, Ragged
 
 _TASKS_PER_THREAD = 16
 _STEP_ROWS = 2**14

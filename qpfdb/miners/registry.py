@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, distributions
 
+from qpfdb.core.errors import InputError, MinerError
 from qpfdb.miners.protocol import Miner
-from qpfdb.model.errors import InputError, MinerError
 
 DEFAULT_MINER = "eclat"
 

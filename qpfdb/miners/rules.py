@@ -9,14 +9,14 @@ from itertools import combinations
 
 import numpy as np
 
+from qpfdb.core.errors import LimitError
+from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
+from qpfdb.core.patterns import SUPPORT, Patterns
+from qpfdb.core.progress import progress
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.miners.itemsets import ItemsetIndex
 from qpfdb.miners.measures import Counter
 from qpfdb.miners.source import Source
-from qpfdb.model.errors import LimitError
-from qpfdb.model.limits import DEFAULT_MAX_PATTERNS
-from qpfdb.model.patterns import SUPPORT, Patterns
-from qpfdb.model.progress import progress
-from qpfdb.model.ragged import Ints, Longs, Mask, Ragged
 
 _BLOCK_ENTRIES = 2**23
 

@@ -9,11 +9,11 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of, pooled
+from qpfdb.core.ticks import Timeline
 from qpfdb.kernels import layout
 from qpfdb.kernels.instructions import LANES
 from qpfdb.miners.workers import Threads
-from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of, pooled
-from qpfdb.model.ticks import Timeline
 
 
 class TidlistReader(Protocol):

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.ragged import Ints
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import check_candidates, too_many_patterns
-from qpfdb.model.criteria import ResolvedCriteria
-from qpfdb.model.ragged import Ints
 
 
 def top_patterns(

@@ -11,8 +11,8 @@ from functools import cache
 from itertools import islice, pairwise
 from typing import Any, Protocol, TypeVar
 
-from qpfdb.model.progress import progress
-from qpfdb.model.thresholds import whole_number
+from qpfdb.core.progress import progress
+from qpfdb.core.thresholds import whole_number
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

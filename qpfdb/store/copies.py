@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from qpfdb.model.errors import InputError, StoreLockedError
+from qpfdb.core.errors import InputError, StoreLockedError
 from qpfdb.store import tables
 from qpfdb.store.database import Database, is_lock_error, is_open_here, is_open_twice_error, lock_holder
 from qpfdb.store.engine import STORAGE_VERSION, check_name, uninterrupted

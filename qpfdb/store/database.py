@@ -16,8 +16,8 @@ import duckdb
 from sqlalchemy import Connection, Engine, select
 from sqlalchemy.exc import DBAPIError
 
-from qpfdb.model.errors import InputError, QpfdbError, StoreError, StoreLockedError
-from qpfdb.model.progress import note
+from qpfdb.core.errors import InputError, QpfdbError, StoreError, StoreLockedError
+from qpfdb.core.progress import note
 from qpfdb.store import schema, tables, torn
 from qpfdb.store.engine import BlockCache, abandon, check_name, make_engine, uninterrupted
 from qpfdb.store.files import PathLike, draft_of, is_duckdb_file, put_if_absent, resolved, wal_of

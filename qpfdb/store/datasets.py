@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 from sqlalchemy import delete, insert, select, update
 
-from qpfdb.model import compute as pc
-from qpfdb.model.progress import progress
-from qpfdb.model.ragged import Ints, Longs, Mask, Ragged, offsets_of
-from qpfdb.model.records import DatasetRecord
-from qpfdb.model.transactions import Transactions
-from qpfdb.model.windows import Window
+from qpfdb.core import compute as pc
+from qpfdb.core.progress import progress
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of
+from qpfdb.core.records import DatasetRecord
+from qpfdb.core.transactions import Transactions
+from qpfdb.core.windows import Window
 from qpfdb.store import tables
 from qpfdb.store.session import Session
 

@@ -14,7 +14,7 @@ import duckdb
 from sqlalchemy import URL, Engine, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
-from qpfdb.model.errors import InputError
+from qpfdb.core.errors import InputError
 from qpfdb.store.tables import SCHEMA
 
 # BI drivers lag behind DuckDB, so files are written in a format that old clients read.

@@ -8,10 +8,10 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from qpfdb.model import compute as pc
-from qpfdb.model.display import counted
-from qpfdb.model.errors import InputError
-from qpfdb.model.progress import note
+from qpfdb.core import compute as pc
+from qpfdb.core.display import counted
+from qpfdb.core.errors import InputError
+from qpfdb.core.progress import note
 from qpfdb.store.database import is_open_here
 from qpfdb.store.files import draft_of, is_duckdb_file, put_in_place
 

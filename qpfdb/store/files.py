@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from qpfdb.model.errors import InputError, StoreError
+from qpfdb.core.errors import InputError, StoreError
 
 PathLike = str | os.PathLike[str]
 

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from sqlalchemy import Table, delete
 
-from qpfdb.model import compute as pc
-from qpfdb.model.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, Patterns, pattern_texts
-from qpfdb.model.ragged import Ints, Longs, Ragged
-from qpfdb.model.records import RunRecord, Snapshot
+from qpfdb.core import compute as pc
+from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, Patterns, pattern_texts
+from qpfdb.core.ragged import Ints, Longs, Ragged
+from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.store import tables
 from qpfdb.store.session import Session
 

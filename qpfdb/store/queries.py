@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import duckdb
 import pyarrow as pa
 
-from qpfdb.model.errors import InputError
+from qpfdb.core.errors import InputError
 from qpfdb.store.session import Parameters, Session
 
 _USER_ERRORS = (

@@ -10,10 +10,10 @@ from typing import Any
 import pyarrow as pa
 from sqlalchemy import delete, insert, select, update
 
-from qpfdb.model.criteria import CriteriaOptions
-from qpfdb.model.records import RunRecord, Snapshot
-from qpfdb.model.transactions import TimeKind
-from qpfdb.model.windows import Window
+from qpfdb.core.criteria import CriteriaOptions
+from qpfdb.core.records import RunRecord, Snapshot
+from qpfdb.core.transactions import TimeKind
+from qpfdb.core.windows import Window
 from qpfdb.store import tables
 from qpfdb.store.session import Session
 

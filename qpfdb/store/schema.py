@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from qpfdb.model.errors import InputError
+from qpfdb.core.errors import InputError
 from qpfdb.store.tables import SCHEMA
 
 

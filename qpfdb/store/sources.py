@@ -7,7 +7,7 @@ from itertools import groupby
 
 from sqlalchemy import insert, select, update
 
-from qpfdb.model.windows import Window
+from qpfdb.core.windows import Window
 from qpfdb.store.session import Session
 from qpfdb.store.tables import sources
 

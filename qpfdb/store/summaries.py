@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from qpfdb.model.records import Snapshot
+from qpfdb.core.records import Snapshot
 from qpfdb.store.queries import Query
 from qpfdb.store.session import Session
 from qpfdb.store.tables import SCHEMA

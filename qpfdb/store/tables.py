@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ARRAY, BigInteger, Boolean, Column, DateTime, Integer, MetaData, String, Table
 
-from qpfdb.model.records import RunRecord
+from qpfdb.core.records import RunRecord
 
 SCHEMA = "qpfdb_private"
 metadata = MetaData(schema=SCHEMA)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from qpfdb.model.transactions import TimeKind
+from qpfdb.core.transactions import TimeKind
 from qpfdb.testing import oracle
 
 # Their order by code point is not their order as numbers, nor ignoring case.

@@ -5,12 +5,12 @@ import pyarrow as pa
 import pytest
 
 import qpfdb
+from qpfdb.api.mining import Plan
+from qpfdb.core.criteria import Criteria
+from qpfdb.core.patterns import FIRST, LAST
+from qpfdb.ingest.readers import read
 from qpfdb.miners.registry import load_miner
-from qpfdb.model.criteria import Criteria
-from qpfdb.model.patterns import FIRST, LAST
-from qpfdb.readers import read
-from qpfdb.repository.ledger import MemoryLedger
-from qpfdb.repository.mining import Plan
+from qpfdb.runs.ledger import MemoryLedger
 from qpfdb.testing import Case, check_case, long_case, random_case
 
 TIME_KINDS = ["none", "integer", "timestamp"]

@@ -1,6 +1,6 @@
 import pytest
 
-from qpfdb.readers import read
+from qpfdb.ingest.readers import read
 
 
 def _rows(*parts):

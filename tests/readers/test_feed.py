@@ -4,8 +4,8 @@ from itertools import islice
 
 import pytest
 
-from qpfdb.model.errors import InputError
-from qpfdb.readers import feed
+from qpfdb.core.errors import InputError
+from qpfdb.ingest.readers import feed
 
 ORDERS = "".join(f'{n // 3},{1 + n // 12:02}/03/2024,"é,\r\n""{n % 7}"\r\n' for n in range(300))
 
@@ -21,7 +21,7 @@ class Trickle(io.BytesIO):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("qpfdb.readers.lines.IDLE_SECONDS", 0.01)
+    monkeypatch.setattr("qpfdb.ingest.readers.lines.IDLE_SECONDS", 0.01)
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from qpfdb.model.errors import InputError
-from qpfdb.readers import default_name, feed, fingerprint, paths_of, read
+from qpfdb.core.errors import InputError
+from qpfdb.ingest.readers import default_name, feed, fingerprint, paths_of, read
 
 BAKERY = {"no_header": True, "transaction": 3, "item": 4, "time": [1, 2]}
 

@@ -6,9 +6,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from qpfdb.model.errors import InputError
-from qpfdb.model.transactions import clean_item
-from qpfdb.readers import read
+from qpfdb.core.errors import InputError
+from qpfdb.core.transactions import clean_item
+from qpfdb.ingest.readers import read
 
 NUMBERS = [[1, 2], [], [2]]
 LONG = {"Order ID": [7, 8, 7], "Product": ["a", "b", "c"], "price": [1.5, 2.0, None]}

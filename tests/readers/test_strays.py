@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from qpfdb import InputError
-from qpfdb.readers import fingerprint, read
+from qpfdb.ingest.readers import fingerprint, read
 
 
 def test_a_stray_quote_between_words_swallows_no_basket(tmp_path):

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from qpfdb.model.errors import InputError, LimitError
-from qpfdb.model.limits import MAX_LINE_BYTES
-from qpfdb.readers import read
+from qpfdb.core.errors import InputError, LimitError
+from qpfdb.core.limits import MAX_LINE_BYTES
+from qpfdb.ingest.readers import read
 
 LONG = "order,sold,product,qty\n7,2024-03-01,milk,1\n7,2024-03-01,café,2\n8,2024-03-02,007,1\n"
 ORDERS = [("7", "2024-03-01 00:00:00", ["milk", "café"]), ("8", "2024-03-02 00:00:00", ["007"])]
@@ -213,7 +213,7 @@ def test_a_line_past_the_limit(load, start):
 
 
 def test_too_many_items(load, monkeypatch):
-    monkeypatch.setattr("qpfdb.readers.items.MAX_ITEMS", 2)
+    monkeypatch.setattr("qpfdb.ingest.readers.items.MAX_ITEMS", 2)
     for data in ("a,b\nc\n", [["a", "b", "c"]]):
         with pytest.raises(LimitError, match="more than 2 distinct items"):
             load(data)

@@ -1,6 +1,6 @@
 import pytest
 
-from qpfdb.model.errors import InputError, LimitError
+from qpfdb.core.errors import InputError, LimitError
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_date_format(times, text, date_format):
 
 
 def test_a_later_date_settles_the_order(times, monkeypatch):
-    monkeypatch.setattr("qpfdb.readers.lines.CHUNK_BYTES", 64)
+    monkeypatch.setattr("qpfdb.ingest.readers.lines.CHUNK_BYTES", 64)
     assert times(*["01/02/2024"] * 300, "13/02/2024")[0] == "2024-02-01 00:00:00"
     assert times(*["01/02/2024"] * 300, "02/13/2024")[0] == "2024-01-02 00:00:00"
 

@@ -1,0 +1,1 @@
+"""Questions about stored runs: explanations, changes, rules, advice and reports."""

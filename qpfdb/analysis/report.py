@@ -1,0 +1,164 @@
+"""Gathering what a report or a plot shows. Only leading rows and summaries leave the database."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qpfdb.charts.content import Comparison, History, Report, Row, Selection, Stretches
+from qpfdb.charts.figures import STRIPS
+from qpfdb.charts.page import render
+from qpfdb.core.criteria import item_ids
+from qpfdb.core.display import time_text
+from qpfdb.core.errors import InputError
+from qpfdb.core.explanation import Sighting
+from qpfdb.core.ragged import Ints, Longs
+from qpfdb.core.records import Snapshot, user_time
+from qpfdb.core.ticks import UNIT_LENGTHS, Timeline, as_datetime, natural_unit, start_of, tick_of
+from qpfdb.runs.stored import StoredSnapshot
+from qpfdb.store import exports, queries, summaries
+from qpfdb.store.database import Database
+from qpfdb.store.files import PathLike, resolved
+from qpfdb.store.queries import Query
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from qpfdb.api.run import Run
+
+TABLE_ROWS = 1_000
+_STRETCHES = 200
+# A window with fewer days than this is shown in hours, and so on down, unless a period names the unit.
+_FEWEST_TICKS = 4
+
+
+def write_report(database: Database, run: Run, path: PathLike, number: int | None) -> None:
+    if resolved(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, and {path} is not named like one. End its name in .html.")
+    page = render(_report(database, run, run.snapshot(number))).encode()
+    exports.write_file(resolved(path), lambda draft: draft.write_bytes(page))
+
+
+def plot_run(database: Database, run: Run, number: int | None) -> Figure:
+    from qpfdb.charts.notebook import figure
+
+    snapshot = run.snapshot(number)
+    return figure(_selection(database, snapshot, _every_pattern(snapshot), STRIPS), _history(database, run, snapshot))
+
+
+def plot_patterns(database: Database, snapshot: Snapshot, patterns: Query) -> Figure:
+    from qpfdb.charts.notebook import figure
+
+    return figure(_selection(database, snapshot, patterns, STRIPS))
+
+
+def _every_pattern(snapshot: Snapshot) -> Query:
+    return queries.patterns_of(snapshot.run, snapshot.snapshot, [])
+
+
+def _report(database: Database, run: Run, snapshot: Snapshot) -> Report:
+    with database.transaction() as session:
+        record = StoredSnapshot.open(session, run.name, snapshot.snapshot).run
+    description = run.describe(snapshot)
+    if record.window_model:
+        sizes = f"window size {record.window_size}, pane size {record.pane_size}"
+        description = [f"{record.window_model} stream: {sizes}", *description]
+    history = _history(database, run, snapshot)
+    return Report(
+        dataset=run.dataset_name,
+        kind=record.criteria.kind,
+        description=description,
+        advice=None if snapshot.patterns else run.advice(snapshot.snapshot),
+        selection=_selection(database, snapshot, _every_pattern(snapshot), TABLE_ROWS),
+        history=history,
+        comparison=_comparison(database, run, history) if history and snapshot.snapshot > 1 else None,
+    )
+
+
+def _selection(database: Database, snapshot: Snapshot, patterns: Query, rows: int) -> Selection:
+    with database.transaction() as session:
+        leading = session.arrow(patterns.first(rows).sql, patterns.parameters).to_pylist()
+        if not leading:
+            return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [])
+        stretches, leading = _with_timelines(StoredSnapshot.open(session, snapshot.run, snapshot.snapshot), leading)
+        spots = summaries.spots(session, snapshot, patterns)
+    return Selection(snapshot, sum(spot["patterns"] for spot in spots), leading, stretches, spots)
+
+
+def _with_timelines(stored: StoredSnapshot, rows: list[Row]) -> tuple[Stretches, list[Row]]:
+    snapshot = stored.snapshot
+    times = stored.ledger.times(snapshot.window)
+    unit = snapshot.tick_unit or _showing_unit(snapshot, times)
+    source = stored.source(unit)
+    assert source.timeline is not None
+    sizes = source.timeline.histogram(np.arange(source.size, dtype=np.int32), _STRETCHES)
+    ends = np.cumsum(sizes)
+    items = sorted({item for row in rows for item in row["items"]})
+    tidlists = source.tidlists_of(np.array(item_ids(items, stored.ledger.names), np.int32))
+    bitsets = {item: _bitset(positions, source.size) for item, positions in zip(items, tidlists, strict=True)}
+
+    def traced(row: Row) -> Row:
+        shared = np.bitwise_and.reduce([bitsets[item] for item in row["items"]])
+        positions = np.flatnonzero(np.unpackbits(shared).view(np.bool_))
+        last = int(positions[-1])
+        time = None if times is None else user_time(int(times[last]), snapshot.time_kind)
+        return row | {
+            "timeline": np.diff(np.searchsorted(positions, ends), prepend=0).tolist(),
+            "last_seen": Sighting(snapshot.window.first_tid + last, time),
+        }
+
+    return _stretches(stored, source.timeline, times, unit, len(sizes)), [traced(row) for row in rows]
+
+
+def _bitset(positions: Ints, size: int) -> np.ndarray:
+    # Starting the miners' compiled kernel would take longer than all the rest of a batch run's report.
+    held = np.zeros(size, np.bool_)
+    held[positions] = True
+    return np.packbits(held)
+
+
+def _showing_unit(snapshot: Snapshot, times: Longs | None) -> str:
+    if times is None or snapshot.time_kind != "timestamp":
+        return natural_unit(snapshot.time_kind)
+    for unit in ("day", "hour", "minute"):
+        if snapshot.window.timeline(times, unit, False).span >= _FEWEST_TICKS or not (times % UNIT_LENGTHS[unit]).any():
+            return unit
+    return "second"
+
+
+def _stretches(stored: StoredSnapshot, timeline: Timeline, times: Longs | None, unit: str, count: int) -> Stretches:
+    window, span = stored.snapshot.window, timeline.span
+
+    def name(tick: int) -> str:
+        if unit == "tid" or times is None:
+            return f"tid {window.first_tid + tick - 1:,}"
+        nearest = min(int(np.searchsorted(timeline.ticks, tick)), len(times) - 1)
+        offset = tick - int(timeline.ticks[nearest])
+        time = int(times[nearest])
+        if offset and stored.run.criteria.skip_idle:
+            # Only a window's own bounds can be busy ticks without a transaction inside it.
+            time, offset = (window.start if offset < 0 else window.end) or 0, 0
+        tick = tick_of(time, unit) + offset
+        return str(tick) if unit == "step" else time_text(as_datetime(start_of(tick, unit)))
+
+    width = -(-span // count)
+    bounds = [(name(first), name(min(first + width - 1, span))) for first in range(1, span + 1, width)]
+    return Stretches(unit, width, span, bounds)
+
+
+def _history(database: Database, run: Run, newest: Snapshot) -> History | None:
+    if not run.is_stream:
+        return None
+    snapshots = [snapshot for snapshot in run.snapshots() if snapshot.snapshot <= newest.snapshot]
+    with database.transaction() as session:
+        return History(snapshots, *summaries.leading_histories(session, newest, STRIPS))
+
+
+def _comparison(database: Database, run: Run, history: History) -> Comparison:
+    newest = history.snapshots[-1]
+    if len(history.snapshots) > 1:
+        changes = run.changes(snapshot=newest.snapshot)
+        return Comparison(changes.before, len(changes), list(changes.head(TABLE_ROWS)))
+    with database.transaction() as session:
+        return Comparison(None, newest.new + newest.lost, summaries.new_and_lost(session, newest, TABLE_ROWS))

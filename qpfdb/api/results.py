@@ -1,0 +1,166 @@
+"""Results: rows that stay in the database until they are asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+
+from qpfdb.core.display import counted, html_table, text_table
+from qpfdb.core.errors import InputError
+from qpfdb.core.records import Snapshot
+from qpfdb.store import exports, runs
+from qpfdb.store.database import Database
+from qpfdb.store.files import PathLike, resolved
+from qpfdb.store.queries import Query, user_sql
+from qpfdb.store.session import Session
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from qpfdb.api.run import Run
+
+_PREVIEW_ROWS = 10
+
+
+class Result:
+    """Rows to convert, iterate over as dicts, count with `len`, or write to a file."""
+
+    def __init__(
+        self,
+        database: Database,
+        rows: Query | pa.Table,
+        shown: Sequence[str] | None = None,
+        version: Callable[[Session], object] = lambda _: None,
+    ) -> None:
+        """`version` tells whether the rows are still the ones that were asked for."""
+        self._database, self._rows, self._shown, self._version = database, rows, shown, version
+        with database.transaction() as session:
+            self._asked = version(session)
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        with self._database.transaction() as session, user_sql():
+            if self._version(session) != self._asked:
+                raise InputError("These rows have since been replaced or dropped. Ask for them again.")
+            yield session
+
+    def head(self, rows: int = _PREVIEW_ROWS) -> Self:
+        """Only the first rows."""
+        if not isinstance(rows, int) or not 0 <= rows < 2**62:
+            raise InputError(f"The number of rows must be a whole number from 0, not {rows!r}.")
+        first = copy(self)
+        first._rows = self._rows.first(rows) if isinstance(self._rows, Query) else self._rows.slice(0, rows)
+        return first
+
+    def to_arrow(self) -> pa.Table:
+        """Every row and column."""
+        if not isinstance(self._rows, Query):
+            return self._rows
+        with self._session() as session:
+            return session.arrow(self._rows.sql, self._rows.parameters)
+
+    def to_pandas(self) -> Any:
+        """The same as a pandas frame."""
+        needed("pandas")
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> Any:
+        """The same as a Polars frame."""
+        return needed("polars").from_arrow(self.to_arrow())
+
+    def write(self, path: PathLike, raw: bool = False) -> None:
+        """Write a .csv, .jsonl, .json, .parquet or .spmf file. Unless `raw`, CSV guards formula-like cells."""
+        form = exports.format_of(Path(path))
+        with self._batches() as rows:
+            exports.write_file(resolved(path), lambda draft: exports.write_rows(rows, draft, form, raw))
+
+    def text_chunks(self, form: str, raw: bool = False) -> Iterator[bytes]:
+        """The rows as csv, json, jsonl or spmf text, piece by piece. Run no other query meanwhile."""
+        with self._batches() as rows:
+            yield from exports.text_chunks(rows, form, raw)
+
+    def to_text(self) -> str:
+        """Every row, with the main columns, as a table for a terminal."""
+        return text_table(*self._cells())
+
+    def __len__(self) -> int:
+        if not isinstance(self._rows, Query):
+            return len(self._rows)
+        with self._session() as session:
+            return self._rows.count(session)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for batch in self.to_arrow().to_batches(10_000):
+            yield from batch.to_pylist()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        if self._database.closed:
+            return "<Result of a closed repository>"
+        return f"{self.head().to_text()}\n({self._caption()})"
+
+    def _repr_html_(self) -> str | None:
+        return None if self._database.closed else html_table(*self.head()._cells(), self._caption())
+
+    def _caption(self) -> str:
+        total = len(self)
+        return counted(total, "row") if total <= _PREVIEW_ROWS else f"the first {_PREVIEW_ROWS} of {total:,} rows"
+
+    def _cells(self) -> tuple[list[str], list[list[Any]]]:
+        table = self.to_arrow()
+        table = table.select(self._shown) if self._shown else table
+        return table.column_names, [column.to_pylist() for column in table.columns]
+
+    @contextmanager
+    def _batches(self) -> Iterator[pa.RecordBatchReader]:
+        if not isinstance(self._rows, Query):
+            yield self._rows.to_reader()
+            return
+        with self._session() as session, session.batches(self._rows.sql, self._rows.parameters) as rows:
+            yield rows
+
+
+class PatternResult(Result):
+    """A snapshot's patterns: highest support first, then shortest, then by items."""
+
+    def __init__(self, database: Database, query: Query, run: Run, snapshot: Snapshot) -> None:
+        periodic = ["periodic_ratio", "periodicity"] if snapshot.tick_unit else []
+        super().__init__(
+            database,
+            query,
+            ["pattern", "support", "relative_support", *periodic],
+            partial(runs.version, snapshot=snapshot),
+        )
+        self.run, self.snapshot = run, snapshot
+
+    def plot(self) -> Figure:
+        """A plotly figure of these patterns: when the leading ones occur, and support against periodic ratio."""
+        from qpfdb.analysis.report import plot_patterns
+
+        assert isinstance(self._rows, Query)
+        return plot_patterns(self._database, self.snapshot, self._rows)
+
+    def to_mlxtend(self) -> Any:
+        """A pandas frame for mlxtend's `association_rules`, which needs every subset of a pattern too.
+
+        Subsets that these patterns lack are counted from the tidlists, and have `is_pattern` false.
+        """
+        from qpfdb.analysis.rules import mlxtend_frame
+
+        return mlxtend_frame(self._database, self.run.name, self.snapshot, self.to_arrow())
+
+
+def needed(package: str) -> Any:
+    """An optional package, or an error that says how to get it."""
+    try:
+        return __import__(package)
+    except ImportError as error:
+        raise InputError(f"This needs {package}. Install it with: pip install {package}") from error

@@ -1,0 +1,123 @@
+"""Everything known about one itemset in one window, and how it reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from qpfdb.core.display import counted, inert, time_text
+from qpfdb.core.ticks import unit_noun
+
+Time = datetime | int | None
+
+_BARS = "·▁▂▃▄▅▆▇█"
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A transaction."""
+
+    tid: int
+    time: Time
+
+    def __str__(self) -> str:
+        return f"tid {self.tid:,}" if self.time is None else f"{time_text(self.time)} (tid {self.tid:,})"
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A period: its length in ticks, and the occurrences around it. None is an edge of the window."""
+
+    ticks: int
+    after: Sighting | None
+    before: Sighting | None
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """An itemset's measures and history. `failures` says why it is no pattern, and is empty if it is one.
+
+    Without a period, gaps are in days, time steps or transactions, and the periodic ratio is None.
+    `timeline` counts occurrences in equal stretches of the window. `labels` go with `tids`.
+    """
+
+    items: list[str]
+    context: str
+    failures: list[str]
+    support: int
+    transactions: int
+    interesting_periods: int | None
+    periods: int
+    tick_unit: str
+    ticks_covered: int
+    ticks: int
+    first_seen: Sighting | None
+    last_seen: Sighting | None
+    current_gap: Gap
+    longest_gap: Gap
+    max_period_ticks: int | None
+    timeline: list[int]
+    tids: list[int]
+    labels: list[str | None]
+
+    @property
+    def is_pattern(self) -> bool:
+        return not self.failures
+
+    @property
+    def relative_support(self) -> float:
+        return self.support / max(self.transactions, 1)
+
+    @property
+    def periodic_ratio(self) -> float | None:
+        return None if self.interesting_periods is None else self.interesting_periods / self.periods
+
+    @property
+    def periodicity(self) -> int:
+        return self.longest_gap.ticks
+
+    @property
+    def coverage(self) -> float:
+        """The share of the window's ticks on which it occurs."""
+        return self.ticks_covered / max(self.ticks, 1)
+
+    def to_text(self, labels: int | None = 10) -> str:
+        """For a terminal, with the newest so many `labels`, or all of them."""
+        facts = {
+            "verdict": "a pattern" if self.is_pattern else "not a pattern: " + "; ".join(self.failures),
+            "support": f"{self.support:,} of {counted(self.transactions, 'transaction')} ({self.relative_support:.2%})",
+        }
+        if self.support:
+            if self.max_period_ticks is not None:
+                short = f"{self.interesting_periods:,} of {self.periods:,} periods"
+                facts["periodic ratio"] = (
+                    f"{self.periodic_ratio:.4g}: {short} are at most {self._span(self.max_period_ticks)}"
+                )
+            overdue = self.max_period_ticks is not None and self.current_gap.ticks > self.max_period_ticks
+            peak = max(self.timeline)
+            facts |= {
+                "first seen": str(self.first_seen),
+                "last seen": str(self.last_seen),
+                "current gap": self._gap(self.current_gap) + (", longer than the period" if overdue else ""),
+                "longest gap": self._gap(self.longest_gap),
+                "ticks covered": f"{self.ticks_covered:,} of {self._span(self.ticks)} ({self.coverage:.1%})",
+                "timeline": "".join(_BARS[-(-count * (len(_BARS) - 1) // peak)] for count in self.timeline),
+            }
+            keys = [str(tid) if label is None else label for tid, label in zip(self.tids, self.labels, strict=True)]
+            earlier = len(keys) - labels if labels is not None and len(keys) > labels else 0
+            listed = "; ".join(keys[earlier:]) + (f" (and {earlier:,} earlier)" if earlier else "")
+            facts["labels" if any(self.labels) else "tids"] = listed
+        lines = [
+            f"{' + '.join(self.items)} in {self.context}",
+            *(f"  {name:<15}{fact}" for name, fact in facts.items()),
+        ]
+        return "\n".join(map(inert, lines))
+
+    def _span(self, ticks: int) -> str:
+        return f"{ticks:,} {unit_noun(self.tick_unit, ticks)}"
+
+    def _gap(self, gap: Gap) -> str:
+        return f"{self._span(gap.ticks)}, from {gap.after or 'the start'} to {gap.before or 'the end'}"
+
+    def __repr__(self) -> str:
+        return self.to_text()

@@ -1,0 +1,138 @@
+"""What the store knows about a dataset, a run and a snapshot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from qpfdb.core.criteria import Criteria, option_text
+from qpfdb.core.display import counted, time_text
+from qpfdb.core.ticks import as_datetime, period_meaning
+from qpfdb.core.transactions import TimeKind
+from qpfdb.core.windows import Window, WindowModel
+
+
+def user_time(moment: int | None, time_kind: TimeKind) -> datetime | int | None:
+    return as_datetime(moment) if moment is not None and time_kind == "timestamp" else moment
+
+
+@dataclass(frozen=True)
+class DatasetRecord:
+    dataset_id: int
+    name: str
+    time_kind: TimeKind = "none"
+    transactions: int = 0
+    items: int = 0
+    first_moment: int | None = None
+    last_moment: int | None = None
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """`written` holds the criteria as given. The last six fields belong to streams."""
+
+    run_id: int
+    name: str
+    dataset_id: int
+    miner: str
+    created_at: datetime
+    written: dict[str, Any]
+    window_model: str | None = None
+    window_size: str | None = None
+    pane_size: str | None = None
+    keep: int | None = None
+    publish: str | None = None
+    inputs: str | None = None
+
+    @cached_property
+    def criteria(self) -> Criteria:
+        return Criteria.parse(self.written)
+
+    @cached_property
+    def windows(self) -> WindowModel | None:
+        if self.window_model is None:
+            return None
+        return WindowModel.parse(self.window_model, self.window_size or "", self.pane_size or "")
+
+    def check_times(self, time_kind: TimeKind) -> None:
+        """Refuse a period or a window that does not fit this kind of time."""
+        unit = self.criteria.tick_unit(time_kind)
+        if self.windows:
+            self.windows.check(time_kind, unit)
+
+    def describe(self, snapshot: Snapshot) -> list[str]:
+        criteria = self.criteria
+        screened = f" ({snapshot.null_transactions:,} null ones screened)" if criteria.screen_nulls else ""
+        lines = [
+            f"window: {snapshot.extent}",
+            f"min support {criteria.min_support.text}: at least {snapshot.min_count:,} of "
+            f"{counted(snapshot.transactions, 'transaction')}{screened}",
+        ]
+        if criteria.max_period and snapshot.max_period_ticks and snapshot.tick_unit:
+            meaning = period_meaning(snapshot.max_period_ticks, snapshot.tick_unit, criteria.skip_idle)
+            share = f"at least {float(criteria.min_ratio) * 100:.10g}% of periods are that short"
+            share = share if criteria.min_ratio else "every frequent pattern is measured"
+            lines += [
+                f"max period {criteria.max_period.text}: {meaning}",
+                f"min ratio {self.written.get('min_ratio', 1)}: {share}",
+            ]
+        narrowing = ("exclude", "require", "min_length", "max_length", "closed", "maximal", "top")
+        if given := [option_text(name, self.written[name]) for name in narrowing if name in self.written]:
+            lines.append(f"narrowed by {' '.join(given)}")
+        return lines
+
+
+@dataclass(frozen=True, repr=False)
+class Snapshot:
+    """A run's result over one window. `new` and `lost` count patterns against the snapshot before."""
+
+    run: str
+    snapshot: int
+    window: Window
+    time_kind: TimeKind
+    first_moment: int | None
+    last_moment: int | None
+    transactions: int
+    null_transactions: int
+    min_count: int
+    max_period_ticks: int | None
+    tick_unit: str | None
+    patterns: int = 0
+    new: int = 0
+    lost: int = 0
+
+    @property
+    def first_tid(self) -> int | None:
+        return self.window.first_tid if len(self.window) else None
+
+    @property
+    def last_tid(self) -> int | None:
+        return self.window.last_tid if len(self.window) else None
+
+    @property
+    def first_time(self) -> datetime | int | None:
+        return user_time(self.first_moment, self.time_kind)
+
+    @property
+    def last_time(self) -> datetime | int | None:
+        return user_time(self.last_moment, self.time_kind)
+
+    @property
+    def extent(self) -> str:
+        """The window in words."""
+        tids = f"tids {self.first_tid:,} to {self.last_tid:,}" if len(self.window) else "no transactions"
+        start = self.first_moment if self.window.start is None else self.window.start
+        end = self.last_moment if self.window.end is None else self.window.end
+        if start is None or end is None:
+            return tids
+        first, last = (time_text(user_time(moment, self.time_kind)) for moment in (start, end))
+        return f"{first} to {last.removesuffix(' 23:59:59.999999').removesuffix('.999999')}, {tids}"
+
+    def __str__(self) -> str:
+        changes = f"{self.new:,} new, {self.lost:,} lost"
+        return f"snapshot {self.snapshot}: {self.extent}: {counted(self.patterns, 'pattern')}, {changes}"
+
+    def __repr__(self) -> str:
+        return f"<Run {self.run!r}, {self}>"

@@ -1,0 +1,1 @@
+"""Getting data into a store: readers, loading and resuming."""

@@ -1,0 +1,122 @@
+"""Values of any type -> item names and their codes. Text is cleaned once for each distinct value."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qpfdb.core.errors import InputError, LimitError
+from qpfdb.core.limits import MAX_ITEMS
+from qpfdb.core.ragged import Ints, Mask, Ragged
+from qpfdb.core.transactions import clean_item
+from qpfdb.ingest.readers.notes import Notes, shown
+
+_STRIPPED = "".join(filter(str.isspace, map(chr, range(0x3001))))  # What str.strip removes.
+_ASCII_STRIPPED = "".join(filter(str.isascii, _STRIPPED))
+_EMPTY, _IGNORED = -1, -2
+
+
+def mask_of(flags: pa.Array) -> Mask:
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind) and hasattr(kind, "value_type")
+
+
+def value_text(value: Any) -> str:
+    """A Python value as text; empty for None and NaN."""
+    if isinstance(value, str):
+        return value
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, bytes | dict | list):
+        raise InputError(f"{shown(value)} can't be an item. Items are text or numbers.")
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        # Padding with NaN turns whole numbers into floats.
+        return "" if value != value else str(int(float(value)) if float(value).is_integer() else value)
+    return str(value)
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """An Arrow array as strings; empty for null and NaN."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        values = as_text(values.dictionary).take(values.indices)
+    elif pa.types.is_floating(kind) or pa.types.is_boolean(kind) or isinstance(kind, pa.BaseExtensionType):
+        coded = getattr(values, "storage", values).dictionary_encode()
+        distinct = coded.dictionary
+        if isinstance(kind, pa.BaseExtensionType):
+            scalars = pa.ExtensionArray.from_storage(kind, distinct).to_pylist()
+        else:
+            scalars = distinct.to_numpy(zero_copy_only=False)
+        values = pa.array([value_text(value) for value in scalars], pa.string()).take(coded.indices)
+    elif pa.types.is_timestamp(kind):
+        text = (pc.local_timestamp(values) if kind.tz else values).cast(pa.string())
+        values = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$| 00:00:00$", "")
+    elif kind != pa.string():
+        try:
+            values = values.cast(pa.string())
+        except pa.ArrowException:
+            raise InputError(f"Values of type {kind} can't be read as text. Convert them first.") from None
+    return values.fill_null("") if values.null_count else values
+
+
+def cleaned(texts: pa.Array) -> pa.Array:
+    """`clean_item` of each string. Only text beyond ASCII needs Python."""
+    data = texts.buffers()[2]
+    if data is None or np.frombuffer(data, np.uint8).max(initial=0) < 128:
+        return pc.ascii_trim(texts, _ASCII_STRIPPED)
+    texts = pc.utf8_trim(texts, _STRIPPED)
+    foreign = pc.invert(pc.string_is_ascii(texts))
+    composed = [clean_item(text) for text in texts.filter(foreign).to_pylist()]
+    return pc.replace_with_mask(texts, foreign, pa.array(composed, pa.string()))
+
+
+def encoded(values: pa.Array) -> tuple[pa.Array, Ints]:
+    """Texts, not yet cleaned, and the position of each value among them."""
+    if pa.types.is_integer(values.type) and len(values) and not values.null_count:
+        integers = values.to_numpy()
+        # Seen as unsigned, negative values are huge, so one pass checks both bounds.
+        largest = int(integers.view(f"u{integers.itemsize}").max())
+        if largest < min(len(values) // 4 + 128, np.iinfo(integers.dtype).max, MAX_ITEMS):
+            return as_text(pa.array(np.arange(largest + 1))), integers.astype(np.int32, copy=False)
+    if not pa.types.is_dictionary(values.type):
+        plain = pa.types.is_integer(values.type) or pa.types.is_large_string(values.type)
+        values = (values if plain else as_text(values)).dictionary_encode()
+    texts, codes = as_text(values.dictionary), values.indices
+    if codes.null_count:
+        codes = codes.cast(pa.int32()).fill_null(len(texts))
+        texts = pa.concat_arrays([texts, pa.array([""])])
+    return texts, codes.to_numpy().astype(np.int32, copy=False)
+
+
+def named(texts: pa.Array, rows: Ragged, ignored: Sequence[str], notes: Notes) -> tuple[pa.Array, Ragged]:
+    """Distinct clean names, and `rows` as positions among them, less empty and ignored items."""
+    texts = cleaned(texts)
+    fates = np.where(pc.binary_length(texts).to_numpy() == 0, _EMPTY, 0)
+    if ignored:
+        fates[mask_of(pc.is_in(texts, pa.array(ignored, pa.string()))) & (fates == 0)] = _IGNORED
+    kept = fates == 0
+    coded = (texts if kept.all() else texts.filter(kept)).dictionary_encode()
+    check_item_count(len(coded.dictionary))
+    if len(coded.dictionary) == len(texts):
+        return texts, rows
+    fates[kept] = coded.indices.to_numpy()
+    rows = rows.mapped(fates)
+    notes.count(np.count_nonzero(rows.values == _EMPTY), "skipped {n} empty cell{s}")
+    notes.count(np.count_nonzero(rows.values == _IGNORED), "left out {n} item{s} named by --ignore-item")
+    return coded.dictionary, rows if kept.all() else rows.keep_values(rows.values >= 0)
+
+
+def check_item_count(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise LimitError(
+            f"The input has more than {MAX_ITEMS:,} distinct items. "
+            "Check that --item names the right column and that no ids are read as items."
+        )

@@ -1,0 +1,92 @@
+"""JSON Lines -> batches. Each line is a list of items, or an object that is a row of a table."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from qpfdb.core.errors import InputError
+from qpfdb.core.transactions import clean_item
+from qpfdb.ingest.readers.batches import Batch, no_baskets
+from qpfdb.ingest.readers.columns import Plan
+from qpfdb.ingest.readers.frames import column_of, table_plan
+from qpfdb.ingest.readers.grids import BLANK_LINES
+from qpfdb.ingest.readers.layout import BASKETS
+from qpfdb.ingest.readers.notes import shown
+from qpfdb.ingest.readers.tables import Block, Job, converted
+
+# Numbers stay as they were written, so that 1.10 is not 1.1.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
+
+
+def find_json_plan(sample: bytes, name: str, job: Job) -> Plan:
+    records = []
+    for line in filter(str.strip, sample.decode().split("\n")):
+        try:
+            records.append(_decode(line))
+        except (ValueError, RecursionError):  # Reported when the line is read.
+            break
+    if not records or not isinstance(records[0], dict):
+        if records and job.options.wants_table:
+            raise InputError(f"{name}: its lines are lists of items, with no columns. Leave out the column options.")
+        return BASKETS
+    objects = [record for record in records if isinstance(record, dict)]
+    fields = list(dict.fromkeys(chain.from_iterable(objects)))
+    columns = [column_of([_outline(record.get(field)) for record in objects]) for field in fields]
+    return table_plan(pa.table(columns, names=fields), name, job)
+
+
+def _outline(value: Any) -> Any:
+    return [] if isinstance(value, list) else value
+
+
+def json_batches(texts: Iterable[bytes], plan: Plan, name: str, job: Job) -> Iterator[Batch]:
+    number = 0
+    for text in texts:
+        if not text:
+            yield no_baskets()
+        records, lines, problem = [], [], None
+        for line in text.decode().split("\n")[:-1]:
+            number += 1
+            if not line.strip():
+                job.notes.count(1, BLANK_LINES)
+                continue
+            try:
+                records.append(_cells(_decode(line), plan))
+            except (ValueError, RecursionError) as error:
+                problem = f"{getattr(error, 'msg', error)}. Write one JSON object or list of items a line."
+                break
+            lines.append(number)
+        if records:
+            columns = dict(zip(plan.used, map(column_of, zip(*records, strict=True)), strict=True))
+            yield from converted(Block(columns, f"{name}, line", np.array(lines)), plan, job)
+        if problem:
+            raise InputError(f"{name}, line {number}: {problem}")
+
+
+def _cells(record: Any, plan: Plan) -> list[Any]:
+    """The values of the plan's columns."""
+    if plan is BASKETS and isinstance(record, list):
+        fields = {plan.names[0]: record}
+    elif plan is not BASKETS and isinstance(record, dict):
+        fields = {clean_item(key): value for key, value in record.items()}
+    else:
+        raise ValueError(f"expected {'a list' if plan is BASKETS else 'an object'}")
+    if plan.shape == "onehot" and (unknown := fields.keys() - plan.names):
+        raise ValueError(f"the first lines don't have the item {shown(min(unknown))}")
+    if plan.shape != "onehot" and plan.names[plan.items[0]] not in fields and fields.keys() - plan.names:
+        raise ValueError(f"expected the field {shown(plan.names[plan.items[0]])}, as on the first lines")
+    cells: list[Any] = [fields.get(plan.names[at]) for at in plan.used]
+    for at, cell in zip(plan.used, cells, strict=True):
+        is_basket = isinstance(cell, list) and plan.shape == "baskets" and plan.items == (at,)
+        for value in cell if is_basket else [cell]:
+            if isinstance(value, list | dict):
+                raise ValueError(f"expected text or a number, not {shown(value)}")
+            if isinstance(value, str):
+                value.encode()  # JSON can spell half a surrogate pair.
+    return cells

@@ -1,0 +1,132 @@
+"""Bytes, from a file or a pipe -> text in whole lines."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import os
+import select
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from qpfdb.core.errors import InputError, LimitError
+from qpfdb.core.limits import MAX_LINE_BYTES
+from qpfdb.core.progress import progress
+from qpfdb.ingest.readers.files import open_file
+
+CHUNK_BYTES = 2**21
+IDLE_SECONDS = 0.2
+_TAIL_BYTES = 4096
+# In the iterators here, an empty chunk means that nothing has arrived for a while.
+
+
+def file_chunks(path: Path, follow: bool) -> Iterator[bytes]:
+    with open_file(path) as file:
+        zipped = path.suffix.lower() == ".gz"
+        if not zipped and not path.is_file():
+            yield from stream_chunks(file)
+            return
+        source = gzip.GzipFile(fileobj=file) if zipped else file
+        opened = os.fstat(file.fileno())
+        tail = b""
+        while True:
+            try:
+                data = source.read(CHUNK_BYTES)
+            except (OSError, EOFError, zlib.error) as error:
+                raise InputError(f"{path} can't be read: {error}. Check that it is whole and rightly named.") from None
+            if data:
+                if follow:
+                    _check_same_file(path, opened, file.tell() - len(data), tail)
+                    tail = (tail + data)[-_TAIL_BYTES:]
+                if opened.st_size > CHUNK_BYTES:
+                    progress(f"Reading {path.name}", min(1, file.tell() / opened.st_size))
+            elif follow:
+                time.sleep(IDLE_SECONDS)
+                _check_same_file(path, opened, file.tell(), tail)
+            else:
+                return
+            yield data
+
+
+def _check_same_file(path: Path, opened: os.stat_result, position: int, tail: bytes) -> None:
+    """The bytes last read must still stand just before `position`."""
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(position - len(tail))
+        if os.path.samestat(os.fstat(file.fileno()), opened) and file.read(len(tail)) == tail:
+            return
+    raise InputError(f"{path} was shortened, rewritten, replaced or removed. --follow needs a file that only grows.")
+
+
+def stream_chunks(stream: BinaryIO) -> Iterator[bytes]:
+    # read1 returns what has arrived, and for so large a size leaves nothing behind in the stream's buffer.
+    read = getattr(stream, "read1", stream.read)
+    while True:
+        parts: list[bytes] = []
+        size = 0
+        while size < CHUNK_BYTES and _is_ready(stream, 0 if parts else IDLE_SECONDS, unknown=not parts):
+            data = read(CHUNK_BYTES)
+            if not data:
+                yield from [b"".join(parts)] * bool(parts)
+                return
+            parts.append(data)
+            size += len(data)
+        yield b"".join(parts)
+
+
+def _is_ready(stream: BinaryIO, seconds: float, unknown: bool) -> bool:
+    try:
+        return bool(select.select([stream], [], [], seconds)[0])
+    except (OSError, ValueError, TypeError):  # No descriptor to wait on, or a pipe on Windows.
+        return unknown
+
+
+def whole_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    """The input as UTF-8, cut after line ends, which become \\n. Good lines come before any error."""
+    codec = codecs.getincrementaldecoder(encoding)
+    # Escaping keeps the text before a bad byte; encoding it again then shows where that byte is.
+    decoder = io.IncrementalNewlineDecoder(codec("surrogateescape"), translate=True)
+    rest, line = b"", 1
+    for chunk in chain(chunks, [None]):
+        text = ""
+        try:
+            # Files that were joined have a byte-order mark at each joint.
+            text = decoder.decode(chunk or b"", final=chunk is None).replace("\ufeff", "")
+            data = text.encode()
+        except UnicodeError as error:
+            data = text[: getattr(error, "start", 0)].encode() + b"\0"
+        data, fault, _ = (rest + data).partition(b"\0")
+        if chunk is None and data and not fault and not data.endswith(b"\n"):
+            data += b"\n"
+        check_line_length(data.find(b"\n") if b"\n" in data else len(data), f"{name}, line {line}")
+        cut = data.rfind(b"\n") + 1
+        data, rest = data[:cut], data[cut:]
+        if data or chunk == b"":
+            yield data
+        line += count_lines(data)
+        if fault:
+            raise InputError(
+                f"{name}, line {line}: this is not {encoding.upper()} text. If it is text, name its "
+                "encoding, such as --encoding cp1252 or --encoding utf-16. "
+                "Parquet, xlsx and gz files need their suffix."
+            )
+
+
+def count_lines(text: bytes) -> int:
+    # Several times as fast as bytes.count.
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+
+
+def check_line_length(length: int, place: str) -> None:
+    if length > MAX_LINE_BYTES:
+        raise LimitError(
+            f"{place}: the line is longer than {MAX_LINE_BYTES // 2**20} MiB. "
+            "Check that lines end and that quotes are closed."
+        )

@@ -1,0 +1,1 @@
+"""Taking and storing snapshots, the same way for batch runs and streams."""

@@ -1,0 +1,74 @@
+"""Finding datasets, runs and snapshots by the names and defaults that users give."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from qpfdb.core.errors import InputError
+from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
+from qpfdb.core.thresholds import whole_number
+from qpfdb.store import datasets, runs
+from qpfdb.store.session import Session
+
+_LISTED = 10
+
+
+def checked_name(name: object, kind: str) -> str:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise InputError(f"{name!r} cannot name a {kind}. Give some printable text.")
+    return name
+
+
+def _choices(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(map(repr, names[-_LISTED:])) + more
+
+
+def find_dataset(session: Session, name: str) -> DatasetRecord | None:
+    return next((dataset for dataset in datasets.all_datasets(session) if dataset.name == name), None)
+
+
+def dataset_named(session: Session, name: str | None) -> DatasetRecord:
+    """With no name, the store's only dataset."""
+    stored = datasets.all_datasets(session)
+    found = [dataset for dataset in stored if name in (None, dataset.name)]
+    if len(found) == 1:
+        return found[0]
+    if not stored:
+        raise InputError("The store has no dataset yet. Give a file, or load one with `qpfdb load`.")
+    problem = "The store has several datasets" if name is None else f"There is no dataset {name!r}"
+    raise InputError(f"{problem}. Choose one with --dataset: {_choices([dataset.name for dataset in stored])}.")
+
+
+def dataset_of(session: Session, run: RunRecord) -> DatasetRecord:
+    return next(dataset for dataset in datasets.all_datasets(session) if dataset.dataset_id == run.dataset_id)
+
+
+def find_run(session: Session, name: str) -> RunRecord | None:
+    return next(iter(runs.find(session, name=checked_name(name, "run"))), None)
+
+
+def run_named(session: Session, name: str | None) -> RunRecord:
+    """With no name, the newest run."""
+    if name is not None and (run := find_run(session, name)):
+        return run
+    stored = runs.find(session)
+    if not stored:
+        raise InputError("The store has no run yet. Make one with `qpfdb mine` or `qpfdb stream`.")
+    if name is None:
+        return stored[-1]
+    raise InputError(f"There is no run {name!r}. Choose one with --run: {_choices([run.name for run in stored])}.")
+
+
+def snapshot_of(session: Session, run: RunRecord, number: int | None) -> Snapshot:
+    """With no number, the run's newest snapshot."""
+    newest, _ = runs.checkpoint(session, run)
+    if not newest:
+        raise InputError(f"The run {run.name!r} has no snapshot yet. Its first comes when its window has filled.")
+    time_kind = dataset_of(session, run).time_kind
+    wanted = newest if number is None else whole_number(number, "--snapshot")
+    if found := runs.snapshots(session, run, time_kind, snapshot=wanted):
+        return found[0]
+    oldest = runs.snapshots(session, run, time_kind)[0].snapshot
+    kept = f"only snapshot {newest}" if oldest == newest else f"snapshots {oldest} to {newest}"
+    raise InputError(f"The run {run.name!r} has no snapshot {wanted}. It has {kept}.")

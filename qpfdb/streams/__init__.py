@@ -1,0 +1,1 @@
+"""Window models, incremental maintenance and resuming a stream run."""
