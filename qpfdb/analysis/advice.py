@@ -6,7 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from qpfdb.core.patterns import INTERESTING, PERIODICITY, PERIODS
-from qpfdb.miners.measures import potential_items
+from qpfdb.counting.counter import potential_items
 from qpfdb.runs.stored import StoredSnapshot
 
 

@@ -15,7 +15,7 @@ from qpfdb.core.patterns import INTERESTING, LAST, PERIODICITY, PERIODS, Pattern
 from qpfdb.core.ragged import Ints, Mask, Ragged
 from qpfdb.core.records import Snapshot
 from qpfdb.core.thresholds import small_ratio
-from qpfdb.miners.itemsets import ItemsetIndex
+from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.runs.stored import StoredSnapshot
 from qpfdb.store import lookup, runs
 from qpfdb.store.database import Database

@@ -19,7 +19,7 @@ from qpfdb.core.ragged import Ints
 from qpfdb.core.records import user_time
 from qpfdb.core.ticks import Timeline, natural_unit
 from qpfdb.core.windows import Window
-from qpfdb.miners.source import Source
+from qpfdb.counting.source import Source
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
 from qpfdb.store import datasets, lookup, queries
 from qpfdb.store.session import Session

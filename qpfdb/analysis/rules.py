@@ -14,7 +14,7 @@ from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.core.patterns import Patterns, quoted_names
 from qpfdb.core.records import Snapshot
 from qpfdb.core.thresholds import Number, exact_share, number_text, parse_share, small_ratio, whole_number
-from qpfdb.miners.rules import find_rules, with_subsets
+from qpfdb.counting.rules import find_rules, with_subsets
 from qpfdb.runs.stored import StoredSnapshot
 from qpfdb.store.database import Database
 from qpfdb.store.patterns import as_ids, replace_rules

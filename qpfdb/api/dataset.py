@@ -73,7 +73,7 @@ class Dataset:
         `run` names it; without one a fresh name is made up. `scheduler` is a Dask address or client.
         """
         from qpfdb.api.mining import chosen_miner
-        from qpfdb.miners.workers import thread_count
+        from qpfdb.counting.workers import thread_count
         from qpfdb.runs.batch import claim_run_name, store_run
 
         parsed, threads = Criteria.parse(criteria), thread_count(threads)

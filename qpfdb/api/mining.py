@@ -18,8 +18,8 @@ from qpfdb.ingest import readers
 from qpfdb.miners.engine import find_patterns
 from qpfdb.miners.protocol import Miner
 from qpfdb.miners.registry import DEFAULT_MINER, load_miner
-from qpfdb.miners.source import Source
-from qpfdb.miners.workers import thread_count
+from qpfdb.counting.source import Source
+from qpfdb.counting.workers import thread_count
 from qpfdb.runs.ledger import Ledger, MemoryLedger
 
 

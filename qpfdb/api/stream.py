@@ -23,7 +23,7 @@ from qpfdb.ingest import loading, readers
 from qpfdb.ingest.resuming import FileCursor
 from qpfdb.miners.protocol import Miner
 from qpfdb.miners.registry import load_miner
-from qpfdb.miners.workers import thread_count
+from qpfdb.counting.workers import thread_count
 from qpfdb.store import datasets, lookup, runs
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike

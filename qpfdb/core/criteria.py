@@ -5,50 +5,42 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, TypedDict
+from typing import Any
 
 import pyarrow as pa
 
 from qpfdb.core import compute as pc
 from qpfdb.core.errors import InputError
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
-from qpfdb.core.thresholds import MinSupport, Number, number_text, parse_share, small_ratio, whole_number
+from qpfdb.core.options import declared_options, option, several
+from qpfdb.core.selection import Selection
+from qpfdb.core.thresholds import MinSupport, parse_count, parse_share, small_ratio
 from qpfdb.core.ticks import MaxPeriod
 from qpfdb.core.transactions import TimeKind, clean_item
+from qpfdb.core.windows import Window
 
 Items = str | int | Iterable[str | int]
 NO_MAX_LENGTH = 2**30
 
 
-class CriteriaOptions(TypedDict, total=False):
-    """The CRITERIA options. None means "not given"."""
-
-    min_support: Number | None
-    max_period: Number | None
-    min_ratio: Number | None
-    screen_nulls: bool | None
-    skip_idle: bool | None
-    min_length: int | None
-    max_length: int | None
-    require: Items | None
-    exclude: Items | None
-    closed: bool | None
-    maximal: bool | None
-    top: int | None
-    max_patterns: int | None
-
-
 def item_names(items: Items | None) -> list[str]:
     """One item or several, as stored names in code-point order."""
-    if items is None:
-        return []
-    several = items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-    return sorted({clean_item(item) for item in several})
+    return sorted({clean_item(item) for item in several(items)})
 
 
 def item_ids(items: Iterable[str], names: pa.Array) -> tuple[int, ...]:
     """The positions of items in `names`; -1 for one that is not there."""
     return tuple(pc.index(names, item).as_py() for item in items)
+
+
+def _parse_items(items: Items) -> tuple[str, ...]:
+    return tuple(item_names(items))
+
+
+def _parse_text(text: object) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError("Give some text.")
+    return text.strip()
 
 
 @dataclass(frozen=True)
@@ -58,6 +50,8 @@ class ResolvedCriteria:
     min_count: int
     max_period: int | None = None
     min_ratio: Fraction = Fraction(0)
+    # The most ticks that may be further than `max_period` from the occurrence before them.
+    max_uncovered: int | None = None
     min_length: int = 1
     max_length: int = NO_MAX_LENGTH
     require: tuple[int, ...] = ()
@@ -71,58 +65,60 @@ class ResolvedCriteria:
 
 @dataclass(frozen=True)
 class Criteria:
-    """Checked criteria. `written` holds the given options in a form that JSON can store."""
+    """The options that every run has. `written` holds them as given, with those of its measures."""
 
-    min_support: MinSupport
-    max_period: MaxPeriod | None
-    min_ratio: Fraction
-    screen_nulls: bool
-    skip_idle: bool
-    min_length: int
-    max_length: int
-    require: tuple[str, ...]
-    exclude: tuple[str, ...]
-    closed: bool
-    maximal: bool
-    top: int | None
-    max_patterns: int
-    written: dict[str, Any] = field(compare=False)
+    min_support: MinSupport = option(
+        "a count (50), a share (0.01) or a percentage (1%)", MinSupport.parse, metavar="S", default=MinSupport.parse(1)
+    )
+    min_count: int = option(
+        "a floor under a share, for quiet days and small segments", parse_count, metavar="N", default=1
+    )
+    max_period: MaxPeriod | None = option(
+        "the longest regular gap: 5, 5tx, 0.5%, 6h, 2d, 1w or 1mo", MaxPeriod.parse, metavar="P"
+    )
+    min_ratio: Fraction = option(
+        "the share of gaps that must be regular (default: 1)", parse_share, metavar="R", default=Fraction(0)
+    )
+    skip_idle: bool = option("do not count ticks without any transaction, such as closed days")
+    screen_nulls: bool = option("count only transactions with two or more items")
+    where: str | None = option(
+        "count only the transactions for which this SQL condition is true, such as \"length <= 200\"",
+        _parse_text,
+        metavar="EXPR",
+    )
+    by: str | None = option("mine each value of this attribute on its own", _parse_text, metavar="ATTRIBUTE")
+    level: str = option("mine items, or their categories (default: item)", choices=("item", "category"), default="item")
+    exclude: tuple[str, ...] = option(
+        "no pattern with this item", _parse_items, metavar="ITEM", repeated=True, default=()
+    )
+    require: tuple[str, ...] = option(
+        "only patterns with this item", _parse_items, metavar="ITEM", repeated=True, default=()
+    )
+    min_length: int = option("the fewest items in a pattern", parse_count, metavar="N", default=1)
+    max_length: int = option("the most items in a pattern", parse_count, metavar="N", default=NO_MAX_LENGTH)
+    closed: bool = option("no pattern that has a superset with the same support")
+    maximal: bool = option("no pattern that has a superset among the results")
+    top: int | None = option("the K most frequent; needs no --min-support", parse_count, metavar="K")
+    max_patterns: int = option(
+        "refuse more patterns than this (default: 50 million)", parse_count, metavar="N", default=DEFAULT_MAX_PATTERNS
+    )
+    written: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def parse(cls, options: Mapping[str, Any]) -> Criteria:
-        given = written_criteria(options)
-        if "min_support" not in given and "top" not in given:
-            raise InputError("Give --min-support (such as 50 or 1%), or --top K for the K most frequent patterns.")
-        period = MaxPeriod.parse(given["max_period"]) if "max_period" in given else None
-        for name, option in (("min_ratio", "--min-ratio"), ("skip_idle", "--skip-idle")):
-            if name in given and period is None:
-                raise InputError(f"{option} needs --max-period, which says how long a period may be.")
-        criteria = cls(
-            min_support=MinSupport.parse(given.get("min_support", 1)),
-            max_period=period,
-            min_ratio=parse_share(given.get("min_ratio", 1 if period else 0), "--min-ratio"),
-            screen_nulls="screen_nulls" in given,
-            skip_idle="skip_idle" in given,
-            min_length=min(given.get("min_length", 1), NO_MAX_LENGTH),
-            max_length=min(given.get("max_length", NO_MAX_LENGTH), NO_MAX_LENGTH),
-            require=tuple(given.get("require", ())),
-            exclude=tuple(given.get("exclude", ())),
-            closed="closed" in given,
-            maximal="maximal" in given,
-            top=given.get("top"),
-            max_patterns=given.get("max_patterns", DEFAULT_MAX_PATTERNS),
-            written=given,
-        )
-        criteria._check_narrowing()
-        return criteria
-
-    def _check_narrowing(self) -> None:
-        if self.min_length > self.max_length:
+    def parse(cls, written: Mapping[str, Any]) -> Criteria:
+        """From options in their stored form."""
+        given = {"min_ratio": 1, **written} if "max_period" in written else written
+        criteria = cls(**{each.name: each.parsed(given.get(each.name)) for each in CRITERIA_OPTIONS}, written=written)
+        for name, flag in (("min_ratio", "--min-ratio"), ("skip_idle", "--skip-idle")):
+            if name in written and criteria.max_period is None:
+                raise InputError(f"{flag} needs --max-period, which says how long a period may be.")
+        if criteria.min_length > criteria.max_length and "max_length" in written:
             raise InputError(
-                f"--min-length {self.min_length} is above --max-length {self.max_length}. Change one of them."
+                f"--min-length {criteria.min_length} is above --max-length {criteria.max_length}. Change one of them."
             )
-        if both := sorted(set(self.require) & set(self.exclude)):
+        if both := sorted(set(criteria.require) & set(criteria.exclude)):
             raise InputError(f"{both[0]!r} is in both --require and --exclude. Take it out of one.")
+        return criteria
 
     @property
     def kind(self) -> str:
@@ -133,14 +129,21 @@ class Criteria:
     def tick_unit(self, time_kind: TimeKind) -> str | None:
         return self.max_period.unit(time_kind) if self.max_period else None
 
+    def selection(self, window: Window, segment: str | None = None) -> Selection:
+        return Selection(window, self.screen_nulls, self.where, self.by, segment)
+
+    def least_support(self, transactions: int) -> int:
+        """The support that a pattern needs among so many transactions."""
+        return max(self.min_support.count(transactions), self.min_count)
+
     def resolve(self, transactions: int, period: int | None, names: pa.Array, threads: int) -> ResolvedCriteria:
         """For a window that counts this many transactions, with its period already in ticks."""
         return ResolvedCriteria(
-            min_count=self.min_support.count(transactions),
+            min_count=self.least_support(transactions),
             max_period=period,
             min_ratio=small_ratio(self.min_ratio),
-            min_length=self.min_length,
-            max_length=self.max_length,
+            min_length=min(self.min_length, NO_MAX_LENGTH),
+            max_length=min(self.max_length, NO_MAX_LENGTH),
             require=item_ids(self.require, names),
             exclude=tuple(item for item in item_ids(self.exclude, names) if item >= 0),
             closed=self.closed,
@@ -151,36 +154,7 @@ class Criteria:
         )
 
 
-def written_criteria(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given and are not off, with thresholds as text."""
-    given: dict[str, Any] = {}
-    for name, value in options.items():
-        if name not in CriteriaOptions.__annotations__:
-            known = ", ".join(CriteriaOptions.__annotations__)
-            raise InputError(f"There is no option {name!r}. The criteria are: {known}.")
-        if value is None:
-            continue
-        if name in ("min_support", "max_period", "min_ratio"):
-            given[name] = number_text(value)
-        elif name in ("min_length", "max_length", "top", "max_patterns"):
-            given[name] = whole_number(value, option_name(name))
-        elif name in ("require", "exclude"):
-            if items := item_names(value):
-                given[name] = items
-        elif value:
-            given[name] = True
-    return given
-
-
-def option_name(keyword: str) -> str:
-    return "--" + keyword.replace("_", "-")
-
-
-def option_text(keyword: str, value: object) -> str:
-    """An option as it would be typed; "no --option" if it is not given."""
-    name = option_name(keyword)
-    if value is None or value is False:
-        return f"no {name}"
-    if isinstance(value, list):
-        return " ".join(f"{name} {item!r}" for item in value)
-    return name if value is True else f"{name} {value}"
+CRITERIA_OPTIONS = declared_options(Criteria)
+_NAMES = [each.name for each in CRITERIA_OPTIONS]
+# These act on the patterns that meet the thresholds, in this order.
+NARROWING_OPTIONS = CRITERIA_OPTIONS[_NAMES.index("exclude") :]

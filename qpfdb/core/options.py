@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, fields
 from fractions import Fraction
 from typing import Any
 
@@ -56,12 +56,7 @@ class Option:
             raise InputError(f"{self.flag} must be one of {', '.join(self.choices)}, not {given!r}.")
         if self.parse is None:
             return given
-        try:
-            return self.parse(several(given) if self.repeated else given)
-        except InputError:
-            raise
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{self.flag} {str(given)!r} is not possible. {error}") from None
+        return parsed_value(self.flag, self.parse, several(given) if self.repeated else given)
 
     def written(self, given: Any) -> Any:
         """What was given, checked, in a form that JSON can store and `parsed` can read. None if it is off."""
@@ -73,6 +68,26 @@ class Option:
         if self.repeated:
             return [each if isinstance(each, int) else str(each) for each in value] or None
         return value if isinstance(value, int | str) else number_text(given)
+
+
+def parsed_value(flag: str, parse: Callable[[Any], Any], given: Any) -> Any:
+    """What a parser makes of a value, or an error that names the option."""
+    try:
+        return parse(given)
+    except InputError:
+        raise
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise InputError(f"{flag} {str(given)!r} is not possible. {error}") from None
+
+
+def option(help: str, parse: Callable[[Any], Any] | None = None, **details: Any) -> Any:
+    """A dataclass field that is also an `Option`, of the same name."""
+    return field(metadata={"option": lambda name: Option(name, help, parse, **details)})
+
+
+def declared_options(kind: Any) -> tuple[Option, ...]:
+    """The options of a dataclass's `option` fields."""
+    return tuple(each.metadata["option"](each.name) for each in fields(kind) if "option" in each.metadata)
 
 
 def several(given: Any) -> tuple[Any, ...]:

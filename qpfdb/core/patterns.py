@@ -1,10 +1,9 @@
-"""Patterns in memory, as arrays."""
+"""Patterns in memory: item ids and named columns."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,71 +11,78 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from qpfdb.core import compute as pc
-from qpfdb.core.ragged import Longs, Mask, Ragged
+from qpfdb.core.ragged import Longs, Ragged
 
-# The rows of a measures array. Without a period it has only the first.
-SUPPORT, INTERESTING, PERIODS, PERIODICITY, FIRST, LAST = range(6)
-MEASURES = 6
+# What every search counts, in the order of the rows of the tables that kernels fill. Without a period there is
+# only the support. A tick is uncovered if no occurrence is within the period before it.
+COUNT_NAMES = (
+    "support", "interesting_periods", "periods", "periodicity", "uncovered_ticks", "first_position", "last_position",
+)  # fmt: skip
+COUNTS = len(COUNT_NAMES)
+SUPPORT, INTERESTING, PERIODS, PERIODICITY, UNCOVERED, FIRST, LAST = range(COUNTS)
+POSITION_NAMES = COUNT_NAMES[FIRST:]
 
 
 @dataclass(frozen=True, eq=False)
-class Patterns:
-    """Itemsets of item ids, and a column of `measures` for each. FIRST and LAST are window positions."""
+class PatternTable:
+    """Itemsets of item ids, and columns of 64-bit numbers with a row for each."""
 
     items: Ragged
-    measures: Longs
+    columns: Mapping[str, NDArray[Any]]
 
     @classmethod
-    def none(cls, periodic: bool) -> Patterns:
-        return cls(Ragged.of([]), np.zeros((MEASURES if periodic else 1, 0), np.int64))
+    def counted(cls, items: Ragged, counts: Longs) -> PatternTable:
+        """From a kernel's table of counts."""
+        return cls(items, dict(zip(COUNT_NAMES, counts, strict=False)))
 
     @classmethod
-    def concat(cls, parts: Sequence[Patterns]) -> Patterns:
+    def none(cls, periodic: bool) -> PatternTable:
+        return cls.counted(Ragged.of([]), np.zeros((COUNTS if periodic else 1, 0), np.int64))
+
+    @classmethod
+    def concat(cls, parts: Sequence[PatternTable]) -> PatternTable:
         if len(parts) == 1:
             return parts[0]
-        return cls(Ragged.concat([part.items for part in parts]), np.hstack([part.measures for part in parts]))
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns}
+        return cls(Ragged.concat([part.items for part in parts]), columns)
 
     def __len__(self) -> int:
         return len(self.items)
 
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self.columns[column]
+
     @property
     def support(self) -> Longs:
-        return self.measures[SUPPORT]
+        return self.columns["support"]
 
     @property
     def is_periodic(self) -> bool:
-        return len(self.measures) > 1
+        return "periods" in self.columns
 
-    def take(self, rows: NDArray[Any]) -> Patterns:
-        return Patterns(self.items.take(rows), self.measures[:, rows])
+    @property
+    def nbytes(self) -> int:
+        return self.items.values.nbytes + 8 * len(self) * (len(self.columns) + 1)
 
-    def meets(self, min_count: int, min_ratio: Fraction) -> Mask:
-        """Which patterns meet the thresholds. The ratio's terms must fit in 31 bits."""
-        meets = self.support >= min_count
-        if self.is_periodic:
-            top, bottom = min_ratio.as_integer_ratio()
-            meets &= self.measures[INTERESTING] * bottom >= self.measures[PERIODS] * top
-        return meets
+    def take(self, rows: NDArray[Any]) -> PatternTable:
+        """The rows at these positions, or where this mask is true."""
+        rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        return PatternTable(self.items.take(rows), {name: column[rows] for name, column in self.columns.items()})
 
-    def to_arrow(self, names: pa.Array) -> pa.RecordBatch:
-        """The columns that `qpfdb.mine` returns. Items are dictionary-encoded, so no text is copied."""
-        items = pa.DictionaryArray.from_arrays(self.items.values, names, safe=False)
-        columns = {
-            "items": pa.ListArray.from_arrays(self.items.offsets.astype(np.int32), items),
-            "support": self.support,
-        }
-        if self.is_periodic:
-            columns |= {
-                "interesting_periods": self.measures[INTERESTING],
-                "periods": self.measures[PERIODS],
-                "periodic_ratio": self.measures[INTERESTING] / self.measures[PERIODS],
-                "periodicity": self.measures[PERIODICITY],
-            }
-        return pa.record_batch(columns)
+    def slice(self, start: int, stop: int) -> PatternTable:
+        columns = {name: column[start:stop] for name, column in self.columns.items()}
+        return PatternTable(self.items.slice(start, stop), columns)
+
+    def without(self, names: Collection[str]) -> PatternTable:
+        return PatternTable(self.items, {name: column for name, column in self.columns.items() if name not in names})
+
+    def with_columns(self, columns: Mapping[str, NDArray[Any]]) -> PatternTable:
+        return PatternTable(self.items, {**self.columns, **columns})
 
 
 def quoted_names(names: pa.Array) -> pa.Array:
     """Names as they stand in a pattern's text: quoted as CSV does if they hold a comma or a quote."""
+    names = names.cast(pa.string())
     special = pc.or_(pc.match_substring(names, ","), pc.match_substring(names, '"'))
     if special.true_count:
         names = pc.if_else(

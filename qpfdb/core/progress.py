@@ -1,28 +1,31 @@
-"""How long work reports on itself without printing. The command line listens."""
+"""How the library speaks without printing. Notes go to the logger "qpfdb", and progress to whoever listens."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
+
+from qpfdb.core.spelling import with_keywords
+
+T = TypeVar("T")
+# Hears what is being done now, and how much of it is done, if that is known.
+Listener = Callable[[str, float | None], None]
+
+logger = logging.getLogger("qpfdb")
+logger.addHandler(logging.NullHandler())
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-class Listener:
-    """Hears notes and progress. This one ignores both."""
-
-    def note(self, text: str) -> None:
-        """Something that the user should know."""
-
-    def progress(self, text: str, share: float | None) -> None:
-        """What is being done now, and how much of it is done, if that is known."""
-
-
-_SILENT = Listener()
-_listener: ContextVar[Listener] = ContextVar("listener", default=_SILENT)
+def note(text: str, level: int = logging.INFO) -> None:
+    """Log something that the user should know. The record's `with_flags` has it as the command line shows it."""
+    logger.log(level, "%s", with_keywords(text), extra={"with_flags": text})
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: Listener | None) -> Iterator[None]:
     token = _listener.set(listener)
     try:
         yield
@@ -30,16 +33,18 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def note(text: str) -> None:
-    _listener.get().note(text)
-
-
 def progress(text: str, share: float | None = None) -> None:
-    _listener.get().progress(text, share)
+    if listener := _listener.get():
+        listener(text, share)
 
 
-def without_progress() -> AbstractContextManager[None]:
-    """For a step of some larger work, whose own progress would only flicker. Notes still get through."""
-    quiet = Listener()
-    quiet.note = _listener.get().note  # type: ignore[method-assign]
-    return listening(quiet)
+def without_progress(steps: Iterable[T]) -> Iterator[T]:
+    """The same steps, for a part of some larger work whose own progress would only flicker."""
+    waiting = iter(steps)
+    while True:
+        with listening(None):
+            try:
+                step = next(waiting)
+            except StopIteration:
+                return
+        yield step

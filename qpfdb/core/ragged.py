@@ -48,6 +48,11 @@ class Ragged:
         return cls(offsets, np.fromiter(chain.from_iterable(lists), np.int32, int(offsets[-1])))
 
     @classmethod
+    def singles(cls, values: Ints) -> Ragged:
+        """A row for each value."""
+        return cls(np.arange(len(values) + 1), values)
+
+    @classmethod
     def from_arrow(cls, lists: pa.Array | pa.ChunkedArray) -> Ragged:
         """From Arrow lists of integers with no nulls."""
         if isinstance(lists, pa.ChunkedArray):
@@ -92,6 +97,15 @@ class Ragged:
             pieces = zip(starts.tolist(), lengths.tolist(), strict=True)
             return Ragged(offsets, np.concatenate([self.values[start : start + size] for start, size in pieces]))
         return Ragged(offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])])
+
+    def joined(self, other: Ragged) -> Ragged:
+        """Each row followed by the same row of `other`."""
+        if not len(other.values):
+            return self
+        values = np.empty(len(self.values) + len(other.values), np.int32)
+        values[np.arange(len(self.values)) + other.offsets[:-1].repeat(self.lengths)] = self.values
+        values[np.arange(len(other.values)) + self.offsets[1:].repeat(other.lengths)] = other.values
+        return Ragged(self.offsets + other.offsets, values)
 
     def keep_values(self, keep: Mask) -> Ragged:
         """The same rows, less the values where `keep` is false."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 
-from qpfdb.core.errors import InputError
+from qpfdb.core.options import number_text, parsed_value
 
 Number = int | float | str | Decimal | Fraction
 
@@ -16,15 +16,6 @@ _DECIMAL = re.compile(r"(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][-+]?\d{1,2})?|\d{1
 _WHOLE = re.compile(r"\d{1,18}", re.ASCII)
 # No pattern has more periods than this, so finer ratios decide nothing.
 _MAX_PERIODS = 2**31 - 1
-
-
-def number_text(value: object) -> str:
-    """A threshold as text. The float 5/6 is a little above five sixths, which is what was meant."""
-    text = str(value).strip()
-    if isinstance(value, float) and len(text) > 15 and 0 < value < 1000:
-        simple = Fraction(value).limit_denominator(10**7)
-        return str(simple) if float(simple) == value else text
-    return text
 
 
 def exact_share(text: str) -> Fraction | None:
@@ -39,11 +30,17 @@ def is_whole(text: str) -> bool:
     return _WHOLE.fullmatch(text) is not None
 
 
-def whole_number(value: object, option: str) -> int:
+def parse_count(value: object) -> int:
+    """A whole number from 1."""
     text = str(value).strip()
     if not is_whole(text) or int(text) < 1:
-        raise InputError(f"{option} must be a whole number from 1, not {text!r}.")
+        raise ValueError("Give a whole number from 1.")
     return int(text)
+
+
+def whole_number(value: object, flag: str) -> int:
+    """The value of a plain argument that must be a whole number from 1."""
+    return parsed_value(flag, parse_count, value)
 
 
 @dataclass(frozen=True)
@@ -59,10 +56,7 @@ class MinSupport:
         text = str(value).strip()
         amount, is_share = exact_share(text), not is_whole(text)
         if not amount or (is_share and amount > 1):
-            raise InputError(
-                f"--min-support {text!r} is not possible. Give a count from 1 (50), "
-                "or a share above 0 and up to 1 (0.01 or 1%)."
-            )
+            raise ValueError("Give a count from 1 (50), or a share above 0 and up to 1 (0.01 or 1%).")
         return cls(text, amount, is_share)
 
     def count(self, transactions: int) -> int:
@@ -72,10 +66,19 @@ class MinSupport:
         return math.ceil(self.value * transactions) if self.is_share else int(self.value)
 
 
-def parse_share(value: Number, option: str) -> Fraction:
+def parse_number(value: Number) -> Fraction:
+    """The exact value of a number from 0, such as 1.5 or 3/2."""
+    number = exact_share(number_text(value))
+    if number is None:
+        raise ValueError("Give a number from 0, such as 1.5.")
+    return number
+
+
+def parse_share(value: Number) -> Fraction:
+    """The exact value of a number from 0 to 1, such as 0.8, 4/5 or 80%."""
     share = exact_share(number_text(value))
     if share is None or share > 1:
-        raise InputError(f"{option} {str(value)!r} is not possible. Give a number from 0 to 1 (0.8 or 80%).")
+        raise ValueError("Give a number from 0 to 1 (0.8 or 80%).")
     return share
 
 

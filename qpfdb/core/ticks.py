@@ -99,9 +99,9 @@ class MaxPeriod:
             return cls(text, Fraction(amount[0]), False, amount[1])
         share = exact_share(text) if text.endswith("%") else None
         if not share or share > 1:
-            raise InputError(
-                f"--max-period {text!r} is not possible. Give a whole number from 1 (5 or 5tx), a percentage "
-                "up to 100 (0.5%) or, for dated data, a duration (30s, 15min, 6h, 2d, 1w, 1mo)."
+            raise ValueError(
+                "Give a whole number from 1 (5 or 5tx), a percentage up to 100 (0.5%) or, for dated data, "
+                "a duration (30s, 15min, 6h, 2d, 1w, 1mo)."
             )
         return cls(text, share, True, None)
 

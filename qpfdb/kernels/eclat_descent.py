@@ -14,29 +14,22 @@ from qpfdb.kernels.eclat_arrays import (
     CURRENT,
     END,
     EVERY,
-    FEWEST_PERIODS,
-    GREEDY,
     ITEM,
-    MAX_LENGTH,
-    MAX_PERIOD,
     MAXIMAL,
-    MIN_COUNT,
-    MODE,
     PATH,
     PERFECT,
-    RATIO_BOTTOM,
-    RATIO_TOP,
-    REQUIRED,
     ROOT,
     ROWS,
     SAVED_DEPTH,
-    SPAN,
     WITNESS,
     WORK,
+    Goal,
+    Stack,
 )
+from qpfdb.kernels.bit_periods import Ruler, count_bit_periods
 from qpfdb.kernels.instructions import popcount
-from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutTable, OutWords, Table, Words, helper, unsigned
-from qpfdb.kernels.periods import is_potential, measure_bits
+from qpfdb.kernels.jit import OutFamilies, OutLongs, OutWords, Words, helper, unsigned
+from qpfdb.kernels.periods import Thresholds, is_potential, meets_ratio
 
 _NODE_OVERHEAD = 16
 
@@ -52,11 +45,9 @@ def _intersect(left: Words, right: Words, out: OutWords) -> int:
 
 
 @helper
-def _is_covered(
-    bits: Words, support: int, depth: int, levels: Table, order: Ints, nodes: OutTable, pool: Words
-) -> bool:
+def _is_covered(bits: Words, support: int, depth: int, stack: Stack) -> bool:
     """Whether a passed item is in all of these transactions, so that nothing from here down is closed."""
-    words = len(bits)
+    levels, order, nodes, pool, words = stack.levels, stack.order, stack.nodes, stack.pool, len(bits)
     for level in range(depth, -1, -1):
         for at in range(levels[level, BEGIN], levels[level, CURRENT]):
             slot = order[at]
@@ -75,11 +66,9 @@ def _is_covered(
 
 
 @helper
-def _is_extensible(
-    bits: Words, min_count: int, depth: int, levels: Table, order: Ints, pool: Words, spare: OutWords
-) -> bool:
+def _is_extensible(bits: Words, min_count: int, depth: int, stack: Stack, spare: OutWords) -> bool:
     """Whether a passed item is frequent in these transactions."""
-    words = len(bits)
+    levels, order, pool, words = stack.levels, stack.order, stack.pool, len(bits)
     for level in range(depth, -1, -1):
         for at in range(levels[level, CURRENT] - 1, levels[level, BEGIN] - 1, -1):
             if _intersect(bits, pool[order[at] * words : (order[at] + 1) * words], spare) >= min_count:
@@ -89,32 +78,12 @@ def _is_extensible(
 
 @helper
 def descend(
-    words: int,
-    ticks: Longs,
-    ruler: Longs,
-    tick_ends: Words,
-    settings: Longs,
-    state: OutLongs,
-    levels: OutTable,
-    order: OutInts,
-    nodes: OutTable,
-    pool: OutWords,
-    pattern: OutInts,
-    perfect: OutInts,
-    out_offsets: OutLongs,
-    out_items: OutInts,
-    out_fixed: OutInts,
-    out_measures: OutTable,
+    words: int, thresholds: Thresholds, goal: Goal, state: OutLongs, stack: Stack, ruler: Ruler, out: OutFamilies
 ) -> int:
-    """Search under the root that level 0 holds, starting from the saved path."""
-    min_count, max_period, max_length, mode = (
-        settings[MIN_COUNT],
-        settings[MAX_PERIOD],
-        settings[MAX_LENGTH],
-        settings[MODE],
-    )
-    top, bottom = settings[RATIO_TOP], settings[RATIO_BOTTOM]
-    prefix = min(settings[REQUIRED], state[ROOT])
+    """Search under the root that level 0 holds, starting from the saved path. Each bitset has `words` words."""
+    levels, order, nodes, pool, pattern, perfect = stack
+    min_count, max_period, max_length, mode = thresholds.min_count, thresholds.max_period, goal.max_length, goal.mode
+    prefix = min(goal.required, state[ROOT])
     resume = state[SAVED_DEPTH]
     depth = 0
     while True:
@@ -130,7 +99,7 @@ def descend(
         cramped = 2 * end - current + 2 > len(nodes) or (2 * end - current + 2) * words > len(pool)
         if not replaying:
             resume = 0
-            full = row == len(out_fixed) or out_offsets[row] + len(pattern) > len(out_items)
+            full = row == len(out.fixed) or out.offsets[row] + len(pattern) > len(out.items)
             if cramped or full or state[WORK] > BUDGET:
                 state[SAVED_DEPTH] = depth
                 for level in range(depth + 1):
@@ -144,7 +113,7 @@ def descend(
         bits = pool[order[current] * words : (order[current] + 1) * words]
         support, length, extras = node[SUPPORT], prefix + depth + 1, levels[depth, PERFECT]
         pattern[length - 1] = node[ITEM]
-        covered = mode != EVERY and _is_covered(bits, support, depth, levels, order, nodes, pool)
+        covered = mode != EVERY and _is_covered(bits, support, depth, stack)
         if covered and length + extras + end - current - 1 < max_length:
             levels[depth, CURRENT] += 1
             continue
@@ -164,9 +133,9 @@ def descend(
             child[SUPPORT], child[ITEM], child[WITNESS] = count, nodes[other, ITEM], 0
             if max_period:
                 child[PERIODICITY] = max(node[PERIODICITY], nodes[other, PERIODICITY] if depth else 0)
-                measure_bits(child_bits, ticks, ruler, tick_ends, settings[SPAN], max_period, child)
+                count_bit_periods(child_bits, ruler, thresholds, child)
                 state[WORK] += 0 if replaying else 2 * min(count, 16 * words)
-                if not is_potential(child[INTERESTING], child[PERIODS], settings[FEWEST_PERIODS], top, bottom):
+                if not is_potential(child, thresholds):
                     continue
             place = free
             while place > end and nodes[unsigned(order[unsigned(place - 1)]), SUPPORT] > count:
@@ -176,7 +145,7 @@ def descend(
             free += 1
 
         union, spare = pool[free * words : (free + 1) * words], pool[(free + 1) * words : (free + 2) * words]
-        if settings[GREEDY] and length == max_length:
+        if goal.greedy and length == max_length:
             _intersect(bits, bits, union)
             for at in range(end - 1, current, -1):
                 if _intersect(union, pool[order[at] * words : (order[at] + 1) * words], spare) >= min_count:
@@ -184,7 +153,7 @@ def descend(
                     perfect[extras] = nodes[order[at], ITEM]
                     extras += 1
 
-        wanted = not replaying and (not max_period or node[INTERESTING] * bottom >= top * node[PERIODS])
+        wanted = not replaying and (not max_period or meets_ratio(node[INTERESTING], node[PERIODS], thresholds))
         if mode == MAXIMAL:
             # If all the children are frequent together, their union is the only candidate here.
             _intersect(bits, bits, union)
@@ -198,19 +167,19 @@ def descend(
                     perfect[extras] = nodes[order[at], ITEM]
                     extras += 1
                 free = end
-                wanted = wanted and not _is_extensible(union, min_count, depth, levels, order, pool, spare)
+                wanted = wanted and not _is_extensible(union, min_count, depth, stack, spare)
         whole = mode != EVERY and length + extras < max_length
         if wanted and not (whole and covered):
-            start = out_offsets[row]
+            start = out.offsets[row]
             for at in range(length):
-                out_items[unsigned(start + at)] = pattern[at]
+                out.items[unsigned(start + at)] = pattern[at]
             for at in range(extras):
-                out_items[unsigned(start + length + at)] = perfect[at]
-            out_offsets[row + 1] = start + length + extras
-            out_fixed[row] = length + extras if whole else length
-            out_measures[SUPPORT, row] = support
-            for measure in range(1, len(out_measures)):
-                out_measures[measure, row] = node[measure]
+                out.items[unsigned(start + length + at)] = perfect[at]
+            out.offsets[row + 1] = start + length + extras
+            out.fixed[row] = length + extras if whole else length
+            out.counts[SUPPORT, row] = support
+            for field in range(1, len(out.counts)):
+                out.counts[field, row] = node[field]
             state[ROWS] = row + 1
 
         if free == end:

@@ -3,37 +3,30 @@
 from __future__ import annotations
 
 from qpfdb.core.patterns import SUPPORT
-from qpfdb.kernels.eclat_arrays import (
-    EVERY,
-    ITEM,
-    MIN_COUNT,
-    MODE,
-    REQUIRED,
-)
+from qpfdb.kernels.eclat_arrays import EVERY, ITEM, Baskets, Goal, Items, Projection, Stack
 from qpfdb.kernels.instructions import LANES, copy_lanes, fill_lanes, popcount
-from qpfdb.kernels.jit import ONE, ZERO, Ints, Longs, OutInts, OutTable, OutWords, Table, Words, helper, unsigned
+from qpfdb.kernels.jit import ONE, ZERO, Ints, helper, unsigned
 
 
 @helper
-def gather(
-    tids: Ints, places: Ints, whole_rows: bool, row_offsets: Longs, row_items: Ints, positions: OutInts, flat: OutInts
-) -> tuple[int, int]:
-    """Lay the root's companions end to end in `flat`, and halfway along it the bit that each one's row gets.
+def gather(tids: Ints, places: Ints, whole_rows: bool, baskets: Baskets, projection: Projection) -> tuple[int, int]:
+    """Lay the root's companions end to end, each with the bit that its transaction gets.
 
     Returns the numbers of bits and of companions; -1 companions if there is no room.
     """
-    half = len(flat) >> 1
+    row_offsets, row_items = baskets.rows
+    _, items, bits, positions = projection
     size = entries = 0
     for at in range(len(tids)):
         start = row_offsets[unsigned(tids[at])]
         length = row_offsets[unsigned(tids[at] + 1)] - start if whole_rows else places[at]
-        if entries + length + LANES > half:
+        if entries + length + LANES > len(items):
             return size, -1
-        copy_lanes(flat, entries, row_items, start)
-        fill_lanes(flat, half + entries, size)
+        copy_lanes(items, entries, row_items, start)
+        fill_lanes(bits, entries, size)
         for done in range(LANES, length, LANES):
-            copy_lanes(flat, entries + done, row_items, start + done)
-            fill_lanes(flat, half + entries + done, size)
+            copy_lanes(items, entries + done, row_items, start + done)
+            fill_lanes(bits, entries + done, size)
         # Null transactions, and others with nothing to add to the root, get no bit.
         useful = length > whole_rows
         positions[unsigned(size)] = tids[at]
@@ -44,12 +37,14 @@ def gather(
 
 @helper
 def project_all(
-    root: int, words: int, items: Ints, bits: Ints, settings: Longs, counts: OutInts, nodes: OutTable, pool: OutWords
+    root: int, words: int, entries: int, min_count: int, required: int, projection: Projection, stack: Stack
 ) -> int:
     """Make a bitset over the root's own transactions for every earlier item, and give the frequent ones slots.
 
     Returns the number of slots, the root's included, or 0 if there is no room.
     """
+    counts, items, bits = projection.counts, projection.items[:entries], projection.bits
+    nodes, pool = stack.nodes, stack.pool
     if root + 1 > len(nodes) or (2 * root + 1) * words > len(pool):
         return 0
     # Here the items' words lie side by side, so that counting them vectorises.
@@ -64,7 +59,7 @@ def project_all(
             counts[item] += popcount(row[item])
     count = 1
     for item in range(root):
-        if counts[item] >= settings[MIN_COUNT] and item >= settings[REQUIRED]:
+        if counts[item] >= min_count and item >= required:
             nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
             for word in range(words):
                 pool[unsigned(count * words + word)] = table[unsigned(word * root + item)]
@@ -75,18 +70,11 @@ def project_all(
 
 @helper
 def project_frequent(
-    root: int,
-    words: int,
-    items: OutInts,
-    bits: OutInts,
-    settings: Longs,
-    counts: OutInts,
-    found: OutInts,
-    nodes: OutTable,
-    pool: OutWords,
+    root: int, words: int, entries: int, min_count: int, required: int, projection: Projection, stack: Stack
 ) -> int:
     """Like `project_all`, where there are too many items for that: count first. No loop over `items` branches."""
-    min_count = settings[MIN_COUNT]
+    counts, items, bits = projection.counts, projection.items[:entries], projection.bits
+    nodes, pool, found = stack.nodes, stack.pool, stack.perfect
     frequent = kept = 0
     for at in range(len(items)):
         seen = counts[unsigned(items[at])] + 1
@@ -98,7 +86,7 @@ def project_frequent(
     # From here a negative count is a slot.
     count = 1
     for item in found[:frequent]:
-        if item >= settings[REQUIRED] and item != root:
+        if item >= required and item != root:
             nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
             counts[item] = -count
             count += 1
@@ -117,20 +105,19 @@ def project_frequent(
 
 
 @helper
-def copy_dense(
-    root: int, bitsets: Words, words: int, settings: Longs, roots: Table, nodes: OutTable, pool: OutWords
-) -> int:
+def copy_dense(root: int, words: int, items: Items, goal: Goal, stack: Stack) -> int:
     """Like `project_all`, for a root so frequent that bitsets over the whole window serve as well."""
-    limit = root + 1 if settings[MODE] == EVERY else len(bitsets) // words
+    bitsets, nodes, pool, required = items.bitsets, stack.nodes, stack.pool, goal.required
+    limit = root + 1 if goal.mode == EVERY else items.dense
     if limit > len(nodes) or limit * words > len(pool):
         return 0
     count = 1
-    for item in range(min(settings[REQUIRED], root), limit):
-        if item == root or item >= settings[REQUIRED]:
+    for item in range(min(required, root), limit):
+        if item == root or item >= required:
             slot = 0 if item == root else count
             count += item != root
             nodes[slot, ITEM] = item
-            nodes[slot, SUPPORT] = roots[SUPPORT, item]
+            nodes[slot, SUPPORT] = items.counts[SUPPORT, item]
             source, target = (
                 bitsets[item * words : (item + 1) * words],
                 pool[slot * words : (slot + 1) * words],

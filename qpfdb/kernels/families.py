@@ -2,11 +2,33 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from qpfdb.kernels.instructions import LANES, copy_lanes, lanes_below, popcount
-from qpfdb.kernels.jit import ALL, Ints, Longs, OutInts, OutLongs, OutTable, Table, helper, kernel, unsigned
+from qpfdb.kernels.jit import ALL, Ints, Longs, OutInts, OutLongs, OutRows, Rows, helper, kernel, unsigned
 
 # Counts stop here, far past any result that fits anywhere, so that sums of them cannot overflow.
 COUNTLESS = 2**36
+
+
+class FamilyRows(NamedTuple):
+    """Families as kernels take them. See `miners.families.Families`."""
+
+    items: Rows
+    fixed: Ints
+    shortest: Ints
+    longest: Ints
+
+
+class Listing(NamedTuple):
+    """Room to list members in."""
+
+    # Each item's place in name order, for all the rows.
+    keys: OutInts
+    # Four arrays, each as long as the longest row.
+    scratch: OutInts
+    # A partial member for each free item that has joined.
+    stack: OutInts
 
 
 @helper
@@ -20,10 +42,9 @@ def _binomial(total: int, chosen: int) -> int:
 
 
 @kernel
-def count_members(
-    offsets: Longs, fixed: Ints, shortest: Ints, longest: Ints, members: OutLongs, entries: OutLongs
-) -> None:
+def count_members(families: FamilyRows, members: OutLongs, entries: OutLongs) -> None:
     """How many patterns each family has, and how many items those hold in all."""
+    (offsets, _), fixed, shortest, longest = families
     for row in range(len(fixed)):
         free = offsets[row + 1] - offsets[row] - fixed[row]
         fewest, most = max(shortest[row] - fixed[row], 0), min(longest[row] - fixed[row], free)
@@ -65,26 +86,14 @@ def _order_by_name(row: Ints, fixed: int, keys: Ints, out: OutInts) -> None:
 
 
 @kernel
-def list_members(
-    offsets: Longs,
-    items: Ints,
-    fixed: Ints,
-    shortest: Ints,
-    longest: Ints,
-    measures: Table,
-    name_ranks: Ints,
-    keys: OutInts,
-    scratch: OutInts,
-    stack: OutInts,
-    out_offsets: OutLongs,
-    out_items: OutInts,
-    out_families: OutInts,
-    out_measures: OutTable,
-) -> None:
-    """Write every member with its items in name order.
+def list_members(families: FamilyRows, name_ranks: Ints, room: Listing, out: OutRows, out_families: OutInts) -> None:
+    """Write every member with its items in name order, and the row of its family.
 
     Free items join from the last name to the first, so each has one place in every member that gets it.
     """
+    (offsets, items), fixed, shortest, longest = families
+    keys, scratch, stack = room
+    out_offsets, out_items = out
     stride = len(scratch) // 4
     ordered, free_items, places, untried = scratch, scratch[stride:], scratch[2 * stride :], scratch[3 * stride :]
     for at in range(len(items)):
@@ -126,7 +135,10 @@ def list_members(
                 _insert(stack, (depth + 1) * stride, stack, depth * stride, base + depth, place, item)
                 depth += 1
                 untried[unsigned(depth)] = chosen
-    for measure in range(len(measures)):
-        values, out = measures[measure], out_measures[measure]
-        for member in range(written):
-            out[member] = values[unsigned(out_families[member])]
+
+
+@kernel
+def copy_to_members(values: Longs, families: Ints, out: OutLongs) -> None:
+    """Give each member its family's value."""
+    for member in range(len(out)):
+        out[member] = values[unsigned(families[member])]

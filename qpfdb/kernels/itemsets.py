@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from qpfdb.core.patterns import SUPPORT
 from qpfdb.kernels.instructions import popcount, trailing_zeros
 from qpfdb.kernels.jit import (
@@ -13,8 +15,10 @@ from qpfdb.kernels.jit import (
     OutFlags,
     OutInts,
     OutLongs,
+    OutRows,
     OutTable,
     OutWords,
+    Rows,
     Words,
     helper,
     kernel,
@@ -27,71 +31,96 @@ from qpfdb.kernels.periods import add_occurrences
 _BUDGET = 50_000_000
 
 
-@kernel
-def recount(
-    offsets: Longs,
-    items: Ints,
-    first_row: int,
-    tid_offsets: Longs,
-    tids: Ints,
-    bitsets: Words,
-    ticks: Longs,
-    max_period: int,
-    common: OutWords,
-    positions: OutInts,
-    table: OutTable,
-) -> int:
-    """Add each itemset's occurrences to its open measures, and return the row to go on from.
+class Lookup(NamedTuple):
+    """What finds an itemset's transactions. Items are ranks by falling support, and the first ones have bitsets."""
 
-    Items are ranks by falling support, and the first ones have bitsets. `max_period` 0 counts only.
-    """
+    tidlists: Rows
+    bitsets: Words
+    # Room for one bitset, and for one more than the window's positions.
+    common: OutWords
+    positions: OutInts
+
+
+class ItemLists(NamedTuple):
+    """For each item, the kept itemsets of one group that hold it."""
+
+    starts: Longs
+    ends: OutLongs
+    rows: OutInts
+    # A bit for each item of that row, modulo 64.
+    signatures: OutWords
+    # The group that each item's list belongs to.
+    groups: OutLongs
+
+
+@helper
+def _find(itemset: Ints, lookup: Lookup, listing: bool) -> tuple[int, int]:
+    """An itemset's support, and the work that took. With `listing`, its positions are left in the lookup."""
+    (tid_offsets, tids), bitsets, common, positions = lookup
     words = len(common)
     with_bits = len(bitsets) // words
+    rarest = 0
+    for item in itemset:
+        rarest = max(rarest, item)
+    own = tids[tid_offsets[rarest] : tid_offsets[rarest + 1]]
+    count = 0
+    if rarest < with_bits and words < 8 * len(own):
+        for at in range(words):
+            common[at] = ~ZERO
+        for item in itemset:
+            bits = bitsets[item * words : (item + 1) * words]
+            for at in range(words):
+                common[at] &= bits[at]
+        for at in range(words if listing else 0):
+            word = common[at]
+            while word:
+                positions[unsigned(count)] = (at << 6) + trailing_zeros(word)
+                word &= word - ONE
+                count += 1
+        for at in range(0 if listing else words):
+            count += popcount(common[at])
+        return count, words * len(itemset) + 4 * count * listing
+    for tid in own:
+        present = True
+        for item in itemset:
+            if item < with_bits:
+                present = bitsets[unsigned(item * words + (tid >> 6))] >> unsigned(tid & 63) & ONE == ONE
+            elif item != rarest:
+                found = first_at_least(tids, tid_offsets[item], tid_offsets[item + 1], tid)
+                present = found < tid_offsets[item + 1] and tids[found] == tid
+            if not present:
+                break
+        positions[unsigned(count)] = tid
+        count += present
+    return count, 8 * len(own)
+
+
+@kernel
+def recount(itemsets: Rows, first_row: int, lookup: Lookup, ticks: Longs, max_period: int, table: OutTable) -> int:
+    """Add each itemset's occurrences to its open counts, and return the row to go on from.
+
+    With `max_period` 0, only the support is counted.
+    """
     work = 0
-    for row in range(first_row, len(offsets) - 1):
+    for row in range(first_row, len(itemsets.offsets) - 1):
         if work > _BUDGET:
             return row
-        itemset = items[offsets[row] : offsets[row + 1]]
-        rarest = 0
-        for item in itemset:
-            rarest = max(rarest, item)
-        own = tids[tid_offsets[rarest] : tid_offsets[rarest + 1]]
-        count = 0
-        if rarest < with_bits and words < 8 * len(own):
-            work += words * len(itemset)
-            for at in range(words):
-                common[at] = ~ZERO
-            for item in itemset:
-                bits = bitsets[item * words : (item + 1) * words]
-                for at in range(words):
-                    common[at] &= bits[at]
-            for at in range(words if max_period else 0):
-                word = common[at]
-                while word:
-                    positions[unsigned(count)] = (at << 6) + trailing_zeros(word)
-                    word &= word - ONE
-                    count += 1
-            for at in range(0 if max_period else words):
-                count += popcount(common[at])
-        else:
-            work += 8 * len(own)
-            for tid in own:
-                present = True
-                for item in itemset:
-                    if item < with_bits:
-                        present = bitsets[unsigned(item * words + (tid >> 6))] >> unsigned(tid & 63) & ONE == ONE
-                    elif item != rarest:
-                        found = first_at_least(tids, tid_offsets[item], tid_offsets[item + 1], tid)
-                        present = found < tid_offsets[item + 1] and tids[found] == tid
-                    if not present:
-                        break
-                positions[unsigned(count)] = tid
-                count += present
+        count, spent = _find(itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]], lookup, max_period > 0)
+        work += spent
         table[SUPPORT, row] += count
         if max_period:
-            work += 4 * count
-            add_occurrences(positions[:count], ticks, max_period, table, row)
-    return len(offsets) - 1
+            add_occurrences(lookup.positions[:count], ticks, max_period, table[:, row])
+    return len(itemsets.offsets) - 1
+
+
+@kernel
+def list_positions(itemsets: Rows, lookup: Lookup, out: OutRows) -> None:
+    """Write the positions that hold each itemset. `out` comes with its offsets."""
+    for row in range(len(itemsets.offsets) - 1):
+        count, _ = _find(itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]], lookup, True)
+        own = out.values[out.offsets[row] : out.offsets[row + 1]]
+        for at in range(min(count, len(own))):
+            own[at] = lookup.positions[at]
 
 
 @helper
@@ -132,22 +161,14 @@ def find_rows(offsets: Longs, items: Ints, slots: Ints, wanted_offsets: Longs, w
 
 @kernel
 def mark_uncovered(
-    offsets: Longs,
-    items: Ints,
-    group_starts: Flags,
-    first_row: int,
-    list_starts: Longs,
-    list_ends: OutLongs,
-    list_rows: OutInts,
-    list_signatures: OutWords,
-    list_groups: OutLongs,
-    marks: OutLongs,
-    keep: OutFlags,
+    itemsets: Rows, group_starts: Flags, first_row: int, lists: ItemLists, marks: OutLongs, keep: OutFlags
 ) -> int:
     """Keep each itemset that no earlier one of its group contains, and return the row to go on from.
 
-    Rows come grouped, longest first. Each item lists the kept rows of the current group that hold it.
+    Rows come grouped, longest first. `marks` has an entry for each item, and starts at -1.
     """
+    offsets, items = itemsets
+    list_starts, list_ends, list_rows, list_signatures, list_groups = lists
     group = first_row
     while not group_starts[group]:
         group -= 1

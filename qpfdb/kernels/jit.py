@@ -1,47 +1,31 @@
-"""Compiling kernels."""
+"""Declaring kernels. Numba is slow to import, so that waits until the first one is called."""
 
 from __future__ import annotations
 
 import functools
-import inspect
 import threading
-import zlib
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-import numba
 import numpy as np
-from numba import types
-from numba.core import event
 from numpy.typing import NDArray
 
-from qpfdb.core.progress import note
+from qpfdb.core.ragged import Ragged
 
-# A kernel's annotations are its signature, so read-only and writable arguments share one compilation.
+# A kernel's annotations are its signature: these arrays, int, bool, or a NamedTuple of any of them.
 # It may write only to the Out arrays. Their elements are typed loosely, since compiled integers all mix.
 Ints = NDArray[Any]
 Longs = NDArray[Any]
 Table = NDArray[Any]
 Words = NDArray[Any]
 Flags = NDArray[Any]
+Reals = NDArray[Any]
 OutInts = NDArray[Any]
 OutLongs = NDArray[Any]
 OutTable = NDArray[Any]
 OutWords = NDArray[Any]
 OutFlags = NDArray[Any]
-
-_ARRAYS = {
-    "Ints": (types.int32, 1),
-    "Longs": (types.int64, 1),
-    "Table": (types.int64, 2),
-    "Words": (types.uint64, 1),
-    "Flags": (types.boolean, 1),
-}
-_SCALARS = {"int": types.int64, "bool": types.boolean}
-# Reference counts are atomic, and threads that share an array would fight over them.
-_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+OutReals = NDArray[Any]
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -52,20 +36,35 @@ unsigned: Any = np.uint64
 signed: Any = np.int64
 
 
-class _Announcer(event.Listener):
-    announced = False
+class Rows(NamedTuple):
+    """A `Ragged` as kernels take it: row `i` is `values[offsets[i]:offsets[i + 1]]`."""
 
-    def on_start(self, _: Any) -> None:
-        if not self.announced:
-            self.announced = True
-            note("Compiling the engine for this machine. This takes a few seconds, once.")
-
-    def on_end(self, _: Any) -> None:
-        pass
+    offsets: Longs
+    values: Ints
 
 
-_announcer = _Announcer()
+class OutRows(NamedTuple):
+    """Room for rows. The kernel writes each row's end to `offsets`."""
+
+    offsets: OutLongs
+    values: OutInts
+
+
+class OutFamilies(NamedTuple):
+    """Room for the families that a search finds. See `miners.families.Families`."""
+
+    offsets: OutLongs
+    items: OutInts
+    fixed: OutInts
+    counts: OutTable
+
+
+def as_rows(ragged: Ragged) -> Rows:
+    return Rows(ragged.offsets, ragged.values)
+
+
 _compiling = threading.Lock()
+_new_helpers: list[Callable[..., Any]] = []
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -76,41 +75,18 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     def call(*args: P.args, **_: P.kwargs) -> R:
         nonlocal compiled
         if compiled is None:
-            with _compiling, event.install_listener("numba:compile", _announcer):
-                compiled = compiled or _compile(function)
+            from qpfdb.kernels import compiler
+
+            with _compiling:
+                while _new_helpers:
+                    compiler.add_helper(_new_helpers.pop())
+                compiled = compiled or compiler.compile_kernel(function)
         return compiled(*args)
 
     return call
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that only kernels call."""
-    return cast(Callable[P, R], numba.njit(**_HELPER_OPTIONS)(function))
-
-
-@functools.cache
-def _source_hash() -> str:
-    folder = Path(__file__).parent
-    sources = [*sorted(folder.glob("*.py")), folder.parent / "core" / "patterns.py"]
-    return f"{zlib.crc32(b''.join(path.read_bytes() for path in sources)):08x}"
-
-
-def _compile(function: Callable[..., Any]) -> Any:
-    # The cache is named after this, and would otherwise miss edits to a helper or a constant in another file.
-    function.__qualname__ = f"{function.__name__}_{_source_hash()}"
-    signature = tuple(_type(p.annotation) for p in inspect.signature(function).parameters.values())
-    try:
-        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
-        dispatcher.compile(signature)
-    except (RuntimeError, OSError):  # No folder can hold the cache.
-        dispatcher = numba.njit(**_OPTIONS)(function)
-        dispatcher.compile(signature)
-    dispatcher.disable_compile()
-    return dispatcher
-
-
-def _type(annotation: str) -> Any:
-    if annotation in _SCALARS:
-        return _SCALARS[annotation]
-    element, dimensions = _ARRAYS[annotation.removeprefix("Out")]
-    return types.Array(element, dimensions, "C", readonly=not annotation.startswith("Out"))
+    """Let kernels call this function. It stays a plain function, so a formula can serve NumPy code as well."""
+    _new_helpers.append(function)
+    return function

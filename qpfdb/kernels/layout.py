@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qpfdb.kernels.instructions import trailing_zeros
-from qpfdb.kernels.jit import ONE, Ints, Longs, OutInts, OutLongs, OutWords, Words, helper, kernel, unsigned
+from qpfdb.kernels.jit import ONE, Ints, Longs, OutInts, OutLongs, OutRows, OutWords, Rows, Words, helper, kernel, unsigned
 
 # So many rows' cursors fit in the processor's cache.
 BLOCK = 16384
@@ -20,10 +20,9 @@ def count_items(offsets: Longs, items: Ints, start: int, stop: int, seen: OutInt
 
 
 @kernel
-def fill_tidlists(
-    offsets: Longs, items: Ints, start: int, stop: int, seen: OutInts, cursors: OutLongs, out: OutInts
-) -> None:
+def fill_tidlists(baskets: Rows, start: int, stop: int, seen: OutInts, cursors: OutLongs, out: OutInts) -> None:
     """Append each basket's position to its items' lists. `seen` starts at -1, or above `stop` to skip."""
+    offsets, items = baskets
     for position in range(start, stop):
         for at in range(unsigned(offsets[position]), unsigned(offsets[position + 1])):
             item = unsigned(items[at])
@@ -68,20 +67,15 @@ def first_at_least(values: Ints, low: int, high: int, wanted: int) -> int:
 
 @kernel
 def fill_rows(
-    offsets: Longs,
-    tids: Ints,
-    low: int,
-    high: int,
-    cursors: OutLongs,
-    row_starts: OutLongs,
-    ends: OutLongs,
-    out: OutInts,
-    places: OutInts,
+    tidlists: Rows, low: int, high: int, cursors: OutLongs, row_starts: OutLongs, rows: OutRows, places: OutInts
 ) -> None:
-    """For positions `low` to `high`, list the tidlists that hold each, ascending. `ends` starts at 0.
+    """For positions `low` to `high`, list the tidlists that hold each, ascending. The rows' offsets start at 0.
 
-    `places` gets, beside each tid, the place of that tidlist in that row.
+    `places` gets, beside each tid, the place of that tidlist in that row. `cursors` and `row_starts` are scratch,
+    with an entry for each tidlist and for each position of a block.
     """
+    offsets, tids = tidlists
+    ends, out = rows.offsets[1:], rows.values
     starts, stops = offsets[:-1], offsets[1:]
     filled = 0
     for item in range(len(starts)):

@@ -1,247 +1,121 @@
-"""The periodic measures of a set of occurrences, given as a list or as a bitset."""
+"""The rules of periods, each written once, and counting the periods of lists of occurrences.
+
+Counts are *open* while more occurrences may follow: they lack the final period, and keep LAST_TICK instead.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
-from qpfdb.kernels.instructions import leading_zeros, popcount, trailing_zeros
-from qpfdb.kernels.jit import (
-    ALL,
-    ONE,
-    ZERO,
-    Ints,
-    Longs,
-    OutFlags,
-    OutLongs,
-    OutTable,
-    OutWords,
-    Table,
-    Words,
-    helper,
-    kernel,
-    unsigned,
-)
+from qpfdb.core.patterns import COUNTS, FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT, UNCOVERED
+from qpfdb.kernels.jit import Ints, Longs, OutFlags, OutLongs, OutTable, Rows, helper, kernel, unsigned
 
-# A ruler describes the ticks of a bitset's positions. Entry k is the longest gap that can lack an aligned
-# block of 2**k zero bits, and entry SHARED counts the ticks if positions share them; then only entry 0 is set.
-BLOCK_SIZES = SHARED = 7
-RULER_SIZE = 8
-# The row of an open measures table that holds the tick of the last occurrence.
-LAST_TICK = 6
+# The row of a table of open counts that holds the tick of the last occurrence, or 0.
+LAST_TICK = COUNTS
+
+
+class Thresholds(NamedTuple):
+    """What a search tests each pattern against."""
+
+    min_count: int
+    # In ticks, or 0 in a run without a period.
+    max_period: int = 0
+    # The window's ticks are numbered 1 to `span`.
+    span: int = 0
+    # The minimum ratio, as a fraction with 31-bit terms.
+    ratio_top: int = 0
+    ratio_bottom: int = 1
+    # No frequent pattern has fewer periods.
+    fewest_periods: int = 0
+    max_uncovered: int = 2**63 - 1
 
 
 @helper
-def is_potential(interesting: int, periods: int, fewest_periods: int, top: int, bottom: int) -> bool:
-    """Whether a frequent superset could reach the ratio `top / bottom`: the paper's mai test.
+def meets_ratio(interesting: Any, periods: Any, thresholds: Thresholds) -> Any:
+    return interesting * thresholds.ratio_bottom >= thresholds.ratio_top * periods
+
+
+@helper
+def may_reach_ratio(interesting: int, periods: int, thresholds: Thresholds) -> bool:
+    """Whether a frequent superset could reach the ratio: the paper's mai test.
 
     A superset gains no interesting period, has at least `fewest_periods`, and keeps at least one long
     period if there is one.
     """
-    return interesting * bottom >= top * max(fewest_periods, min(periods, interesting + 1))
-
-
-@kernel
-def mark_potential(table: Table, fewest_periods: int, top: int, bottom: int, out: OutFlags) -> None:
-    for column in range(len(out)):
-        out[column] = is_potential(table[INTERESTING, column], table[PERIODS, column], fewest_periods, top, bottom)
+    return meets_ratio(interesting, max(thresholds.fewest_periods, min(periods, interesting + 1)), thresholds)
 
 
 @helper
-def add_occurrences(positions: Ints, ticks: Longs, max_period: int, table: OutTable, column: int) -> None:
-    """Extend an open column of measures, one without its final period, by later occurrences."""
+def is_potential(counts: Longs, thresholds: Thresholds) -> bool:
+    """Whether a frequent pattern with these counts, or a superset of it, could be a result."""
+    return counts[UNCOVERED] <= thresholds.max_uncovered and may_reach_ratio(
+        counts[INTERESTING], counts[PERIODS], thresholds
+    )
+
+
+@helper
+def overdue(gap: int, max_period: int) -> int:
+    """How many ticks a gap after an occurrence leaves uncovered."""
+    return max(gap - max_period, 0)
+
+
+@helper
+def uncovered_between(previous: int, tick: int, max_period: int) -> int:
+    """The uncovered ticks before `tick`, since the occurrence at `previous` or, if that is 0, since the start."""
+    return overdue(tick - previous, max_period) if previous else tick - 1
+
+
+@helper
+def add_final_period(counts: OutLongs, last_tick: int, thresholds: Thresholds) -> None:
+    """Close one pattern's counts with the period from its last occurrence to the end of the window."""
+    final = thresholds.span - last_tick
+    counts[INTERESTING] += final <= thresholds.max_period
+    counts[PERIODS] += 1
+    counts[PERIODICITY] = max(counts[PERIODICITY], final)
+    counts[UNCOVERED] += uncovered_between(last_tick, thresholds.span + 1, thresholds.max_period)
+
+
+@helper
+def add_occurrences(positions: Ints, ticks: Longs, max_period: int, counts: OutLongs) -> None:
+    """Extend one pattern's open counts by later occurrences. The support is left as it is."""
     if not len(positions):
         return
-    previous, longest = table[LAST_TICK, column], table[PERIODICITY, column]
-    periods = long = 0
+    previous, longest = counts[LAST_TICK], counts[PERIODICITY]
+    periods = long = uncovered = 0
+    if not previous:
+        # The loop treats the start of the window as an occurrence, but the start covers no tick.
+        first = ticks[positions[0]]
+        uncovered = uncovered_between(0, first, max_period) - overdue(first, max_period)
+        counts[FIRST] = positions[0]
     for at in range(len(positions)):
         tick = ticks[unsigned(positions[at])]
         gap = tick - previous
         previous = tick
         periods += gap > 0
         long += gap > max_period
+        uncovered += overdue(gap, max_period)
         longest = max(longest, gap)
-    if not table[PERIODS, column]:
-        table[FIRST, column] = positions[0]
-    table[INTERESTING, column] += periods - long
-    table[PERIODS, column] += periods
-    table[PERIODICITY, column] = longest
-    table[LAST, column] = positions[len(positions) - 1]
-    table[LAST_TICK, column] = previous
+    counts[INTERESTING] += periods - long
+    counts[PERIODS] += periods
+    counts[PERIODICITY] = longest
+    counts[UNCOVERED] += uncovered
+    counts[LAST] = positions[len(positions) - 1]
+    counts[LAST_TICK] = previous
 
 
 @kernel
-def measure_tidlists(offsets: Longs, tids: Ints, ticks: Longs, max_period: int, table: OutTable) -> None:
-    """The open measures of each tidlist."""
-    for column in range(len(offsets) - 1):
-        table[SUPPORT, column] = offsets[column + 1] - offsets[column]
-        add_occurrences(tids[offsets[column] : offsets[column + 1]], ticks, max_period, table, column)
+def count_periods(tidlists: Rows, ticks: Longs, thresholds: Thresholds, table: OutTable, potential: OutFlags) -> None:
+    """Fill a column of `table`, which starts at 0, with each tidlist's closed counts, and mark the potential ones."""
+    for column in range(len(potential)):
+        own, counts = tidlists.values[tidlists.offsets[column] : tidlists.offsets[column + 1]], table[:, column]
+        counts[SUPPORT] = len(own)
+        add_occurrences(own, ticks, thresholds.max_period, counts)
+        add_final_period(counts, counts[LAST_TICK], thresholds)
+        potential[column] = is_potential(counts, thresholds)
 
 
-@helper
-def blank_ruler(ruler: OutLongs) -> None:
-    """A ruler that promises nothing, so every bit is visited. For sparse bitsets that is the quickest way."""
-    for level in range(BLOCK_SIZES):
-        ruler[level] = 2**63 - 1
-    ruler[SHARED] = 0
-
-
-@helper
-def make_ruler(ticks: Longs, ruler: OutLongs, tick_ends: OutWords) -> None:
-    """Fill a ruler for these ticks, and mark in `tick_ends` the last position of each tick."""
-    last = len(ticks) - 1
-    repeats = 0
-    for word in range((last >> 6) + 1):
-        ends = ALL
-        for position in range(word << 6, min((word + 1) << 6, last)):
-            same = ticks[unsigned(position)] == ticks[unsigned(position + 1)]
-            ends ^= unsigned(same) << unsigned(position & 63)
-        tick_ends[word] = ends
-        repeats += popcount(~ends)
-    ruler[SHARED] = len(ticks) - repeats if repeats else 0
-    for level in range(1 if repeats else BLOCK_SIZES):
-        size = 1 << level
-        longest = 0
-        for start in range(0, last, size):
-            longest = max(longest, ticks[unsigned(min(start + 2 * size - 1, last))] - ticks[unsigned(start)])
-        ruler[level] = longest
-
-
-@helper
-def _occupied_ticks(word: Any, ends: Any, carry: Any) -> tuple[Any, Any]:
-    """The last position of each tick that has a bit, and the carry to the next word. Adding ones moves bits there."""
-    total = (word & ~ends) + ~ends + carry
-    return (total | word) & ends, unsigned((total < ~ends) | ((total == ~ends) & (carry == ONE)))
-
-
-@helper
-def _walk_missing_ticks(
-    bits: Words, ticks: Longs, tick_ends: Words, first: int, last: int, max_period: int
-) -> tuple[int, int, int]:
-    """Visit each tick between the first and last bit that has none: (occupied ticks, long gaps, the longest)."""
-    occupied = long = longest = latest = 0
-    counted = -1
-    carry = ZERO
-    for at in range(first >> 6, len(bits)):
-        word, carry = _occupied_ticks(bits[unsigned(at)], tick_ends[unsigned(at)], carry)
-        occupied += popcount(word)
-        missing = tick_ends[unsigned(at)] & ~word
-        while missing:
-            position = (at << 6) + trailing_zeros(missing)
-            earlier = word & ~(ALL << unsigned(position & 63))
-            missing &= missing - ONE
-            if first < position < last:
-                before = (at << 6) + 63 - leading_zeros(earlier) if earlier else latest
-                gap = ticks[unsigned(position + 1)] - ticks[unsigned(before)]
-                longest = max(longest, gap)
-                # Several missing ticks in a row are one gap.
-                long += (gap > max_period) & (before != counted)
-                counted = before if gap > max_period else counted
-        latest = (at << 6) + 63 - leading_zeros(word) if word else latest
-    return occupied, long, longest
-
-
-@helper
-def _walk_bits(bits: Words, ticks: Longs, ruler: Longs, tick_ends: Words, max_period: int) -> tuple[int, int, int]:
-    """Visit each tick that has a bit: (periods, long ones, the longest), all but the final period."""
-    previous = periods = long = longest = 0
-    carry = ZERO
-    for at in range(len(bits)):
-        word = bits[at]
-        if ruler[SHARED]:
-            word, carry = _occupied_ticks(word, tick_ends[at], carry)
-        while word:
-            tick = ticks[unsigned((at << 6) + trailing_zeros(word))]
-            word &= word - ONE
-            gap = tick - previous
-            previous = tick
-            periods += gap > 0
-            long += gap > max_period
-            longest = max(longest, gap)
-    return periods, long, longest
-
-
-@helper
-def _holes(word: Any, tops: Any) -> Any:
-    """Of the top bits of the word's blocks, those whose block is all zeros."""
-    return ~(((word & ~tops) + ~tops) | word) & tops
-
-
-@helper
-def _scan_holes(bits: Words, ticks: Longs, first: int, last: int, level: int, max_period: int) -> tuple[int, int]:
-    """Visit each gap that holds an aligned block of 2**level zeros: (long ones, the longest)."""
-    size = unsigned(1 << level)
-    tops = (ALL // (ALL >> (unsigned(64) - size))) << (size - ONE)
-    long = longest = 0
-    at, last_word = first >> 6, last >> 6
-    ahead = ALL << unsigned(first & 63)
-    while at <= last_word:
-        if level > 3 and not at & 7 and at + 8 <= last_word:
-            # Large holes are rare, so look at several words at once.
-            eight, any_hole = bits[at : at + 8], ZERO
-            for lane in range(8):
-                any_hole |= _holes(eight[lane], tops)
-            if not any_hole:
-                at += 8
-                ahead = ALL
-                continue
-        word = bits[unsigned(at)]
-        holes = _holes(word, tops) & ahead
-        if not holes:
-            at += 1
-            ahead = ALL
-            continue
-        hole = trailing_zeros(holes)
-        if (at << 6) + hole > last:
-            break
-        back, before = at, word & ~(ALL << unsigned(hole))
-        while not before:
-            back -= 1
-            before = bits[unsigned(back)]
-        after = word & (ALL << unsigned(hole))
-        while not after:
-            at += 1
-            after = bits[unsigned(at)]
-        ahead = ALL << unsigned(trailing_zeros(after))
-        gap = (
-            ticks[unsigned((at << 6) + trailing_zeros(after))]
-            - ticks[unsigned((back << 6) + 63 - leading_zeros(before))]
-        )
-        long += gap > max_period
-        longest = max(longest, gap)
-    return long, longest
-
-
-@helper
-def measure_bits(
-    bits: Words, ticks: Longs, ruler: Longs, tick_ends: Words, span: int, max_period: int, node: OutLongs
-) -> None:
-    """Fill the measures in `node`, which comes with its SUPPORT and its parent's PERIODICITY."""
-    low, high = 0, len(bits) - 1
-    while not bits[low]:
-        low += 1
-    while not bits[high]:
-        high -= 1
-    first = (low << 6) + trailing_zeros(bits[low])
-    last = (high << 6) + 63 - leading_zeros(bits[high])
-    final = span - ticks[last]
-    known = max(node[PERIODICITY], ticks[first], final)
-    # Gaps up to this length change no measure, so the scan may pass over them.
-    harmless = min(known, max_period)
-    level = BLOCK_SIZES - 1
-    while level >= 0 and ruler[level] > harmless:
-        level -= 1
-    if len(bits) < ruler[SHARED] < node[SUPPORT] and ruler[0] <= harmless:
-        periods, long, longest = _walk_missing_ticks(bits, ticks, tick_ends, first, last, max_period)
-        long += ticks[first] > max_period
-    elif ruler[SHARED] or level < 0 or node[SUPPORT] << level < len(bits) << 5:
-        periods, long, longest = _walk_bits(bits, ticks, ruler, tick_ends, max_period)
-    else:
-        long, longest = _scan_holes(bits, ticks, first, last, level, max_period)
-        periods = node[SUPPORT]
-        long += ticks[first] > max_period
-    node[PERIODS] = periods + 1
-    node[INTERESTING] = periods - long + (final <= max_period)
-    node[PERIODICITY] = max(known, longest)
-    node[FIRST] = first
-    node[LAST] = last
+@kernel
+def close_counts(table: OutTable, thresholds: Thresholds) -> None:
+    """Add the final period to each column of open counts."""
+    for column in range(table.shape[1]):
+        add_final_period(table[:, column], table[LAST_TICK, column], thresholds)

@@ -8,12 +8,14 @@ Pushing a list up is then one write for each tid, and lists never need merging o
 
 from __future__ import annotations
 
-from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT
-from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
-from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutTable, Table, helper, kernel, unsigned
-from qpfdb.kernels.periods import LAST_TICK, add_occurrences, is_potential
+from typing import NamedTuple
 
-# A list has a column for each item: its open measures, its id, where its tids are, and its range of nodes.
+from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODS, SUPPORT
+from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
+from qpfdb.kernels.jit import Ints, Longs, OutFamilies, OutInts, OutLongs, OutTable, Rows, Table, helper, kernel, unsigned
+from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, is_potential, may_reach_ratio, meets_ratio
+
+# A list has a column for each item: its open counts, its id, where its tids are, and its range of nodes.
 ITEM, TIDS, FIRST_NODE, END_NODE, LIST_ROWS = range(LAST_TICK + 1, LAST_TICK + 6)
 # What the stack remembers of each tree: its columns, where it and the unused pool begin, its free items.
 BEGIN, CURRENT, END, TREE, UNUSED, FREE, FRAME_SIZE = range(7)
@@ -23,6 +25,52 @@ ROOT, LAST_ROOT, DEPTH, ROWS, STATE_SIZE = range(5)
 # A scan asks after every so many tids whether it may stop.
 _SCAN_STRIDE = 128
 _VISIT_OVERHEAD = 32
+
+
+class QpfList(NamedTuple):
+    """The window's potential items, most frequent first."""
+
+    ids: Ints
+    # A column for each item.
+    counts: Table
+    tidlists: Rows
+    # The tick of each window position.
+    ticks: Longs
+
+
+class QpfTree(NamedTuple):
+    """The window's tree. Item `i`'s nodes start at `node_offsets[i]`."""
+
+    nodes: OutInts
+    node_offsets: OutLongs
+    tails: OutInts
+
+
+class Limits(NamedTuple):
+    max_length: int
+    # So many items, which are not in the tree, begin every pattern.
+    required: int
+    # A call pauses after about so many array entries.
+    budget: int
+
+
+class Growth(NamedTuple):
+    """The stack of conditional trees under one root. There, a tid is a place in the root's own tid-list."""
+
+    frames: OutTable
+    # The current pattern's items, and those that are in all of its transactions.
+    pattern: OutInts
+    free: OutInts
+    # One for each item.
+    cursors: OutLongs
+    # One for each tid.
+    tails: OutInts
+    ticks: OutLongs
+    # The lists of all the trees, side by side.
+    lists: OutTable
+    # Tid-lists and trees. Both arrays must hold twice the root's tid-list.
+    pool: OutInts
+    scratch: OutInts
 
 
 @helper
@@ -44,20 +92,11 @@ def _insert(item: int, tids: Ints, first_node: int, tails: OutInts, children: Ou
 
 
 @kernel
-def insert_items(
-    offsets: Longs,
-    tids: Ints,
-    start: int,
-    stop: int,
-    node_offsets: OutLongs,
-    tails: OutInts,
-    children: OutInts,
-    tree: OutInts,
-) -> None:
-    """Add items `start` to `stop` to the window's tree. `tails` and `children` start at 0."""
+def insert_items(tidlists: Rows, start: int, stop: int, children: OutInts, tree: QpfTree) -> None:
+    """Add items `start` to `stop` to the window's tree. Its tails, and each node's newest child, start at 0."""
     for item in range(start, stop):
-        own = tids[offsets[item] : offsets[item + 1]]
-        node_offsets[item + 1] = _insert(item, own, node_offsets[item], tails, children, tree)
+        own = tidlists.values[tidlists.offsets[item] : tidlists.offsets[item + 1]]
+        tree.node_offsets[item + 1] = _insert(item, own, tree.node_offsets[item], tree.tails, children, tree.nodes)
 
 
 @helper
@@ -127,37 +166,24 @@ def _map_tids(
 
 
 @helper
-def _scan(
-    tids: Ints,
-    ticks: Longs,
-    span: int,
-    max_period: int,
-    fewest_periods: int,
-    top: int,
-    bottom: int,
-    lists: OutTable,
-    column: int,
-) -> bool:
-    """Measure a tid-list into a column, and say whether its pattern is potential.
+def _scan(tids: Ints, ticks: Longs, thresholds: Thresholds, counts: OutLongs) -> bool:
+    """Count a tid-list's periods, and say whether its pattern is potential.
 
-    The scan stops once the periods left can neither lift the pattern to the ratio nor change that answer.
-    The measures are then partial, but fail the ratio just as the whole ones would.
+    The scan stops once the periods left can neither lift the pattern to the ratio nor change the mai test.
+    The counts are then partial, but fail the ratio just as the whole ones would.
     """
     for row in range(INTERESTING, LAST_TICK + 1):
-        lists[row, column] = 0
+        counts[row] = 0
     for start in range(0, len(tids), _SCAN_STRIDE):
-        interesting, periods, left = lists[INTERESTING, column], lists[PERIODS, column], len(tids) - start + 1
-        if (interesting + left) * bottom < top * (periods + left):
-            if is_potential(interesting, periods, fewest_periods, top, bottom):
+        interesting, periods, left = counts[INTERESTING], counts[PERIODS], len(tids) - start + 1
+        if not meets_ratio(interesting + left, periods + left, thresholds):
+            if may_reach_ratio(interesting, periods, thresholds):
                 return True
-            if not is_potential(interesting + left, periods + left, fewest_periods, top, bottom):
+            if not may_reach_ratio(interesting + left, periods + left, thresholds):
                 return False
-        add_occurrences(tids[start : start + _SCAN_STRIDE], ticks, max_period, lists, column)
-    final = span - lists[LAST_TICK, column]
-    lists[INTERESTING, column] += final <= max_period
-    lists[PERIODS, column] += 1
-    lists[PERIODICITY, column] = max(lists[PERIODICITY, column], final)
-    return is_potential(lists[INTERESTING, column], lists[PERIODS, column], fewest_periods, top, bottom)
+        add_occurrences(tids[start : start + _SCAN_STRIDE], ticks, thresholds.max_period, counts)
+    add_final_period(counts, counts[LAST_TICK], thresholds)
+    return is_potential(counts, thresholds)
 
 
 @helper
@@ -187,47 +213,24 @@ def _push_up(frame: Longs, lists: Table, tails: OutInts, pool: Ints) -> None:
 
 @kernel
 def grow(
-    items: Ints,
-    measures: Table,
-    tid_offsets: Longs,
-    window_tids: Ints,
-    node_offsets: Longs,
-    window_tree: Ints,
-    window_tails: Ints,
-    window_ticks: Longs,
-    span: int,
-    max_period: int,
-    fewest_periods: int,
-    top: int,
-    bottom: int,
-    min_count: int,
-    max_length: int,
-    required: int,
-    budget: int,
+    qpf_list: QpfList,
+    qpf_tree: QpfTree,
+    thresholds: Thresholds,
+    limits: Limits,
     state: OutLongs,
-    frames: OutTable,
-    pattern: OutInts,
-    free: OutInts,
-    cursors: OutLongs,
-    tails: OutInts,
-    ticks: OutLongs,
-    lists: OutTable,
-    pool: OutInts,
-    scratch: OutInts,
-    out_offsets: OutLongs,
-    out_items: OutInts,
-    out_fixed: OutInts,
-    out_measures: OutTable,
+    growth: Growth,
+    out: OutFamilies,
 ) -> int:
-    """Emit the families that end in the roots of `state`, until done, paused or short of room.
-
-    `pattern` starts with the `required` items, and `max_period` is 0 in a run without one. Under a root,
-    tids are places in the root's own tid-list. `pool` and `scratch` must each hold twice that list.
-    """
+    """Emit the families that end in the roots of `state`, until done, paused or short of room."""
+    items, item_counts, (tid_offsets, window_tids), window_ticks = qpf_list
+    window_tree, node_offsets, window_tails = qpf_tree
+    frames, pattern, free, cursors, tails, ticks, lists, pool, scratch = growth
+    max_length, required, budget = limits
+    min_count, max_period = thresholds.min_count, thresholds.max_period
     work = 0
     while state[ROOT] >= state[LAST_ROOT]:
         root, depth, row = state[ROOT], state[DEPTH], state[ROWS]
-        if work > budget or row == len(out_fixed) or out_offsets[row] + len(pattern) > len(out_items):
+        if work > budget or row == len(out.fixed) or out.offsets[row] + len(pattern) > len(out.items):
             return PAUSED
         positions = window_tids[tid_offsets[root] : tid_offsets[root + 1]]
         if depth < 0:
@@ -237,8 +240,8 @@ def grow(
                 if max_period:
                     ticks[at] = window_ticks[unsigned(positions[at])]
             _lift(window_tree, node_offsets[root + 1], tails[: len(positions)], scratch)
-            for measure in range(len(measures)):
-                lists[measure, 0] = measures[measure, root]
+            for field in range(len(item_counts)):
+                lists[field, 0] = item_counts[field, root]
             lists[ITEM, 0], lists[TIDS, 0] = items[root], 0
             lists[FIRST_NODE, 0], lists[END_NODE, 0] = node_offsets[root], node_offsets[root + 1]
             frames[0, BEGIN] = frames[0, CURRENT] = frames[0, TREE] = frames[0, FREE] = 0
@@ -300,7 +303,7 @@ def grow(
                 for field in (SUPPORT, ITEM, TIDS):
                     lists[field, kept] = lists[field, candidate]
                 own = pool[lists[TIDS, kept] :][: lists[SUPPORT, kept]]
-                kept += not max_period or _scan(own, ticks, span, max_period, fewest_periods, top, bottom, lists, kept)
+                kept += not max_period or _scan(own, ticks, thresholds, lists[:, kept])
             below[BEGIN], below[CURRENT], below[END] = frame[END], kept - 1, kept
             below[TREE], below[FREE] = unused, free_count
             if kept > frame[END] + 1 and length + 1 < max_length:
@@ -309,15 +312,15 @@ def grow(
         else:
             frame[CURRENT] -= 1
 
-        if not max_period or lists[INTERESTING, column] * bottom >= top * lists[PERIODS, column]:
-            start = out_offsets[row]
+        if not max_period or meets_ratio(lists[INTERESTING, column], lists[PERIODS, column], thresholds):
+            start = out.offsets[row]
             for at in range(length):
-                out_items[start + at] = pattern[at]
+                out.items[start + at] = pattern[at]
             for at in range(free_count):
-                out_items[start + length + at] = free[at]
-            out_offsets[row + 1], out_fixed[row] = start + length + free_count, length
-            for measure in range(len(out_measures)):
-                value = lists[measure, column]
-                out_measures[measure, row] = positions[value] if depth and FIRST <= measure <= LAST else value
+                out.items[start + length + at] = free[at]
+            out.offsets[row + 1], out.fixed[row] = start + length + free_count, length
+            for field in range(len(out.counts)):
+                value = lists[field, column]
+                out.counts[field, row] = positions[value] if depth and FIRST <= field <= LAST else value
             state[ROWS] = row + 1
     return DONE

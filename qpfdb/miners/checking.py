@@ -8,26 +8,26 @@ import numpy as np
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.errors import MinerError, QpfdbError
-from qpfdb.core.patterns import Patterns
 from qpfdb.core.ragged import Ragged
 from qpfdb.miners.families import Families
-from qpfdb.miners.measures import Counter
+from qpfdb.counting.counter import Counter, meets
+from qpfdb.miners.eclat import Eclat
+from qpfdb.miners.qpf_growth import QpfGrowth
 from qpfdb.miners.protocol import Miner, PatternBatch
-from qpfdb.miners.source import Source
+from qpfdb.counting.source import Source
 
 
 def checked_families(miner: Miner, source: Source, criteria: ResolvedCriteria) -> Iterator[Families]:
-    """What the miner finds that meets the thresholds, measured."""
-    checker = None
+    """What the miner finds that has the minimum support and ratio, with its counts."""
+    # Only these very classes are trusted to count. A subclass could change anything.
+    if type(miner) is Eclat or type(miner) is QpfGrowth:
+        yield from miner.families(source, criteria)
+        return
     try:
+        checker = _Checker(source, criteria)
         for batch in miner.mine(source, criteria):
-            if isinstance(batch, Families):
-                yield batch
-            else:
-                checker = checker or _Checker(source, criteria)
-                yield checker.measured(batch)
-        if checker:
-            checker.check_distinct()
+            yield checker.counted(batch)
+        checker.check_distinct()
     except (QpfdbError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
@@ -53,9 +53,9 @@ class _Checker:
         self._item_codes = np.random.default_rng(0).integers(0, 2**64, (len(source.names), 2), np.uint64)
         self._codes = [np.empty((0, 2), np.uint64)]
 
-    def measured(self, batch: object) -> Families:
+    def counted(self, batch: object) -> Families:
         items, support = self._arrays(batch)
-        patterns = Patterns(items, self._counter.measure(items))
+        patterns = self._counter.count(items)
         wrong = np.flatnonzero((patterns.support != support) | (patterns.support < self._criteria.min_count))
         if len(wrong):
             row = wrong[0]
@@ -65,7 +65,7 @@ class _Checker:
             )
         if len(items):
             self._codes.append(np.add.reduceat(self._item_codes[items.values], items.offsets[:-1]))
-        return Families.of(patterns.take(patterns.meets(self._criteria.min_count, self._criteria.min_ratio)))
+        return Families.of(patterns.take(meets(patterns, self._criteria)))
 
     def _arrays(self, batch: object) -> tuple[Ragged, np.ndarray]:
         if not isinstance(batch, PatternBatch) or not isinstance(batch.items, Ragged):

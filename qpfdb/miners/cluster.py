@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from qpfdb.core.errors import InputError, MinerError
-from qpfdb.core.patterns import FIRST, LAST
+from qpfdb.core.patterns import FIRST, LAST, POSITION_NAMES
 from qpfdb.core.ragged import Ints, Longs, Ragged
-from qpfdb.kernels.eclat_arrays import EVERY, MODE
+from qpfdb.kernels.eclat_arrays import EVERY
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.eclat_tasks import TASKS_PER_THREAD, Index, Problem, Task, step
 from qpfdb.miners.families import Families
-from qpfdb.miners.source import rows_of
-from qpfdb.miners.workers import run_tasks
+from qpfdb.counting.source import rows_of
+from qpfdb.counting.workers import run_tasks
 
 _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30
@@ -43,7 +43,7 @@ class Projection:
         wanted = np.zeros(whole.size, np.bool_)
         wanted[whole.tidlists.slice(first, stop).values] = True
         positions = np.flatnonzero(wanted).astype(np.int32)
-        count = stop if whole.settings[MODE] == EVERY else len(whole.items)
+        count = stop if whole.goal.mode == EVERY else len(whole.items)
         rows = rows.take(positions)
         tidlists = rows.keep_values(rows.values < count).inverted(count)
         roots, ticks = whole.roots[:, :count].copy(), whole.ticks
@@ -52,7 +52,7 @@ class Projection:
                 np.searchsorted(positions, roots[FIRST : LAST + 1]),
                 ticks[positions],
             )
-        problem = Problem(whole.items[:count], roots, tidlists, len(positions), ticks, whole.settings)
+        problem = Problem(whole.items[:count], roots, tidlists, len(positions), ticks, whole.thresholds, whole.goal)
         return cls(problem, positions, np.array([first, stop]))
 
 
@@ -65,13 +65,13 @@ def remote_step(projection: Projection) -> tuple[Families, Projection | None]:
         found, task = step(task)
         parts.append(found)
     found = Families.concat(parts)
-    ends = found.rows.measures[FIRST : LAST + 1]
-    ends[:] = projection.positions[ends]
+    for name in POSITION_NAMES if found.rows.is_periodic else ():
+        found.rows[name][:] = projection.positions[found.rows[name]]
     return found, replace(projection, state=task.state, room=task.room) if task else None
 
 
-class ClusterEclat(Eclat):
-    """Eclat whose search runs on the workers of a Dask client."""
+class _Cluster:
+    """The workers of a Dask client."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -114,14 +114,14 @@ class _Reply:
 
 
 @contextmanager
-def cluster_miner(scheduler: Any) -> Iterator[ClusterEclat]:
+def cluster_miner(scheduler: Any) -> Iterator[Eclat]:
     """The default miner on a Dask client, or on the scheduler at an address."""
     client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
     if getattr(client, "status", None) != "running":
         raise InputError("scheduler must be an address such as 'tcp://127.0.0.1:8786', or an open distributed.Client.")
     try:
         _check_workers(client)
-        yield ClusterEclat(client)
+        yield Eclat(_Cluster(client).search)
     finally:
         if client is not scheduler:
             client.close()

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from qpfdb.core.patterns import SUPPORT, Patterns
+from qpfdb.core.patterns import SUPPORT
 from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.kernels import DONE, NEEDS_ROOM
 from qpfdb.kernels import eclat as kernel
 from qpfdb.kernels import eclat_arrays as arrays
 from qpfdb.kernels.instructions import LANES
-from qpfdb.kernels.periods import RULER_SIZE
-from qpfdb.miners.families import Families
-from qpfdb.miners.source import bitsets_of, rows_of
-from qpfdb.miners.workers import Threads, run_tasks
+from qpfdb.kernels.bit_periods import GAPS_SIZE, Ruler
+from qpfdb.kernels.jit import as_rows
+from qpfdb.kernels.periods import Thresholds
+from qpfdb.miners.families import Families, room_for_families
+from qpfdb.counting.source import bitsets_of, rows_of
+from qpfdb.counting.workers import Threads, run_tasks
 
 # An item in one transaction of every so many is searched on bitsets over the whole window.
 _DENSE_SHARE = 4
@@ -28,18 +29,19 @@ _STEP_ROWS = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What to search. Items are ranks into `items`, and `roots` has the measures of each."""
+    """What to search. Items are ranks into `items`, and `roots` has the counts of each."""
 
     items: Ints
     roots: Longs
     tidlists: Ragged
     size: int
     ticks: Longs
-    settings: Longs
+    thresholds: Thresholds
+    goal: arrays.Goal
 
     def root_ranges(self, wanted: int) -> list[tuple[int, int]]:
         """The roots in about `wanted` ranges. A root's work grows with its support and with its rank."""
-        first, count = max(int(self.settings[arrays.REQUIRED]) - 1, 0), len(self.items)
+        first, count = max(self.goal.required - 1, 0), len(self.items)
         work = np.cumsum(self.roots[SUPPORT, first:] * np.log2(np.arange(2, count - first + 2)))
         cuts = np.searchsorted(work, work[-1] * np.arange(1, wanted) / max(wanted, 1)) + first
         return list(pairwise(sorted({first, count, *cuts.tolist()})))
@@ -60,7 +62,7 @@ class Index:
         tidlists, size, count = problem.tidlists, problem.size, len(problem.items)
         dense = int(np.count_nonzero(problem.roots[SUPPORT] * _DENSE_SHARE >= size))
         # Closed and maximal searches look at rarer items too, so they need bitsets for all or none.
-        if problem.settings[arrays.MODE] != arrays.EVERY and dense < count:
+        if problem.goal.mode != arrays.EVERY and dense < count:
             dense = 0
         rows, places = rows_of(tidlists, size, threads) if dense < count else (Ragged.of([]), np.empty(0, np.int32))
         return cls(problem, dense, bitsets_of(tidlists.slice(0, dense), size, threads), rows, places)
@@ -83,29 +85,30 @@ def step(task: Task) -> tuple[Families, Task | None]:
     state[: len(task.state)] = task.state
     root = state[arrays.ROOT]
     size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
-    capacity = task.room * (4 * count + 256)
-    offsets, fixed = pooled(_STEP_ROWS + 1, np.int64), pooled(_STEP_ROWS, np.int32)
-    items, measures = pooled(12 * _STEP_ROWS + count, np.int32), pooled((len(problem.roots), _STEP_ROWS), np.int64)
-    offsets[0] = 0
+    capacity, words = task.room * (4 * count + 256), size // 64 + 1
+    entries = task.room * min(size * count + LANES, 16 * size + 2**16)
+    stack = arrays.Stack(
+        levels=pooled((count + 2, arrays.LEVEL_SIZE), np.int64),
+        order=pooled(capacity, np.int32),
+        nodes=pooled((capacity, arrays.NODE_SIZE), np.int64),
+        pool=pooled(task.room * min(capacity * words, 2**22), np.uint64),
+        pattern=pooled(count, np.int32),
+        perfect=pooled(count + 1, np.int32),
+    )
+    out = room_for_families(_STEP_ROWS, count, len(problem.roots))
     status = kernel.search(
-        problem.tidlists.offsets, problem.tidlists.values, index.places, index.rows.offsets, index.rows.values,
-        index.bitsets, index.dense, problem.ticks, problem.items, problem.roots, problem.settings, state,
-        pooled((count + 2, arrays.LEVEL_SIZE), np.int64),
-        pooled((capacity, arrays.NODE_SIZE), np.int64),
-        pooled(task.room * min(capacity * (size // 64 + 1), 2**22), np.uint64),
-        pooled(capacity, np.int32),
-        np.zeros(count, np.int32),
-        pooled(task.room * 2 * min(size * count + LANES, 16 * size + 2**16), np.int32),
-        pooled(2 * count + 1, np.int32),
-        pooled(size + 1, np.int32),
-        pooled(size + RULER_SIZE, np.int64),
-        pooled(size // 64 + 1, np.uint64),
-        offsets, items, fixed, measures,
-    )  # fmt: skip
-    rows = state[arrays.ROWS]
-    found = Families.of(Patterns(Ragged(offsets[: rows + 1], items[: offsets[rows]]), measures[:, :rows]), fixed[:rows])
-    if rows < _STEP_ROWS // 4:
-        found = deepcopy(found)  # A few rows must not keep whole buffers alive.
+        arrays.Items(problem.items, problem.roots, as_rows(problem.tidlists), index.dense, index.bitsets),
+        arrays.Baskets(as_rows(index.rows), index.places, problem.ticks),
+        problem.thresholds,
+        problem.goal,
+        state,
+        arrays.Projection(np.zeros(count, np.int32), *pooled((2, entries), np.int32), pooled(size + 1, np.int32)),
+        stack,
+        Ruler(pooled(size, np.int64), pooled(GAPS_SIZE, np.int64), pooled(words, np.uint64)),
+        out,
+    )
+    rows = int(state[arrays.ROWS])
+    found = Families.written(out, rows, compact=rows < _STEP_ROWS // 4)
     if status == DONE:
         return found, None
     state[arrays.ROWS] = state[arrays.WORK] = 0

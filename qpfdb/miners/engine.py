@@ -1,92 +1,134 @@
-"""From a miner, a source and criteria to the final patterns, in pieces of bounded size."""
+"""From a miner, a population and criteria to the final patterns, in pieces of bounded size.
+
+The steps are: search, the measures' thresholds, narrowing, top k, counting, and last the other measures' columns.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
-import pyarrow as pa
 
 from qpfdb.core.criteria import ResolvedCriteria
-from qpfdb.core.patterns import Patterns
+from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import progress
-from qpfdb.core.ragged import Ints, Mask
+from qpfdb.core.ragged import Ints
 from qpfdb.core.transactions import code_point_ranks
+from qpfdb.counting.population import Population
+from qpfdb.counting.workers import Threads
+from qpfdb.measures.judging import with_measures
+from qpfdb.measures.protocol import Measure
+from qpfdb.miners.bounded import BoundedSearch
 from qpfdb.miners.checking import checked_families
+from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.families import Families
+from qpfdb.miners.gating import Search, gated, hopeless_items
 from qpfdb.miners.narrowing import narrowed, too_many_patterns
 from qpfdb.miners.protocol import Miner
-from qpfdb.miners.source import Source
 from qpfdb.miners.top import top_patterns
-from qpfdb.miners.workers import Threads
 
 _HELD_BYTES = 128 * 2**20
 _PIECE_ENTRIES = 2**20
 _EARLY_ENTRIES = 2**23
 
 
-def find_patterns(miner: Miner, source: Source, criteria: ResolvedCriteria) -> Iterator[Patterns]:
+@dataclass(frozen=True)
+class Method:
+    """How to search, and what to work out for each pattern."""
+
+    miner: Miner
+    measures: Sequence[Measure] = ()
+    # The counts that the caller has no use for. Copying them to every pattern would be a good part of the work.
+    unwanted: tuple[str, ...] = ()
+
+    @property
+    def gates(self) -> list[Measure]:
+        """The measures that can make a pattern fail."""
+        return [measure for measure in self.measures if measure.has_threshold]
+
+
+def find_patterns(method: Method, population: Population, criteria: ResolvedCriteria) -> Iterator[PatternTable]:
     """The run's patterns, items in code-point order. A result past the limit raises before any is yielded."""
+    source, gates = population.source, method.gates
     if -1 in criteria.require or len(criteria.require) > criteria.max_length or not source.size:
         return
+    for measure in gates:
+        criteria = measure.tighten(criteria, source.timeline.span if source.timeline else 0)
+    population = population.of_items(np.flatnonzero(source.reader.support_bounds() >= criteria.min_count))
     source = replace(source, hidden=criteria.exclude)
     if criteria.require:
         source = source.holding(criteria.require)
-    frequent = source.reader.support_bounds() >= criteria.min_count
-    yield from final_patterns(partial(checked_families, miner, source), criteria, source.names, frequent, source.size)
+    prunes = any(measure.prunes for measure in gates)
+    # Eclat finds closed patterns directly, which saves more than bounds do.
+    finds_closed = (criteria.closed or criteria.maximal) and not any(measure.depends_on_items for measure in gates)
+    search: Search
+    if prunes and type(method.miner) is Eclat and method.miner.is_local and not finds_closed:
+        search = lambda asked: BoundedSearch(source, asked, gates, population).families()  # noqa: E731
+    else:
+        if prunes:
+            source = replace(source, hidden=(*source.hidden, *hopeless_items(gates, population, criteria)))
+        search = partial(checked_families, method.miner, source)
+    yield from final_patterns(search, method, population, criteria)
 
 
 def final_patterns(
-    measured: Callable[[ResolvedCriteria], Iterable[Families]],
-    criteria: ResolvedCriteria,
-    names: pa.Array,
-    possible: Mask,
-    size: int,
-) -> Iterator[Patterns]:
-    """Narrow, count and expand the families of `possible` items that `measured` finds in `size` transactions."""
+    search: Search, method: Method, population: Population, criteria: ResolvedCriteria
+) -> Iterator[PatternTable]:
+    """Measure, narrow, count and expand the families that `search` finds among the population's `items`."""
+    gates = method.gates
 
-    def search(criteria: ResolvedCriteria) -> Iterator[Families]:
-        return narrowed(measured(criteria), criteria)
+    def qualifying(criteria: ResolvedCriteria) -> Iterator[Families]:
+        return narrowed(gated(search, gates, population, criteria) if gates else search(criteria), criteria)
 
     @cache
     def ranks() -> Ints:
         # Sorting a whole catalogue could cost more than mining.
-        ranks = np.zeros(len(names), np.int32)
-        ranks[possible] = code_point_ranks(names.filter(possible))
+        ranks = np.zeros(len(population.source.names), np.int32)
+        ranks[population.items] = code_point_ranks(population.source.names.take(population.items))
         return ranks
 
     def results() -> Iterable[Families]:
         if criteria.top is None:
-            return search(criteria)
-        return filter(None, [top_patterns(search, criteria, criteria.top, size, ranks())])
+            return qualifying(criteria)
+        return filter(None, [top_patterns(qualifying, criteria, criteria.top, population.source.size, ranks())])
+
+    shared = [measure for measure in method.measures if not measure.depends_on_items]
+    own = [measure for measure in method.measures if measure.depends_on_items]
+
+    def pieces_of(batch: Families) -> Iterator[Families]:
+        rows = with_measures(batch.rows, shared, population)
+        return batch.with_rows(rows if own else rows.without(method.unwanted)).pieces(_PIECE_ENTRIES)
+
+    def finished(patterns: PatternTable) -> PatternTable:
+        return with_measures(patterns, own, population).without(method.unwanted) if own else patterns
 
     # Nothing is yielded until all is counted. Meanwhile a small result is expanded, and a middling one is held.
-    held: list[tuple[Families, list[Future[Patterns]]]] = []
+    held: list[tuple[Families, list[Future[PatternTable]]]] = []
     total = entries = held_bytes = 0
     for batch in results():
         total, entries, held_bytes = total + batch.count, entries + batch.entries, held_bytes + batch.nbytes
-        if max(total, _implied_count(batch, criteria)) > criteria.max_patterns:
+        if max(total, 0 if gates else _implied_count(batch, criteria)) > criteria.max_patterns:
             raise too_many_patterns(criteria)
         if batch.count and held_bytes <= _HELD_BYTES:
-            pieces = batch.pieces(_PIECE_ENTRIES) if entries <= _EARLY_ENTRIES else ()
+            pieces = pieces_of(batch) if entries <= _EARLY_ENTRIES else ()
             threads = Threads(criteria.threads, 4 * batch.entries)
             held.append((batch, [threads.submit(piece.expand, ranks()) for piece in pieces]))
     held.sort(key=lambda pair: pair[0].task)
     if entries <= _EARLY_ENTRIES and held_bytes <= _HELD_BYTES:
-        yield from (future.result() for _, futures in held for future in futures)
+        yield from (finished(future.result()) for _, futures in held for future in futures)
         return
     batches = [batch for batch, _ in held] if held_bytes <= _HELD_BYTES else results()
     del held
-    pieces = (piece for batch in batches if batch.count for piece in batch.pieces(_PIECE_ENTRIES))
+    pieces = (piece for batch in batches if batch.count for piece in pieces_of(batch))
     done = 0
     for patterns in Threads(criteria.threads, entries).map(lambda piece: piece.expand(ranks()), pieces):
         progress(f"Writing {total:,} patterns", done / total)
         done += len(patterns)
-        yield patterns
+        yield finished(patterns)
 
 
 def _implied_count(batch: Families, criteria: ResolvedCriteria) -> int:

@@ -11,22 +11,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpfdb.core.patterns import Patterns
+from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
-from qpfdb.kernels.families import count_members, list_members
+from qpfdb.kernels.families import FamilyRows, Listing, copy_to_members, count_members, list_members
+from qpfdb.kernels.jit import OutFamilies, OutRows, as_rows
 from qpfdb.kernels.instructions import LANES
+
+
+def room_for_families(rows: int, longest: int, counts: int) -> OutFamilies:
+    """Buffers for one step of a search: so many rows, of at most `longest` items and with so many counts each."""
+    offsets, items = pooled(rows + 1, np.int64), pooled(12 * rows + longest, np.int32)
+    offsets[0] = 0
+    return OutFamilies(offsets, items, pooled(rows, np.int32), pooled((counts, rows), np.int64))
 
 
 @dataclass(frozen=True, eq=False)
 class Families:
-    """Measured patterns that meet the thresholds, as compiled miners yield them.
+    """Counted patterns that meet the thresholds, as compiled miners yield them.
 
     A row stands for its first `fixed` items plus any of the others, from `shortest` to `longest` items in
     all. `reduced` says that the closed and maximal criteria are already applied. `task` orders batches
     that were found in parallel.
     """
 
-    rows: Patterns
+    rows: PatternTable
     fixed: Ints
     shortest: Ints
     longest: Ints
@@ -34,18 +42,25 @@ class Families:
     task: int = 0
 
     @classmethod
-    def of(cls, rows: Patterns, fixed: Ints | None = None) -> Families:
+    def of(cls, rows: PatternTable, fixed: Ints | None = None) -> Families:
         """Families of any length; with no `fixed`, each row is just itself."""
         lengths = rows.items.lengths.astype(np.int32)
         fixed = lengths if fixed is None else fixed
         return cls(rows, fixed, fixed, lengths)
 
     @classmethod
+    def written(cls, out: OutFamilies, rows: int, compact: bool) -> Families:
+        """The first rows of a search's buffers. With `compact` they are copied, so that the buffers can be freed."""
+        used = out.offsets[: rows + 1], out.items[: out.offsets[rows]], out.fixed[:rows], out.counts[:, :rows]
+        offsets, items, fixed, counts = (array.copy() for array in used) if compact else used
+        return cls.of(PatternTable.counted(Ragged(offsets, items), counts), fixed)
+
+    @classmethod
     def concat(cls, parts: Sequence[Families]) -> Families:
         if len(parts) == 1:
             return parts[0]
         return cls(
-            Patterns.concat([part.rows for part in parts]),
+            PatternTable.concat([part.rows for part in parts]),
             np.concatenate([part.fixed for part in parts]),
             np.concatenate([part.shortest for part in parts]),
             np.concatenate([part.longest for part in parts]),
@@ -54,10 +69,14 @@ class Families:
     def __len__(self) -> int:
         return len(self.fixed)
 
+    @property
+    def _arrays(self) -> FamilyRows:
+        return FamilyRows(as_rows(self.rows.items), self.fixed, self.shortest, self.longest)
+
     @cached_property
     def _sizes(self) -> tuple[Longs, Longs]:
         members, entries = np.empty((2, len(self)), np.int64)
-        count_members(self.rows.items.offsets, self.fixed, self.shortest, self.longest, members, entries)
+        count_members(self._arrays, members, entries)
         return members, entries
 
     @property
@@ -76,7 +95,7 @@ class Families:
 
     @property
     def nbytes(self) -> int:
-        return self.rows.items.values.nbytes + self.rows.measures.nbytes + 36 * len(self)
+        return self.rows.nbytes + 28 * len(self)
 
     def take(self, rows: NDArray[Any]) -> Families:
         return replace(
@@ -86,6 +105,12 @@ class Families:
             shortest=self.shortest[rows],
             longest=self.longest[rows],
         )
+
+    def with_rows(self, rows: PatternTable) -> Families:
+        """The same families with other columns."""
+        same = replace(self, rows=rows)
+        vars(same)["_sizes"] = self._sizes
+        return same
 
     def within(self, shortest: int | Ints, longest: int | Ints) -> Families:
         """Only the members of these lengths."""
@@ -108,7 +133,7 @@ class Families:
                 yield piece
 
     def _slice(self, start: int, stop: int) -> Families:
-        rows = Patterns(self.rows.items.slice(start, stop), self.rows.measures[:, start:stop])
+        rows = self.rows.slice(start, stop)
         return Families(rows, self.fixed[start:stop], self.shortest[start:stop], self.longest[start:stop])
 
     def _split(self, limit: int) -> Iterator[Families]:
@@ -120,20 +145,22 @@ class Families:
                 yield family
                 continue
             items = np.delete(family.rows.items.values, family.fixed[0])
-            without = Patterns(Ragged(np.array([0, len(items)]), items), family.rows.measures)
+            without = PatternTable(Ragged(np.array([0, len(items)]), items), family.rows.columns)
             waiting += [replace(family, rows=without), replace(family, fixed=family.fixed + 1)]
 
-    def expand(self, name_ranks: Ints) -> Patterns:
-        """Every member, with its items in the order of `name_ranks`."""
+    def expand(self, name_ranks: Ints | None = None) -> PatternTable:
+        """Every member with its family's columns, and its items in the order of `name_ranks` or else of their ids."""
         items = self.rows.items
-        room = int(items.lengths.max(initial=0)) + LANES + 1
+        if name_ranks is None:
+            name_ranks = np.arange(items.values.max(initial=0) + 1, dtype=np.int32)
+        width = int(items.lengths.max(initial=0)) + LANES + 1
         depth = int((self.longest - self.fixed).max(initial=0)) + 1
-        offsets, values = pooled(self.count + 1, np.int64), pooled(self.entries + room, np.int32)
-        measures = pooled((len(self.rows.measures), self.count), np.int64)
-        list_members(
-            items.offsets, items.values, self.fixed, self.shortest, self.longest,
-            np.ascontiguousarray(self.rows.measures), name_ranks,
-            pooled(len(items.values) + LANES, np.int32), np.empty(4 * room, np.int32), np.empty(depth * room, np.int32),
-            offsets, values, pooled(self.count, np.int32), measures,
-        )  # fmt: skip
-        return Patterns(Ragged(offsets, values[: self.entries]), measures)
+        keys = pooled(len(items.values) + LANES, np.int32)
+        room = Listing(keys, np.empty(4 * width, np.int32), np.empty(depth * width, np.int32))
+        out = OutRows(pooled(self.count + 1, np.int64), pooled(self.entries + width, np.int32))
+        families, columns = pooled(self.count, np.int32), {}
+        list_members(self._arrays, name_ranks, room, out, families)
+        for name, column in self.rows.columns.items():
+            copy_to_members(np.ascontiguousarray(column).view(np.int64), families, copied := pooled(self.count, np.int64))
+            columns[name] = copied.view(column.dtype)
+        return PatternTable(Ragged(out.offsets, out.values[: self.entries]), columns)

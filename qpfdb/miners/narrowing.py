@@ -9,35 +9,49 @@ import numpy as np
 from qpfdb.core.criteria import NO_MAX_LENGTH, ResolvedCriteria
 from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
-from qpfdb.core.patterns import Patterns
+from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Longs, offsets_of
 from qpfdb.miners.families import Families
-from qpfdb.miners.itemsets import uncovered
+from qpfdb.counting.itemsets import uncovered
 
 _REDUCE_EVERY = 1_000_000
+
+
+class TooManyPatternsError(LimitError):
+    """A search would find more patterns than `max_patterns`."""
 
 
 def too_many_patterns(criteria: ResolvedCriteria) -> LimitError:
     ways = [f"a higher --min-support (now a count of {criteria.min_count:,})"]
     ways.append("--max-length" if criteria.max_length == NO_MAX_LENGTH else "a lower --max-length")
     ways += [f"--{name}" for name in ("closed", "maximal", "top") if not getattr(criteria, name)]
-    return LimitError(
+    return TooManyPatternsError(
         f"This run would find more than {criteria.max_patterns:,} patterns (--max-patterns). "
         f"Narrow it with {', '.join(ways[:-1])} or {ways[-1]}, or raise --max-patterns."
     )
 
 
+def candidate_limit(criteria: ResolvedCriteria) -> int:
+    """How many patterns a run may look at on the way to its own."""
+    return max(criteria.max_patterns, DEFAULT_MAX_PATTERNS)
+
+
+def too_many_candidates(criteria: ResolvedCriteria) -> LimitError:
+    return LimitError(
+        f"This run would have to measure or compare more than {candidate_limit(criteria):,} patterns. Raise "
+        f"--min-support (now a count of {criteria.min_count:,}) or --max-patterns, give a --max-length, lower any "
+        "--min-length, and leave out any --miner: the default compares the fewest."
+    )
+
+
 def check_candidates(count: int, criteria: ResolvedCriteria) -> None:
-    if count > (limit := max(criteria.max_patterns, DEFAULT_MAX_PATTERNS)):
-        raise LimitError(
-            f"Narrowing this run means comparing more than {limit:,} patterns. Raise --min-support or "
-            "--max-patterns, lower any --min-length, and leave out any --miner: the default compares the fewest."
-        )
+    if count > candidate_limit(criteria):
+        raise too_many_candidates(criteria)
 
 
 def narrowed(batches: Iterable[Families], criteria: ResolvedCriteria) -> Iterator[Families]:
     """Apply every criterion after the thresholds except top k."""
-    kept: list[tuple[Patterns, Longs]] = []
+    kept: list[tuple[PatternTable, Longs]] = []
     seen = unreduced = 0
     for batch in batches:
         batch = _constrained(batch, criteria)
@@ -48,7 +62,7 @@ def narrowed(batches: Iterable[Families], criteria: ResolvedCriteria) -> Iterato
         batch = batch.within(batch.longest, NO_MAX_LENGTH)
         seen += batch.count
         check_candidates(seen, criteria)
-        patterns = batch.expand(np.arange(batch.rows.items.values.max(initial=0) + 1, dtype=np.int32))
+        patterns = batch.expand()
         kept.append((patterns, np.full(len(patterns), batch.task)))
         unreduced += batch.count
         if unreduced > max(_REDUCE_EVERY, len(kept[0][0])):
@@ -69,9 +83,9 @@ def _constrained(batch: Families, criteria: ResolvedCriteria) -> Families:
     return batch
 
 
-def _reduced(parts: list[tuple[Patterns, Longs]], criteria: ResolvedCriteria) -> tuple[Patterns, Longs]:
+def _reduced(parts: list[tuple[PatternTable, Longs]], criteria: ResolvedCriteria) -> tuple[PatternTable, Longs]:
     """The closed or maximal patterns and their tasks, in task order so that threads cannot change it."""
-    patterns, tasks = Patterns.concat([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+    patterns, tasks = PatternTable.concat([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
     # A maximal pattern is closed, so one pass serves when both are asked for.
     groups = np.zeros(len(patterns), np.int64) if criteria.maximal else patterns.support
     rows = np.flatnonzero(uncovered(patterns.items, groups))

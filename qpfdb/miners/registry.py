@@ -2,80 +2,87 @@
 
 from __future__ import annotations
 
-import inspect
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import EntryPoint, distributions
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from qpfdb.core.errors import InputError, MinerError
+from qpfdb.core import plugins
+from qpfdb.core.errors import InputError, MinerError, QpfdbError
+from qpfdb.core.options import Option, split_options, written_options
+from qpfdb.core.plugins import PluginInfo
 from qpfdb.miners.protocol import Miner
 
 DEFAULT_MINER = "eclat"
+_GROUP = "qpfdb.miners"
 
 
 @dataclass(frozen=True)
-class MinerInfo:
-    """An installed miner. `problem` says why it cannot be used, if it cannot."""
+class ChosenMiner:
+    """A miner's name, its class or a ready instance, and its own options in their stored form."""
 
     name: str
-    package: str
-    description: str
-    problem: str | None
+    plugin: Any
+    written: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def options(self) -> tuple[Option, ...]:
+        """A class's own options. An instance was set up by whoever made it."""
+        return tuple(getattr(self.plugin, "options", ())) if isinstance(self.plugin, type) else ()
+
+    def taking(self, given: Mapping[str, Any]) -> tuple[ChosenMiner, dict[str, Any]]:
+        """The miner with those keywords that are its own, and the other keywords."""
+        own, rest = split_options(given, self.options)
+        return ChosenMiner(self.name, self.plugin, written_options(self.written | own, self.options)), rest
+
+    def instance(self) -> Miner:
+        if not isinstance(self.plugin, type):
+            return self.plugin
+        try:
+            return self.plugin(**{each.name: each.parsed(self.written.get(each.name)) for each in self.options})
+        except QpfdbError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise MinerError(
+                f"The miner {self.name!r} does not start ({type(error).__name__}: {error}). Choose another --miner."
+            ) from error
 
 
-@cache
-def _entry_points() -> dict[str, EntryPoint]:
-    found: dict[str, EntryPoint] = {}
-    for distribution in distributions():
-        # One package's malformed metadata must not stop the others.
-        with suppress(Exception):
-            for entry in distribution.entry_points.select(group="qpfdb.miners"):
-                # No plugin can take the name of one of qpfdb's own.
-                if entry.name not in found or _package(entry) == "qpfdb":
-                    found[entry.name] = entry
-    return found
+def find_miner(miner: str | Miner | type | None) -> ChosenMiner:
+    """A miner that is given by name, as a class or an instance, or not at all."""
+    if miner is None or isinstance(miner, str):
+        name = miner or DEFAULT_MINER
+        chosen = ChosenMiner(name, _load(name))
+    else:
+        chosen = ChosenMiner((miner if isinstance(miner, type) else type(miner)).__name__, miner)
+    if not callable(getattr(chosen.plugin, "mine", None)):
+        raise InputError(f"{miner!r} is not a miner: it needs a method mine(source, criteria).")
+    return chosen
 
 
-def _package(entry: EntryPoint) -> str:
-    return entry.dist.name if entry.dist else entry.module
-
-
-def load_miner(miner: str | Miner | None) -> tuple[str, Miner]:
-    """The name and an instance of a miner given by name, as a class or instance, or not at all."""
-    if miner is not None and not isinstance(miner, str):
-        instance = _instance(miner, repr(miner))
-        return type(instance).__name__, instance
-    name = miner or DEFAULT_MINER
-    if name not in _entry_points():
-        _entry_points.cache_clear()
-    if name not in _entry_points():
-        raise InputError(f"There is no miner {name!r}. Choose one of: {', '.join(sorted(_entry_points()))}.")
-    entry = _entry_points()[name]
+def _load(name: str) -> Any:
+    if name not in plugins.entry_points(_GROUP):
+        plugins.rescan()
+    installed = plugins.entry_points(_GROUP)
+    if name not in installed:
+        raise InputError(f"There is no miner {name!r}. Choose one of: {', '.join(sorted(installed))}.")
     try:
-        return name, _instance(entry.load(), name)
+        return installed[name].load()
     except (Exception, SystemExit) as error:
         raise MinerError(
             f"The miner {name!r} does not load ({type(error).__name__}: {error}). "
-            f"Repair or uninstall the package {_package(entry)}, or choose another --miner."
+            f"Repair or uninstall the package {plugins.package_of(installed[name])}, or choose another --miner."
         ) from error
 
 
-def _instance(miner: object, name: str) -> Miner:
-    instance = miner() if inspect.isclass(miner) else miner
-    if not callable(getattr(instance, "mine", None)):
-        raise InputError(f"{name} is not a miner: it needs a method mine(source, criteria).")
-    return instance  # type: ignore[return-value]
-
-
-def installed_miners() -> list[MinerInfo]:
+def installed_miners() -> list[PluginInfo]:
     """Every registered miner, broken ones too."""
-    _entry_points.cache_clear()
+    plugins.rescan()
     found = []
-    for name, entry in sorted(_entry_points().items()):
+    for name, entry in sorted(plugins.entry_points(_GROUP).items()):
+        package = plugins.package_of(entry)
         try:
-            description, problem = (type(load_miner(name)[1]).__doc__ or "").strip().partition("\n")[0], None
-        except MinerError as error:
-            description, problem = "", str(error)
-        found.append(MinerInfo(name, _package(entry), description, problem))
+            chosen = find_miner(name)
+            found.append(PluginInfo(name, package, plugins.summary_of(type(chosen.instance())), chosen.options))
+        except QpfdbError as error:
+            found.append(PluginInfo(name, package, problem=error.message))
     return found

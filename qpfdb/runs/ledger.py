@@ -15,7 +15,7 @@ from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.ticks import is_calendar, tick_of
 from qpfdb.core.transactions import TimeKind, Transactions
 from qpfdb.core.windows import Bound, Window, parse_bound
-from qpfdb.miners.source import Source, TidlistReader, tidlists_in
+from qpfdb.counting.source import Source, TidlistReader, tidlists_in
 
 
 class Ledger(ABC):

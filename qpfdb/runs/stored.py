@@ -12,8 +12,8 @@ from qpfdb.core.patterns import Patterns
 from qpfdb.core.ragged import Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.windows import Window
-from qpfdb.miners.measures import measure
-from qpfdb.miners.source import Source, TidlistReader
+from qpfdb.counting.counter import measure
+from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.runs.ledger import Ledger
 from qpfdb.store import datasets, lookup
 from qpfdb.store.patterns import read_patterns

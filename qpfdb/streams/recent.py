@@ -10,7 +10,7 @@ from qpfdb.core.ragged import Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
-from qpfdb.miners.source import TidlistReader
+from qpfdb.counting.source import TidlistReader
 from qpfdb.runs.ledger import Ledger, MemoryLedger
 from qpfdb.runs.stored import StoredLedger
 from qpfdb.store import datasets

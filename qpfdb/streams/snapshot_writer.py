@@ -11,7 +11,7 @@ from qpfdb.core.errors import LimitError, MinerError
 from qpfdb.core.patterns import Patterns, quoted_names
 from qpfdb.core.progress import progress, without_progress
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
-from qpfdb.miners.itemsets import ItemsetIndex
+from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.miners.protocol import Miner
 from qpfdb.store import runs, tables
 from qpfdb.store.patterns import RowBuffer, measure_columns, previous_columns, read_patterns, text_columns

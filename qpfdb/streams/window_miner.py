@@ -9,9 +9,9 @@ from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.windows import Window
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import find_patterns
-from qpfdb.miners.maintenance import PatternTree
+from qpfdb.streams.maintenance import PatternTree
 from qpfdb.miners.protocol import Miner
-from qpfdb.miners.source import Source
+from qpfdb.counting.source import Source
 from qpfdb.runs.ledger import Ledger
 
 # Updating pays once a window is this many panes long, and has this many transactions for each pattern.

@@ -9,4 +9,4 @@ def miner(request):
 @pytest.fixture
 def threaded(monkeypatch):
     """Use the thread pool however small the input."""
-    monkeypatch.setattr("qpfdb.miners.workers.SMALL_WORK", 0)
+    monkeypatch.setattr("qpfdb.counting.workers.SMALL_WORK", 0)

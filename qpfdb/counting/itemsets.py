@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of
-from qpfdb.kernels.itemsets import find_rows, index_rows, mark_uncovered
+from qpfdb.kernels.itemsets import ItemLists, find_rows, index_rows, mark_uncovered
+from qpfdb.kernels.jit import as_rows
 
 
 class ItemsetIndex:
@@ -33,14 +34,13 @@ def uncovered(itemsets: Ragged, groups: Longs) -> Mask:
     by_use = np.argsort(-uses, kind="stable")
     rows = rows.mapped(np.argsort(by_use))
     list_starts = offsets_of(uses[by_use])
-    lists = list_starts.copy(), np.empty(len(rows.values), np.int32), np.empty(len(rows.values), np.uint64)
     list_groups, marks = np.full((2, len(uses)), -1, np.int64)
+    entries = np.empty(len(rows.values), np.int32), np.empty(len(rows.values), np.uint64)
+    lists = ItemLists(list_starts, list_starts.copy(), *entries, list_groups)
     keep = np.empty(len(rows), np.bool_)
     row = 0
     while row < len(rows):
-        row = mark_uncovered(
-            rows.offsets, rows.values, group_starts, row, list_starts, *lists, list_groups, marks, keep
-        )
+        row = mark_uncovered(as_rows(rows), group_starts, row, lists, marks, keep)
     result = np.empty_like(keep)
     result[order] = keep
     return result

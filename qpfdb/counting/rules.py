@@ -11,12 +11,13 @@ import numpy as np
 
 from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
-from qpfdb.core.patterns import SUPPORT, Patterns
+from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import progress
-from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
-from qpfdb.miners.itemsets import ItemsetIndex
-from qpfdb.miners.measures import Counter
-from qpfdb.miners.source import Source
+from qpfdb.core.ragged import Ints, Longs, Ragged
+from qpfdb.core.ratios import Ratios
+from qpfdb.counting.itemsets import ItemsetIndex
+from qpfdb.counting.counter import Counter
+from qpfdb.counting.source import Source
 
 _BLOCK_ENTRIES = 2**23
 
@@ -28,11 +29,11 @@ def _ragged(matrix: Ints) -> Ragged:
 class Supports:
     """Itemsets with their supports: the patterns first, then whatever had to be counted from the tidlists."""
 
-    def __init__(self, patterns: Patterns, source: Source, limit: int) -> None:
+    def __init__(self, patterns: PatternTable, source: Source, limit: int) -> None:
         self._source, self._limit = source, limit
         self._items = patterns.items.values
         self._counter: Counter | None = None
-        self.known = Patterns(patterns.items, patterns.measures[: SUPPORT + 1])
+        self.known = PatternTable(patterns.items, {"support": patterns.support})
         self._index = ItemsetIndex(patterns.items)
 
     def rows_of(self, matrix: Ints) -> Ints:
@@ -54,7 +55,7 @@ class Supports:
                 f"This needs the supports of more than {self._limit:,} itemsets. Mine fewer or shorter patterns."
             )
         self._counter = self._counter or Counter(self._source, self._items, None)
-        self.known = Patterns.concat([self.known, Patterns(itemsets, self._counter.measure(itemsets))])
+        self.known = PatternTable.concat([self.known, self._counter.count(itemsets)])
         self._index = ItemsetIndex(self.known.items)
 
     def blocks(self, length: int, stop: int, width: int) -> Iterator[tuple[Longs, Ints]]:
@@ -73,7 +74,7 @@ def _without(length: int, dropped: Longs) -> Longs:
     return np.nonzero(keep)[1].reshape(len(dropped), -1)
 
 
-def with_subsets(patterns: Patterns, source: Source, limit: int) -> Patterns:
+def with_subsets(patterns: PatternTable, source: Source, limit: int) -> PatternTable:
     """The patterns, followed by each of their subsets that is not one of them."""
     supports = Supports(patterns, source, limit)
     longest = int(patterns.items.lengths.max(initial=0))
@@ -87,14 +88,14 @@ def with_subsets(patterns: Patterns, source: Source, limit: int) -> Patterns:
 
 
 def find_rules(
-    patterns: Patterns,
+    patterns: PatternTable,
     source: Source,
     transactions: int,
     confidence: Fraction,
     lift: Fraction,
     max_rhs: int,
     limit: int,
-) -> tuple[Patterns, Ints]:
+) -> tuple[PatternTable, Ints]:
     """Every split of a pattern that is strong enough.
 
     Returns the sides, and rows of lhs, rhs and support, the first two being positions among the sides.
@@ -126,7 +127,7 @@ def find_rules(
             rules = np.array([lhs, rhs, both], np.int32)
             if lift:
                 support = supports.known.support
-                rules = rules[:, _at_least(both * transactions, support[lhs] * support[rhs], lift)]
+                rules = rules[:, Ratios(both * transactions, support[lhs] * support[rhs]) >= lift]
             found.append(rules)
             total += rules.shape[1]
             if total > limit:
@@ -139,12 +140,3 @@ def find_rules(
     used[rules[:2]] = True
     rules[:2] = (np.cumsum(used, dtype=np.int32) - 1)[rules[:2]]
     return supports.known.take(used), rules
-
-
-def _at_least(top: Longs, bottom: Longs, bound: Fraction) -> Mask:
-    """Exactly where `top / bottom >= bound`. Floats decide all but the near ties."""
-    ratio = top / bottom
-    enough = ratio >= float(bound)
-    near = np.flatnonzero(np.isclose(ratio, float(bound), rtol=1e-12, atol=0))
-    enough[near] = top[near].astype(object) * bound.denominator >= bottom[near].astype(object) * bound.numerator
-    return enough

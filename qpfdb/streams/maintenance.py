@@ -24,9 +24,9 @@ from qpfdb.kernels.periods import LAST_TICK
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import final_patterns, find_patterns
 from qpfdb.miners.families import Families
-from qpfdb.miners.itemsets import ItemsetIndex
-from qpfdb.miners.measures import Counter, closed_measures, open_measures, reopened_measures
-from qpfdb.miners.source import Source
+from qpfdb.counting.itemsets import ItemsetIndex
+from qpfdb.counting.counter import Counter, closed_measures, open_measures, reopened_measures
+from qpfdb.counting.source import Source
 
 # Patterns are tracked from this share of the minimum support.
 TRACKED_SHARE = 0.85

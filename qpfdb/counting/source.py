@@ -13,7 +13,8 @@ from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of, pooled
 from qpfdb.core.ticks import Timeline
 from qpfdb.kernels import layout
 from qpfdb.kernels.instructions import LANES
-from qpfdb.miners.workers import Threads
+from qpfdb.kernels.jit import OutRows, as_rows
+from qpfdb.counting.workers import Threads
 
 
 class TidlistReader(Protocol):
@@ -61,7 +62,7 @@ class BasketTidlists:
             seen[items] = -1
             cursors = before[start].copy()
             cursors[items] += offsets[:-1]
-            layout.fill_tidlists(self._baskets.offsets, self._baskets.values, start, stop, seen, cursors, tids)
+            layout.fill_tidlists(as_rows(self._baskets), start, stop, seen, cursors, tids)
 
         self._threads.shared(fill, len(self._baskets))
         return Ragged(offsets, tids)
@@ -95,6 +96,19 @@ class DenseTidlists:
         return Ragged(offsets, tids)
 
 
+@dataclass(frozen=True, eq=False)
+class GivenTidlists:
+    """Tidlists that are already made, one for each item id."""
+
+    tidlists: Ragged
+
+    def support_bounds(self) -> Longs:
+        return self.tidlists.lengths
+
+    def read(self, items: Ints) -> Ragged:
+        return self.tidlists.take(items)
+
+
 def tidlists_in(baskets: Ragged, item_count: int, threads: int) -> TidlistReader:
     dense = 8 * len(baskets.values) > item_count * max(len(baskets), 1024)
     return (DenseTidlists if dense else BasketTidlists)(baskets, item_count, threads)
@@ -104,7 +118,7 @@ def tidlists_in(baskets: Ragged, item_count: int, threads: int) -> TidlistReader
 class Source:
     """One window's transactions, at positions 0 to `size - 1`. An item's id is its position in `names`.
 
-    Screened transactions keep their positions and ticks, but hold no items here. Excluded items are absent.
+    Transactions that do not count keep their positions and ticks, but hold no items here. Excluded items are absent.
     `timeline` is None in a run without a period.
     """
 
@@ -133,6 +147,13 @@ class Source:
         order = np.lexsort((items, -supports))[: np.count_nonzero(supports >= min_count)]
         return items[order], tidlists.take(order)
 
+    def supports(self) -> Longs:
+        """The support of each item id."""
+        items, tidlists = self.tidlists()
+        supports = np.zeros(len(self.names), np.int64)
+        supports[items] = tidlists.lengths
+        return supports
+
     def tidlists_of(self, items: Ints) -> Ragged:
         """The positions that hold each of these distinct items."""
         tidlists = self.reader.read(items)
@@ -160,7 +181,7 @@ def rows_of(tidlists: Ragged, size: int, threads: int) -> tuple[Ragged, Ints]:
 
     def fill(low: int, high: int) -> None:
         scratch = np.empty(len(tidlists), np.int64), np.empty(min(size, layout.BLOCK), np.int64)
-        layout.fill_rows(tidlists.offsets, tidlists.values, low, high, *scratch, offsets[1:], values, places)
+        layout.fill_rows(as_rows(tidlists), low, high, *scratch, OutRows(offsets, values), places)
 
     workers.shared(fill, size)
     return Ragged(offsets, values[:entries]), places

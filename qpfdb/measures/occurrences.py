@@ -1,0 +1,99 @@
+"""What a measure is given."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.ragged import Ints, Longs, Ragged
+
+if TYPE_CHECKING:
+    from qpfdb.counting.population import Calendar, Lines, Population
+
+
+class Occurrences:
+    """A batch of patterns, and where they occur among a snapshot's counted transactions.
+
+    Arrays have a row for each pattern unless they say otherwise. Each is worked out when it is first used.
+    A *position* is a transaction's place in the window, from 0.
+    """
+
+    def __init__(self, patterns: PatternTable, population: Population, positions: Ragged | None = None) -> None:
+        self._population, self._positions = population, positions
+        # With a period it has `interesting_periods`, `periods`, `periodicity` and `uncovered_ticks`.
+        self.patterns = patterns
+        # Each pattern's item ids, in no particular order.
+        self.items = patterns.items
+        self.support = patterns.support
+
+    def __len__(self) -> int:
+        return len(self.patterns)
+
+    @property
+    def max_period(self) -> int:
+        """The run's period in ticks, or 0 without one."""
+        return self._population.max_period or 0
+
+    @property
+    def span(self) -> int:
+        """How many ticks the window spans, or 0 without a period."""
+        timeline = self._population.source.timeline
+        return timeline.span if timeline else 0
+
+    @cached_property
+    def transactions(self) -> Longs:
+        """How many transactions count. Patterns of different segments can be in one batch."""
+        if segments := self._population.segments:
+            return segments.transactions[self._segments]
+        return np.full(len(self), self._population.source.transactions)
+
+    @cached_property
+    def items_present(self) -> Longs:
+        """How many distinct items occur in those transactions."""
+        if segments := self._population.segments:
+            return segments.items_present[self._segments]
+        return np.full(len(self), np.count_nonzero(self.item_supports))
+
+    @property
+    def _segments(self) -> Ints:
+        assert self._population.segments
+        return self._population.segments.of_item[self.items.values[self.items.offsets[:-1]]]
+
+    @cached_property
+    def positions(self) -> Ragged:
+        """The positions that hold each pattern, ascending."""
+        return self._population.counter.positions(self.patterns) if self._positions is None else self._positions
+
+    @property
+    def ticks(self) -> Longs:
+        """For each position, its tick from 1 to `span`. Several positions may share one. It needs a period."""
+        timeline = self._population.source.timeline
+        assert timeline is not None, 'a measure that reads ticks must say `needs = ("period",)`'
+        return timeline.ticks
+
+    @property
+    def calendar(self) -> Calendar:
+        """For each position, its tick with idle ticks counted. Without a period, ticks are days, steps or tids."""
+        return self._population.calendar
+
+    @property
+    def lines(self) -> Lines:
+        """For each position, its items and their values. It needs prices."""
+        return self._population.lines
+
+    @property
+    def item_supports(self) -> Longs:
+        """For each item id, its support."""
+        return self._population.item_supports
+
+    @property
+    def item_ranks(self) -> Ints:
+        """For each item id, its place by falling support. `branch_bound` is about items of lower rank."""
+        return self._population.item_ranks
+
+    def support_of(self, itemsets: Ragged) -> Longs:
+        """The support of other non-empty itemsets that are made of these patterns' items, such as their subsets."""
+        return self._population.counter.supports(itemsets)

@@ -1,0 +1,96 @@
+"""What a measure is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+
+from qpfdb.core.columns import MISSING, Column
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.options import Option
+from qpfdb.core.ragged import Mask
+from qpfdb.core.ratios import Ratios
+from qpfdb.core.transactions import AMOUNT_SCALE
+from qpfdb.measures.occurrences import Occurrences
+
+# An array or `Ratios` for each column, and anything else that `passes` or a bound wants to reuse.
+Values = Mapping[str, Any]
+
+
+class Measure:
+    """A class registered in the `qpfdb.measures` entry point group. Its docstring's first line describes it.
+
+    A subclass declares `columns` and defines `compute`. Each of its options becomes an attribute, and one named
+    `min_X` or `max_X` is a threshold on the column X. Defining `bound` lets that threshold prune the search.
+    """
+
+    columns: ClassVar[tuple[Column, ...]] = ()
+    options: ClassVar[tuple[Option, ...]] = ()
+    # "period" if it reads ticks, and "prices" if it reads the values of lines.
+    needs: ClassVar[tuple[str, ...]] = ()
+    # False promises that patterns with the same transactions get the same values, so they are measured only once.
+    depends_on_items: ClassVar[bool] = True
+    # False promises that it never reads `positions`, so it can be given larger batches.
+    reads_positions: ClassVar[bool] = True
+    # True puts it in every run that has a period.
+    always: ClassVar[bool] = False
+
+    def __init__(self, **given: Any) -> None:
+        self.given = given
+        for option in self.options:
+            setattr(self, option.name, option.parsed(given.get(option.name)))
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether the options that were given can make a pattern fail."""
+        return bool(self.given)
+
+    def compute(self, found: Occurrences) -> Values:
+        """Each column's values for a batch of patterns. NaN, `MISSING` or a `Ratios` bottom of 0 mean no value."""
+        raise NotImplementedError
+
+    def passes(self, found: Occurrences, values: Values) -> Mask:
+        """Which patterns meet the thresholds. One without a value fails."""
+        passing = np.ones(len(found), np.bool_)
+        for column in self.columns:
+            for sign, side in ((1, "min"), (-1, "max")):
+                if (threshold := getattr(self, f"{side}_{column.name}", None)) is not None:
+                    passing &= _reaches(values[column.name], column, Fraction(threshold), sign)
+        return passing
+
+    def bound(self, found: Occurrences, values: Values) -> Mask:
+        """False where neither the pattern nor any superset of it can pass."""
+        return np.ones(len(found), np.bool_)
+
+    def branch_bound(self, found: Occurrences, values: Values) -> Mask:
+        """False where no superset can pass that adds only items ranked before all of the pattern's own."""
+        return np.ones(len(found), np.bool_)
+
+    @property
+    def prunes(self) -> bool:
+        own = type(self)
+        return self.has_threshold and (own.bound is not Measure.bound or own.branch_bound is not Measure.branch_bound)
+
+    def defaults(self) -> dict[str, Any]:
+        """Criteria that change their default beside this measure's options, such as `{"min_ratio": 0}`."""
+        return {}
+
+    def tighten(self, criteria: ResolvedCriteria, span: int) -> ResolvedCriteria:
+        """The criteria, raised to what any passing pattern must meet in a window of `span` ticks."""
+        return criteria
+
+
+def _reaches(values: Any, column: Column, threshold: Fraction, sign: int) -> Mask:
+    """Where the values are at least the threshold or, if `sign` is -1, at most."""
+    if isinstance(values, Ratios):
+        return values >= threshold if sign > 0 else values <= threshold
+    values = np.asarray(values)
+    if column.type is float:
+        return sign * values >= sign * float(threshold)
+    scaled = threshold * (AMOUNT_SCALE if column.type is Decimal else 1)
+    return (values != MISSING) & (values >= math.ceil(scaled) if sign > 0 else values <= math.floor(scaled))

@@ -1,0 +1,128 @@
+"""The default search when a measure has a bound: depth first over tidlists, a batch of itemsets at a time.
+
+Measures are Python code over arrays, so they cannot run inside Eclat's kernel. Here a kernel extends many itemsets
+at once, and the measures then say which of the extensions are worth extending again. Each itemset grows only by
+items that are more frequent than its own, which is the order that `Measure.branch_bound` relies on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.progress import progress
+from qpfdb.core.ragged import Ints, Mask, Ragged, offsets_of, pooled
+from qpfdb.counting.counter import count_tidlists, meets, potential_items, thresholds_of
+from qpfdb.counting.population import Population
+from qpfdb.counting.source import Source, rows_of
+from qpfdb.kernels.extension import Extensions, Nodes, Tally, extend
+from qpfdb.kernels.jit import OutRows, as_rows
+from qpfdb.measures.judging import judge
+from qpfdb.measures.protocol import Measure
+from qpfdb.miners.families import Families
+from qpfdb.miners.narrowing import check_candidates
+
+# A batch has about so many positions, and about so many items.
+_BATCH_ENTRIES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class _Level:
+    """Itemsets of one length that are within every bound."""
+
+    patterns: PatternTable
+    length: int
+    passes: Mask
+    # Items that are in all of a pattern's transactions. They make a family of it, and are not searched.
+    free: Ragged
+    nodes: Nodes
+
+
+class BoundedSearch:
+    """`gates` are the measures with a threshold. Their bounds prune, and what is found has passed those that did."""
+
+    def __init__(
+        self, source: Source, criteria: ResolvedCriteria, gates: Sequence[Measure], population: Population
+    ) -> None:
+        self._source, self._criteria, self._population = source, criteria, population
+        self._measures = [measure for measure in gates if measure.prunes]
+        self._thresholds = thresholds_of(source, criteria)
+        self._seen = 0
+
+    def families(self) -> Iterator[Families]:
+        required = self._criteria.require
+        items, tidlists, _ = potential_items(self._source, self._thresholds)
+        is_required = np.isin(items, required)
+        if np.count_nonzero(is_required) < len(required):
+            return
+        if required:
+            # Every transaction that counts holds the required items, so they begin every pattern.
+            alone = self._level(Ragged.of([required]), Ragged.of([[]]), tidlists.take(is_required).slice(0, 1))
+            yield Families.of(alone.patterns.take(alone.passes))
+            items, tidlists = items[~is_required], tidlists.take(~is_required)
+        if len(required) < self._criteria.max_length and len(items):
+            yield from self._descend(items, tidlists)
+
+    def _descend(self, items: Ints, tidlists: Ragged) -> Iterator[Families]:
+        baskets, _ = rows_of(tidlists, self._source.size, self._criteria.threads)
+        ranks, first = np.arange(len(items), dtype=np.int32), np.zeros(len(items), np.int32)
+        itemsets = Ragged.of([self._criteria.require]).take(first).joined(Ragged.singles(items))
+        roots = self._level(itemsets, Ragged.of([[]]).take(first), tidlists, first, ranks)
+        stack = [(roots, 0)] if len(roots.patterns) else []
+        while stack:
+            level, start = stack.pop()
+            if level is roots:
+                progress("Mining", start / len(roots.patterns))
+            stop, parents, added, positions = self._extensions(baskets, level, start, len(items))
+            if stop < len(level.patterns):
+                stack.append((level, stop))
+            perfect = positions.lengths == 0
+            newly_free = offsets_of(np.bincount(parents[perfect] - start, minlength=stop - start))
+            free = level.free.slice(start, stop).joined(Ragged(newly_free, items[added[perfect]]))
+            rows, passes = level.patterns.slice(start, stop), level.passes[start:stop]
+            whole = PatternTable(rows.items.take(passes).joined(free.take(passes)), rows.take(passes).columns)
+            yield Families.of(whole, np.full(len(whole), level.length, np.int32))
+            if not perfect.all():
+                parents, added = parents[~perfect], added[~perfect]
+                positions = Ragged(offsets_of(positions.lengths[~perfect]), positions.values)
+                itemsets = level.patterns.items.take(parents).joined(Ragged.singles(items[added]))
+                children = self._level(itemsets, free.take(parents - start), positions, parents, added)
+                stack += [(children, 0)] if len(children.patterns) else []
+
+    def _extensions(self, baskets: Ragged, level: _Level, start: int, item_count: int) -> tuple[int, Ints, Ints, Ragged]:
+        """Extend the level's itemsets from `start`: the row reached, and each extension's parent, item and positions."""
+        room = max(item_count, _BATCH_ENTRIES // (level.length + 8))
+        tally = Tally(np.full(item_count, -1, np.int32), *np.zeros((2, item_count), np.int64), pooled(item_count, np.int32))
+        rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
+        skip_perfect = not any(measure.depends_on_items for measure in self._measures)
+        out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)
+        stop, count = extend(as_rows(baskets), level.nodes, start, self._criteria.min_count, tally, out)
+        offsets = rows.offsets[: count + 1]
+        return stop, out.parents[:count], out.items[:count], Ragged(offsets, rows.values[: offsets[-1]])
+
+    def _level(
+        self, itemsets: Ragged, free: Ragged, positions: Ragged, parents: Ints | None = None, added: Ints | None = None
+    ) -> _Level:
+        """Measure frequent itemsets of one length, and keep those that are within every bound."""
+        criteria, length = self._criteria, int(itemsets.lengths[0])
+        # Long itemsets cost more, and only a search that is out of hand has many of them.
+        self._seen += len(itemsets) * (1 + length // 4)
+        check_candidates(self._seen, criteria)
+        counts, hopeful = count_tidlists(positions, self._source, self._thresholds)
+        patterns = PatternTable.counted(itemsets, counts)
+        passes, wanted = meets(patterns, criteria), np.full(len(patterns), length < criteria.max_length)
+        for measure in self._measures:
+            verdict = judge(measure, patterns, self._population, with_bounds=True, positions=positions)
+            patterns, passes = patterns.with_columns(verdict.columns), passes & verdict.passes
+            hopeful &= verdict.bound
+            # Required items may be more frequent than those that are added to them.
+            wanted &= True if criteria.require else verdict.branch_bound
+        if parents is None or added is None:
+            parents = added = np.zeros(len(patterns), np.int32)
+        first_siblings = np.searchsorted(parents[hopeful], parents[hopeful]).astype(np.int32)
+        nodes = Nodes(added[hopeful], first_siblings, as_rows(positions.take(hopeful)), wanted[hopeful])
+        return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes)
