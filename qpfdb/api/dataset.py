@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Unpack
 
 from qpfdb.api.run import Run
+from qpfdb.api.sources import fetched
 from qpfdb.core.criteria import Criteria, CriteriaOptions
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.inputs import InputOptions
@@ -48,11 +49,16 @@ class Dataset:
         return user_time(record.last_moment, record.time_kind)
 
     def append(self, data: Any, **options: Unpack[InputOptions]) -> LoadReport:
-        """Add transactions from anything that `Repository.load` takes: all of them, or none."""
+        """Add transactions from anything that `Repository.load` takes: all of them, or none.
+
+        Args:
+            data: Files, folders, baskets, a table or a query's result. Its columns may differ from earlier loads'.
+            **options: The input options, such as `transaction`, `item` and `time`.
+        """
         from qpfdb.ingest.loading import add_data
 
         with self._database.transaction(write=True) as session:
-            report = add_data(session, lookup.dataset_named(session, self.name), data, options)
+            report = add_data(session, lookup.dataset_named(session, self.name), fetched(session, data), options)
         self.report = report
         return report
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from qpfdb.api.dataset import Dataset
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
+from qpfdb.api.sources import fetched
 from qpfdb.core.criteria import CriteriaOptions, Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.inputs import InputOptions
 from qpfdb.core.records import DatasetRecord
-from qpfdb.store import copies, datasets, lookup, queries, runs, schema, sources
+from qpfdb.store import copies, datasets, lookup, queries, runs, schema
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.session import Parameters, Session
@@ -62,14 +63,22 @@ class Repository:
     ) -> Dataset:
         """Store transactions as the dataset `name`: all of them, or none.
 
-        `data` is a path, several paths, lists of items, an Arrow array or table, a data frame, or the result
-        of `sql`. The name defaults to the file's stem. An existing dataset needs `append` or `replace`.
+        Args:
+            data: A file or a folder, a list of them, lists of items, an Arrow array or table, a data frame, or the
+                result of `sql`. A folder stands for its data files, in name order.
+            name: The dataset. The default is the first file's stem, or the folder's name.
+            append: Add to a dataset that exists.
+            replace: Start a dataset that exists afresh.
+            drop_runs: Let `replace` delete the dataset's runs.
+            **options: The input options, such as `transaction`, `item` and `time`.
         """
         from qpfdb.ingest.loading import add_data, default_dataset
 
         if append and replace:
             raise InputError("--append and --replace cannot be combined. Give one of them.")
         with self._database.transaction(write=True) as session:
+            # A query may read the very dataset that it replaces, so it runs first.
+            data = fetched(session, data)
             name = (
                 default_dataset(session, data, extending=append)
                 if name is None
@@ -81,8 +90,6 @@ class Repository:
                 else lookup.find_dataset(session, name)
             )
             if dataset and replace:
-                # The query may read the very dataset that it replaces.
-                data = Result(self._database, data.to_arrow()) if isinstance(data, Result) else data
                 _drop_dataset(session, dataset, drop_runs)
             elif dataset and not append:
                 raise InputError(
@@ -92,27 +99,21 @@ class Repository:
             report = add_data(session, dataset if dataset and append else datasets.create(session, name), data, options)
         return Dataset(self._database, name, report)
 
-    def load_once(self, path: PathLike, name: str | None = None, **options: Unpack[InputOptions]) -> Dataset:
-        """The dataset that was made from this file with these options, loading it if there is none."""
-        from qpfdb.ingest import readers
-        from qpfdb.ingest.loading import data_paths
+    def load_once(self, path: Any, name: str | None = None, **options: Unpack[InputOptions]) -> Dataset:
+        """The dataset that was made from this data with these options, loading it if there is none.
 
-        if len(paths := data_paths(path)) != 1:
-            raise InputError("load_once takes the path of one file. For other data, use load.")
-        digest, stem = readers.fingerprint(paths[0], options), readers.default_name(paths[0])
+        Args:
+            path: A file, or anything else that `load` takes.
+            name: The dataset. By default any that matches is reused, and a new one is named as `load` names it.
+            **options: The input options, such as `transaction`, `item` and `time`.
+        """
+        from qpfdb.ingest.reusing import dataset_made_from
+
         with self._database.transaction() as session:
-            whole = [source for source in sources.find(session, digest=digest) if source.opening]
-            made = {source.dataset_id: source.transactions for source in whole if source.stretches[0].first_tid == 1}
-            for dataset in sorted(datasets.all_datasets(session), key=lambda dataset: dataset.name != stem):
-                if made.get(dataset.dataset_id) == dataset.transactions and name in (None, dataset.name):
-                    return Dataset(self._database, dataset.name)
-            if taken := lookup.find_dataset(session, name or stem):
-                other = "was made from other content or with other input options"
-                raise InputError(
-                    f"The dataset {taken.name!r} {'holds more than this file' if taken.dataset_id in made else other}. "
-                    "Leave out the file to mine it as stored, choose another --dataset, or use `qpfdb load --replace`."
-                )
-        return self.load(path, name, **options)
+            data = fetched(session, path)
+            if dataset := dataset_made_from(session, data, name, options):
+                return Dataset(self._database, dataset.name)
+        return self.load(data, name, **options)
 
     def dataset(self, name: str | None = None) -> Dataset:
         """A stored dataset; with no name, the only one."""

@@ -12,7 +12,9 @@ from typing import Any, BinaryIO, Unpack, cast
 
 import pyarrow as pa
 
+from qpfdb.api.results import Result
 from qpfdb.api.run import Run
+from qpfdb.api.sources import fetched
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.inputs import InputOptions
@@ -88,7 +90,7 @@ class Stream(Run):
             with self._database.transaction(patient=True) as session:
                 name = self._dataset_name(session)
         with self._transaction(name) as (session, run, dataset):
-            added, _ = loading.read_data(session, data, options)
+            added, _ = loading.read_data(fetched(session, data), options)
             loading.append(session, dataset, self._names(session, dataset), added)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
         self._refresh_copy()
@@ -100,9 +102,9 @@ class Stream(Run):
         self.flush()
 
     def feed(
-        self, *sources: PathLike | BinaryIO, follow: bool = False, **options: Unpack[InputOptions]
+        self, *sources: PathLike | BinaryIO | Result, follow: bool = False, **options: Unpack[InputOptions]
     ) -> Iterator[Snapshot]:
-        """Read files or binary streams as their lines arrive, yielding each snapshot once it is committed.
+        """Read files, folders, queries or binary streams, yielding each snapshot once it is committed.
 
         The part of a file that is stored is skipped. With `follow`, the last file is tailed for ever; with no
         file, the dataset is. The store is released while waiting. Input options are remembered until `format` is given.
@@ -111,18 +113,22 @@ class Stream(Run):
         inputs = cast(InputOptions, given if "format" in given else self._inputs | given)
         if given and not sources:
             raise InputError("Input options say how to read a file, and none is given. Add it, or leave them out.")
+        if follow and sources and (isinstance(sources[-1], Result) or loading.is_folder(sources[-1])):
+            raise InputError("--follow waits for one file to grow, not a folder or a query. Leave it out.")
         paths = [
             source for source in sources if isinstance(source, str | os.PathLike) and not readers.is_pipe(Path(source))
         ]
-        cursors = {path: FileCursor(loading.data_paths(path)[0], inputs) for path in paths}
+        files: dict[Any, list[Any]] = {path: loading.data_paths(path) for path in paths}
+        cursors = {file: FileCursor(file, inputs) for own in files.values() for file in own}
+        parts = [part for source in sources for part in files.get(source, [source])]
         with self._database.transaction() as session:
             run, name = lookup.find_run(session, self.name), self._dataset_name(session, paths)
             # From a file, a new run starts only once the file has proved readable.
             ready = run or not sources or (not paths and lookup.find_dataset(session, name))
         if ready:
             yield from self._catch_up()
-        for number, source in enumerate(sources, 1):
-            yield from self._read(source, cursors.get(source), name, inputs, follow and number == len(sources))  # type: ignore[arg-type]
+        for number, source in enumerate(parts, 1):
+            yield from self._read(source, cursors.get(source), name, inputs, follow and number == len(parts))
         while follow and not sources:
             self._wait()
             stamp = self._database.stamp()
@@ -139,6 +145,12 @@ class Stream(Run):
     def _read(
         self, source: Any, cursor: FileCursor | None, name: str, inputs: InputOptions, follow: bool
     ) -> Iterator[Snapshot]:
+        if isinstance(source, Result):
+            with self._database.transaction(patient=True) as session:
+                added, _ = loading.read_data(fetched(session, source), inputs)
+            self._append(added, None, name, inputs)
+            yield from self._catch_up()
+            return
         if cursor and not follow:
             with self._database.transaction(patient=True) as session:
                 dataset = lookup.find_dataset(session, name)

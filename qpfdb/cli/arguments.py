@@ -71,10 +71,14 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     return parser, dict(subparsers.choices)
 
 
+def _add_sources(parser: argparse.ArgumentParser, files_help: str) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="*", help=files_help)
+    parser.add_argument("--query", metavar="SQL", help="read this query's rows, in place of files")
+
+
 def _add_load(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", metavar="FILE", nargs="*", help="text, CSV, Parquet, JSON Lines or xlsx files")
-    parser.add_argument("--query", metavar="SQL", help="load this query's rows, in place of files")
-    parser.add_argument("--dataset", metavar="NAME", help="default: the first file's stem")
+    _add_sources(parser, "text, CSV, Parquet, JSON Lines or xlsx files, or folders of them")
+    parser.add_argument("--dataset", metavar="NAME", help="default: the first file's stem, or the folder's name")
     parser.add_argument("--append", **_ON, help="add to the dataset")
     parser.add_argument("--replace", **_ON, help="start the dataset afresh")
     parser.add_argument("--drop-runs", **_ON, help="let --replace delete the dataset's runs")
@@ -82,7 +86,7 @@ def _add_load(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_mine(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", nargs="?", help="load this file first, unless it is already stored")
+    _add_sources(parser, "load these files or folders first, unless they are already stored")
     parser.add_argument("--dataset", metavar="NAME", help="default: the file's stem, or the only dataset")
     parser.add_argument("--run", metavar="NAME", help="default: a fresh name")
     parser.add_argument("--replace", **_ON, help="replace the batch run that --run names")
@@ -93,9 +97,7 @@ def _add_mine(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_stream(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", metavar="FILE", nargs="*", help="files, or - for standard input (default: what is stored)"
-    )
+    _add_sources(parser, "files, folders, or - for standard input (default: what is stored)")
     parser.add_argument("--run", metavar="NAME", required=True, help="the run to create or resume")
     parser.add_argument("--dataset", metavar="NAME", help="default: the run's own, the file's stem, or the only one")
     parser.add_argument("--window", choices=["landmark", "sliding"], help="keep the start, or only the newest")

@@ -6,8 +6,11 @@ import logging
 import shlex
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from qpfdb.api.dataset import Dataset
+from qpfdb.api.repository import Repository
+from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.cli.common import picked, writing
 from qpfdb.cli.terminal import Terminal
@@ -19,21 +22,24 @@ from qpfdb.core.inputs import InputOptions
 _TOP_ROWS = 10
 
 
+def _has_source(options: Namespace) -> bool:
+    if options.files and options.query:
+        raise InputError("Files and --query cannot be combined. Give one or the other.")
+    return bool(options.files or options.query)
+
+
+def _data(options: Namespace, repository: Repository) -> Result | list[Path]:
+    return repository.sql(options.query) if options.query else [Path(name) for name in options.files]
+
+
 def load(options: Namespace, terminal: Terminal) -> None:
-    if bool(options.files) == bool(options.query):
+    if not _has_source(options):
         raise InputError(
             "Give one or more files to load, or else --query. The store comes first: qpfdb load STORE FILE."
         )
     with writing(options.store, create=True) as repository:
-        data = (
-            repository.sql(options.query)
-            if options.query
-            else options.files[0]
-            if len(options.files) == 1
-            else options.files
-        )
         given = picked(options, ["append", "replace", "drop_runs", *InputOptions.__annotations__])
-        dataset = repository.load(data, options.dataset, **given)
+        dataset = repository.load(_data(options, repository), options.dataset, **given)
         total = f", which now has {len(dataset):,}" if options.append else ""
         terminal.result(f"Loaded {dataset.report} into the dataset {dataset.name!r}{total}.")
         _note_reading(dataset, terminal)
@@ -49,12 +55,13 @@ def mine(options: Namespace, terminal: Terminal) -> None:
     Criteria.parse(criteria)
     if options.scheduler:
         logging.disable()  # Dask would log a traceback before each of our messages.
-    if inputs and not options.file:
+    has_source = _has_source(options)
+    if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
-    with writing(options.store, create=options.file is not None) as repository:
+    with writing(options.store, create=has_source) as repository:
         with repository.atomic():
-            if options.file:
-                dataset = repository.load_once(options.file, options.dataset, **inputs)
+            if has_source:
+                dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
             else:
                 dataset = repository.dataset(options.dataset)
             run = dataset.mine(
@@ -64,9 +71,11 @@ def mine(options: Namespace, terminal: Terminal) -> None:
         if dataset.report:
             terminal.note(f"Loaded {dataset.report} into the dataset {dataset.name!r}.")
             _note_reading(dataset, terminal)
-        elif options.file:
+        elif has_source:
+            one_file = len(options.files) == 1 and Path(options.files[0]).is_file()
+            origin = "this file" if one_file else "the same data"
             terminal.note(
-                f"Reused the dataset {dataset.name!r}, made from this file: {counted(len(dataset), 'transaction')}."
+                f"Reused the dataset {dataset.name!r}, made from {origin}: {counted(len(dataset), 'transaction')}."
             )
         _summarise(run, options.store, terminal)
 
@@ -88,8 +97,9 @@ def _summarise(run: Run, store: str, terminal: Terminal) -> None:
 
 def stream(options: Namespace, terminal: Terminal) -> None:
     settings = ["dataset", "window", "window_size", "pane_size", "miner", "keep", "publish", "threads"]
-    sources = [sys.stdin.buffer if name == "-" else name for name in options.files]
-    with writing(options.store, create=bool(sources)) as repository:
+    with writing(options.store, create=_has_source(options)) as repository:
+        files = [sys.stdin.buffer if name == "-" else name for name in options.files]
+        sources = [repository.sql(options.query)] if options.query else files
         live = repository.stream(options.run, **picked(options, [*settings, *CriteriaOptions.__annotations__]))
         described = False
         try:

@@ -20,6 +20,12 @@ def user_time(moment: int | None, time_kind: TimeKind) -> datetime | int | None:
 
 @dataclass(frozen=True)
 class DatasetRecord:
+    """Moments are wall-clock times. Offsets are seconds ahead of UTC, or None until some time has had one.
+
+    Transactions from before the first offset are taken to have `first_offset`. `category_version` rises whenever
+    the category of an item that was already stored changes.
+    """
+
     dataset_id: int
     name: str
     time_kind: TimeKind = "none"
@@ -27,6 +33,11 @@ class DatasetRecord:
     items: int = 0
     first_moment: int | None = None
     last_moment: int | None = None
+    first_offset: int | None = None
+    last_offset: int | None = None
+    has_values: bool = False
+    attribute_names: tuple[str, ...] = ()
+    category_version: int = 0
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ class Transactions:
     # "quantity" and "value" are int64 in units of 1 / AMOUNT_SCALE; "name" and "category" are
     # dictionary-encoded text, null where the transaction's rows for that item gave none.
     lines: Mapping[str, pa.Array] = field(default_factory=dict)
+    # The name of each transaction's file, as text or dictionary-encoded text.
+    sources: pa.Array | None = None
 
     def __len__(self) -> int:
         return len(self.baskets)
@@ -66,6 +68,7 @@ class Transactions:
             utc_offsets=None if self.utc_offsets is None else self.utc_offsets[start:stop],
             attributes={name: column[start:stop] for name, column in self.attributes.items()},
             lines={name: column.slice(first, len(baskets.values)) for name, column in self.lines.items()},
+            sources=None if self.sources is None else self.sources[start:stop],
             labels=None if self.labels is None else self.labels[start:stop],
             times=None if self.times is None else self.times[start:stop],
         )

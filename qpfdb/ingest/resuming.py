@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.display import counted
@@ -53,13 +54,14 @@ class FileCursor:
             raise self._changed(dataset, stored)
         known = min(stored - self.position, len(part))
         if known < len(part):
-            stretch = loading.append(
-                session, dataset, names, part.slice(known, len(part)).canonical() if known else part
-            )
+            new = part.slice(known, len(part)).canonical() if known else part
+            source_id = source.source_id if source else sources.next_id(session)
+            stretch = loading.append(session, dataset, names, new, np.full(len(new), source_id, np.int32))
             if source:
                 sources.extend(session, source, stretch)
             else:
-                sources.add(session, dataset.dataset_id, stretch, opening=loading.opening_of(part), **self._facts)
+                opening = loading.opening_of(part)
+                sources.add(session, dataset.dataset_id, source_id, stretch, opening=opening, **self._facts)
         self.position += len(part)
         self.skipped += known
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.criteria import Criteria
+from qpfdb.core.descriptions import commonest, tally
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Longs, Mask
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.ticks import is_calendar, tick_of
 from qpfdb.core.transactions import TimeKind, Transactions
 from qpfdb.core.windows import Bound, Window, parse_bound
 from qpfdb.miners.source import Source, TidlistReader, tidlists_in
+from qpfdb.runs import selecting
 
 
 class Ledger(ABC):
@@ -34,6 +37,38 @@ class Ledger(ABC):
 
     @abstractmethod
     def tidlists(self, window: Window) -> TidlistReader: ...
+
+    @property
+    @abstractmethod
+    def attribute_names(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def attribute_text(self, window: Window, name: str) -> pa.Array:
+        """One of `attribute_names` for each transaction, null where it has none."""
+
+    @abstractmethod
+    def column(self, window: Window, name: str) -> pa.Array:
+        """The "label", "length", "items" or "source" of each transaction, as `--where` sees it."""
+
+    @abstractmethod
+    def descriptions(self, kind: str) -> pa.Array:
+        """The "name" or the "category" of each item by id, null where it has none."""
+
+    @abstractmethod
+    def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
+        """The baskets and the value of each of their items, 0 where it had no price. None without any prices."""
+
+    @abstractmethod
+    def utc_offsets(self, window: Window) -> Ints | None:
+        """How many seconds each transaction's wall clock was ahead of UTC. None without offsets."""
+
+    def passing(self, window: Window, where: str) -> Mask:
+        """Which transactions pass a `--where` expression."""
+        return selecting.passing(self, window, where)
+
+    def segments(self, window: Window, attribute: str) -> tuple[pa.Array, Ints]:
+        """The attribute's values in the window, sorted, and each transaction's position among them, or -1."""
+        return selecting.segments(self, window, attribute)
 
     def source(self, window: Window, screen_nulls: bool, unit: str | None = None, skip_idle: bool = False) -> Source:
         """The window as a miner sees it, with a timeline if `unit` names the tick."""
@@ -112,3 +147,36 @@ class MemoryLedger(Ledger):
 
     def tidlists(self, window: Window) -> TidlistReader:
         return tidlists_in(self.transactions.baskets.slice(*self.positions(window)), len(self.names), self._threads)
+
+    @property
+    def attribute_names(self) -> Sequence[str]:
+        return tuple(self.transactions.attributes)
+
+    def attribute_text(self, window: Window, name: str) -> pa.Array:
+        return self.transactions.attributes[name][slice(*self.positions(window))].cast(pa.string())
+
+    def column(self, window: Window, name: str) -> pa.Array:
+        start, stop = self.positions(window)
+        if name in ("label", "source"):
+            texts = self.transactions.labels if name == "label" else self.transactions.sources
+            return pa.nulls(len(window), pa.string()) if texts is None else texts[start:stop].cast(pa.string())
+        baskets = self.transactions.baskets.slice(start, stop)
+        if name == "length":
+            return pa.array((baskets.sorted_sets() if self._repeats else baskets).lengths, pa.int32())
+        ordered = Transactions(self.names, baskets).canonical()
+        return ordered.baskets.to_arrow(ordered.names)
+
+    def descriptions(self, kind: str) -> pa.Array:
+        if (texts := self.transactions.lines.get(kind)) is None:
+            return pa.nulls(len(self.names), pa.string())
+        return commonest(tally(self.transactions.baskets.values, texts)[0], len(self.names))
+
+    def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
+        if "value" not in self.transactions.lines:
+            return None
+        part = self.transactions.slice(*self.positions(window))
+        return part.baskets, part.lines["value"].fill_null(0).to_numpy()
+
+    def utc_offsets(self, window: Window) -> Ints | None:
+        offsets = self.transactions.utc_offsets
+        return None if offsets is None else offsets[slice(*self.positions(window))]

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from qpfdb.core.errors import InputError
 from qpfdb.core.patterns import Patterns
-from qpfdb.core.ragged import Longs, Mask, Ragged
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.windows import Window
 from qpfdb.miners.measures import measure
 from qpfdb.miners.source import Source, TidlistReader
 from qpfdb.runs.ledger import Ledger
-from qpfdb.store import datasets, lookup
+from qpfdb.store import attributes, datasets, lines, lookup, sources
 from qpfdb.store.patterns import read_patterns
 from qpfdb.store.session import Session
 
@@ -36,6 +38,39 @@ class StoredLedger(Ledger):
 
     def tidlists(self, window: Window) -> TidlistReader:
         return datasets.StoredTidlists(self.session, self.dataset, window)
+
+    @property
+    def attribute_names(self) -> Sequence[str]:
+        return self.dataset.attribute_names
+
+    def attribute_text(self, window: Window, name: str) -> pa.Array:
+        return attributes.read(self.session, self.dataset, window, name)
+
+    def column(self, window: Window, name: str) -> pa.Array:
+        if name == "items":
+            return datasets.read_baskets(self.session, self.dataset, window).to_arrow(self.names)
+        if name != "source":
+            return datasets.read_column(self.session, self.dataset, window, "size" if name == "length" else name)
+        source_ids = datasets.read_column(self.session, self.dataset, window, "source_id")
+        names = sources.file_names(self.session, self.dataset.dataset_id, source_ids)
+        if names.null_count > source_ids.null_count:
+            raise InputError(
+                f"--where uses source, but the dataset {self.dataset.name!r} has no record of which file some "
+                "transactions came from. Load the files again, into another --dataset or with `qpfdb load --replace`."
+            )
+        return names
+
+    def descriptions(self, kind: str) -> pa.Array:
+        return lines.read_descriptions(self.session, self.dataset, kind)
+
+    def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
+        if not self.dataset.has_values:
+            return None
+        baskets = datasets.read_baskets(self.session, self.dataset, window)
+        return baskets, lines.read(self.session, self.dataset, window, "value", baskets.lengths).fill_null(0).to_numpy()
+
+    def utc_offsets(self, window: Window) -> Ints | None:
+        return datasets.read_utc_offsets(self.session, self.dataset, window)
 
     def moments(self, tids: Longs) -> Longs | None:
         """The times of some scattered transactions."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from qpfdb.store import tables as t
 from qpfdb.store.schema import view_names
 from qpfdb.store.session import Session
+from qpfdb.store.sources import UNKNOWN
 
 # Each query lists the datasets or runs that have the fault.
 _DATASET_FAULTS = {
@@ -21,10 +22,17 @@ _DATASET_FAULTS = {
         WHERE d.items IS DISTINCT FROM coalesce(n, 0) OR names <> n OR ids <> n OR low <> 0 OR high <> n - 1""",
     "a transaction's size or time is wrong": f"""
         SELECT dataset_id FROM (
-            SELECT *, lag(moment) OVER (PARTITION BY dataset_id ORDER BY tid) AS before
+            SELECT *, lag(instant) OVER (PARTITION BY dataset_id ORDER BY tid) AS before
             FROM (
-                SELECT dataset_id, tid, moment, size IS DISTINCT FROM len(item_ids) AS missized FROM {t.transactions}))
-        WHERE missized OR moment < before""",
+                SELECT dataset_id, tid, moment - 1000000 * coalesce(utc_offset, first_offset, 0)::BIGINT AS instant,
+                    size IS DISTINCT FROM len(item_ids) AS missized
+                FROM {t.transactions} LEFT JOIN {t.datasets} USING (dataset_id)))
+        WHERE missized OR instant < before""",
+    "its first or last offset is not that of its transactions": f"""
+        SELECT dataset_id FROM {t.datasets} JOIN (
+            SELECT dataset_id, arg_min(utc_offset, tid) AS opening, arg_max(utc_offset, tid) AS closing
+            FROM {t.transactions} GROUP BY ALL) USING (dataset_id)
+        WHERE first_offset IS DISTINCT FROM opening OR last_offset IS DISTINCT FROM closing""",
     "its tidlists and its transactions disagree": f"""
         SELECT dataset_id FROM (
             SELECT dataset_id, item_id, count(*) AS n, sum(hash(tid)) AS code
@@ -39,6 +47,37 @@ _DATASET_FAULTS = {
     "a source claims transactions that are not stored": f"""
         SELECT dataset_id FROM {t.sources} LEFT JOIN {t.datasets} USING (dataset_id)
         WHERE last_tid > coalesce(transactions, 0)""",
+    "a transaction comes from a source that is not stored": f"""
+        SELECT dataset_id FROM (FROM {t.transactions} WHERE source_id <> {UNKNOWN})
+        ANTI JOIN {t.sources} USING (dataset_id, source_id)""",
+    "its order lines do not fit its transactions": f"""
+        SELECT dataset_id FROM {t.lines}
+        LEFT JOIN {t.transactions} USING (dataset_id, tid)
+        LEFT JOIN (SELECT dataset_id, has_values FROM {t.datasets}) USING (dataset_id)
+        WHERE size IS NULL OR len(quantity) <> size OR len(value) <> size OR len(name) <> size
+            OR len(category) <> size OR list_min(value) < 0 OR (value IS NOT NULL AND has_values IS NOT true)
+        UNION SELECT dataset_id FROM {t.lines} GROUP BY dataset_id, tid HAVING count(*) > 1""",
+    "its counts of names and categories differ from its order lines": f"""
+        SELECT dataset_id FROM {t.descriptions} FULL JOIN (
+            SELECT dataset_id, item_id, kind, description_id, count(*) AS n FROM (
+                SELECT dataset_id, unnest(item_ids) AS item_id, unnest(name) AS name, unnest(category) AS category
+                FROM {t.lines} JOIN {t.transactions} USING (dataset_id, tid)
+                WHERE name IS NOT NULL OR category IS NOT NULL
+            ) UNPIVOT (description_id FOR kind IN (name, category)) GROUP BY ALL
+        ) USING (dataset_id, item_id, kind, description_id)
+        WHERE lines IS DISTINCT FROM n""",
+    "an item's name or category is not its commonest": f"""
+        SELECT dataset_id FROM {t.items} i LEFT JOIN (
+            SELECT dataset_id, item_id,
+                first(text ORDER BY lines DESC, text) FILTER (kind = 'name') AS name,
+                first(text ORDER BY lines DESC, text) FILTER (kind = 'category') AS category
+            FROM {t.descriptions} GROUP BY ALL) d USING (dataset_id, item_id)
+        WHERE i.name IS DISTINCT FROM d.name OR i.category IS DISTINCT FROM d.category""",
+    "an attribute is repeated, or lacks its name, value or transaction": f"""
+        SELECT dataset_id FROM {t.attributes} LEFT JOIN {t.datasets} USING (dataset_id)
+        WHERE (tid BETWEEN 1 AND transactions AND attribute_id BETWEEN 0 AND len(attribute_names) - 1) IS NOT true
+            OR value IS NULL
+        UNION SELECT dataset_id FROM {t.attributes} GROUP BY dataset_id, attribute_id, tid HAVING count(*) > 1""",
 }
 _RUN_FAULTS = {
     "its checkpoint is not at its newest snapshot": f"""

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, insert, update
 
 from qpfdb.core import compute as pc
 from qpfdb.core.progress import progress
@@ -15,16 +15,23 @@ from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
-from qpfdb.store import tables
+from qpfdb.store import attributes, lines, tables
 from qpfdb.store.session import Session
+from qpfdb.store.window_rows import window_rows
 
 # Transactions are written in stretches of about so many items, which bounds the memory of a load.
 _STRETCH_ENTRIES = 4_000_000
 NO_NAMES = pa.nulls(0, pa.string())
+_DATASET_TABLES = (
+    tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists, tables.lines,
+    tables.descriptions, tables.attributes,
+)  # fmt: skip
 
 
 def all_datasets(session: Session) -> list[DatasetRecord]:
-    return [DatasetRecord(**row) for row in session.rows(select(tables.datasets).order_by("dataset_id"))]
+    rows = session.arrow(f"SELECT * FROM {tables.datasets}").to_pylist()
+    records = [DatasetRecord(**row | {"attribute_names": tuple(row["attribute_names"])}) for row in rows]
+    return sorted(records, key=lambda dataset: dataset.dataset_id)
 
 
 def create(session: Session, name: str) -> DatasetRecord:
@@ -34,7 +41,7 @@ def create(session: Session, name: str) -> DatasetRecord:
 
 
 def drop(session: Session, dataset: DatasetRecord) -> None:
-    for table in (tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists):
+    for table in _DATASET_TABLES:
         session.execute(delete(table).where(table.c.dataset_id == dataset.dataset_id))
 
 
@@ -49,7 +56,9 @@ def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NA
     return pa.concat_arrays([known, *rows["item"].chunks])
 
 
-def append(session: Session, dataset: DatasetRecord, names: pa.Array, added: Transactions) -> DatasetRecord:
+def append(
+    session: Session, dataset: DatasetRecord, names: pa.Array, added: Transactions, source_ids: Ints | None = None
+) -> DatasetRecord:
     """Store canonical transactions after the dataset's own, whose item names are `names`."""
     ids = pc.index_in(added.names, names).fill_null(-1).to_numpy().copy()
     fresh = ids < 0
@@ -61,27 +70,37 @@ def append(session: Session, dataset: DatasetRecord, names: pa.Array, added: Tra
     cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _STRETCH_ENTRIES))
     for start, stop in pairwise(sorted({0, len(added), *cuts.tolist()})):
         progress("Storing transactions", start / len(added))
-        _write_stretch(session, dataset.dataset_id, dataset.transactions + start + 1, added.slice(start, stop), ids)
-    dataset = replace(
-        dataset,
+        sources = None if source_ids is None else source_ids[start:stop]
+        first_tid = dataset.transactions + start + 1
+        _write_stretch(session, dataset.dataset_id, first_tid, added.slice(start, stop), ids, sources)
+    grown = replace(
+        attributes.append(session, lines.append(session, dataset, added, ids), added),
         time_kind=added.time_kind,
         transactions=dataset.transactions + len(added),
         items=dataset.items + int(np.count_nonzero(fresh)),
     )
     if added.times is not None:
         first = int(added.times[0]) if dataset.first_moment is None else dataset.first_moment
-        dataset = replace(dataset, first_moment=first, last_moment=int(added.times[-1]))
-    session.execute(update(tables.datasets).filter_by(dataset_id=dataset.dataset_id).values(asdict(dataset)))
-    return dataset
+        grown = replace(grown, first_moment=first, last_moment=int(added.times[-1]))
+    if added.utc_offsets is not None:
+        first = int(added.utc_offsets[0]) if dataset.first_offset is None else dataset.first_offset
+        grown = replace(grown, first_offset=first, last_offset=int(added.utc_offsets[-1]))
+    changes = {name: value for name, value in vars(grown).items() if value != getattr(dataset, name)}
+    session.execute(update(tables.datasets).filter_by(dataset_id=dataset.dataset_id).values(changes))
+    return grown
 
 
-def _write_stretch(session: Session, dataset_id: int, first_tid: int, stretch: Transactions, ids: Ints) -> None:
+def _write_stretch(
+    session: Session, dataset_id: int, first_tid: int, stretch: Transactions, ids: Ints, source_ids: Ints | None
+) -> None:
     columns = {
         "tid": np.arange(first_tid, first_tid + len(stretch), dtype=np.int32),
         "label": stretch.labels,
         "moment": stretch.times,
         "size": stretch.baskets.lengths,
         "item_ids": stretch.baskets.mapped(ids).to_arrow(),
+        "utc_offset": stretch.utc_offsets,
+        "source_id": source_ids,
     }
     session.insert(tables.transactions, columns, dataset_id=dataset_id)
     tidlists = stretch.baskets.inverted(len(ids))
@@ -98,13 +117,7 @@ def _write_stretch(session: Session, dataset_id: int, first_tid: int, stretch: T
 
 
 def _window_columns(session: Session, dataset: DatasetRecord, window: Window, columns: str) -> pa.Table:
-    rows = session.arrow(
-        f"SELECT tid, {columns} FROM {tables.transactions} WHERE dataset_id = ? AND tid BETWEEN ? AND ?",
-        [dataset.dataset_id, window.first_tid, window.last_tid],
-    )
-    # Rows nearly always come in order already, and checking is far cheaper than ORDER BY.
-    tids = rows["tid"].to_numpy()
-    return rows if (tids[1:] > tids[:-1]).all() else rows.sort_by("tid")
+    return window_rows(session, tables.transactions, dataset, window, columns)
 
 
 def read_transactions(
@@ -118,7 +131,23 @@ def read_transactions(
         rows["label"].combine_chunks() if labels else None,
         None if dataset.time_kind == "none" else rows["moment"].to_numpy(),
         dataset.time_kind,
+        read_utc_offsets(session, dataset, window),
     )
+
+
+def read_baskets(session: Session, dataset: DatasetRecord, window: Window) -> Ragged:
+    return Ragged.from_arrow(_window_columns(session, dataset, window, "item_ids")["item_ids"])
+
+
+def read_column(session: Session, dataset: DatasetRecord, window: Window, column: str) -> pa.Array:
+    """The `label`, `size`, `utc_offset` or `source_id` of each of the window's transactions."""
+    return _window_columns(session, dataset, window, column)[column].combine_chunks()
+
+
+def read_utc_offsets(session: Session, dataset: DatasetRecord, window: Window) -> Ints | None:
+    if dataset.first_offset is None:
+        return None
+    return read_column(session, dataset, window, "utc_offset").fill_null(dataset.first_offset).to_numpy()
 
 
 def read_times(session: Session, dataset: DatasetRecord, window: Window) -> Longs:

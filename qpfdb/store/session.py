@@ -28,7 +28,8 @@ class Session:
         return self.connection.execute(statement).mappings().all()
 
     def scalar(self, statement: Executable) -> Any:
-        return self.connection.execute(statement).scalar()
+        # DuckDB 2 refuses to register rows while a result is only partly fetched.
+        return next(iter(self.connection.execute(statement).scalars().all()), None)
 
     def next_id(self, column: Any) -> int:
         return (self.scalar(select(func.max(column))) or 0) + 1

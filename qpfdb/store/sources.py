@@ -5,11 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import groupby
 
+import pyarrow as pa
 from sqlalchemy import insert, select, update
 
+from qpfdb.core import compute as pc
 from qpfdb.core.windows import Window
 from qpfdb.store.session import Session
 from qpfdb.store.tables import sources
+
+# The source id of a transaction that came from one of several files, if it is not known which.
+UNKNOWN = 0
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,17 @@ def find(session: Session, location: str = "", **wanted: object) -> list[SourceR
     return found
 
 
-def add(session: Session, dataset_id: int, stretch: Window, **facts: str | None) -> None:
-    source_id = session.next_id(sources.c.source_id)
+def file_names(session: Session, dataset_id: int, source_ids: pa.Array) -> pa.Array:
+    """The file name of each of these sources; null for none, or for an unknown one."""
+    rows = session.arrow(f"SELECT DISTINCT source_id, name FROM {sources} WHERE dataset_id = ?", [dataset_id])
+    return rows["name"].combine_chunks().take(pc.index_in(source_ids, rows["source_id"].combine_chunks()))
+
+
+def next_id(session: Session) -> int:
+    return session.next_id(sources.c.source_id)
+
+
+def add(session: Session, dataset_id: int, source_id: int, stretch: Window, **facts: str | None) -> None:
     tids = {"first_tid": stretch.first_tid, "last_tid": stretch.last_tid}
     session.execute(insert(sources).values(dataset_id=dataset_id, source_id=source_id, **tids, **facts))
 

@@ -22,7 +22,8 @@ def _table(table: str, /, **columns: Any) -> Table:
 
 datasets = _table(
     "datasets", dataset_id=INT, name=TEXT, time_kind=TEXT, transactions=BIG, items=BIG, first_moment=BIG,
-    last_moment=BIG,
+    last_moment=BIG, first_offset=INT, last_offset=INT, has_values=FLAG, attribute_names=ARRAY(TEXT),
+    category_version=INT,
 )  # fmt: skip
 
 # A row for each stretch of tids that came from a file. `location` hashes its paths, `digest` one of its
@@ -32,9 +33,25 @@ sources = _table(
     opening=TEXT,
 )  # fmt: skip
 
-items = _table("items", dataset_id=INT, item_id=INT, item=TEXT)
+# `name` and `category` are the item's commonest in `descriptions`.
+items = _table("items", dataset_id=INT, item_id=INT, item=TEXT, name=TEXT, category=TEXT)
 
-transactions = _table("transactions", dataset_id=INT, tid=INT, label=TEXT, moment=BIG, size=INT, item_ids=ARRAY(INT))
+# `item_ids` are in the code-point order of their items. `source_id` is NULL without a file, and 0 if it is unknown.
+transactions = _table(
+    "transactions", dataset_id=INT, tid=INT, label=TEXT, moment=BIG, size=INT, item_ids=ARRAY(INT), utc_offset=INT,
+    source_id=INT,
+)  # fmt: skip
+
+# Lists that run beside a transaction's `item_ids`, kept apart so that plain baskets do not pay for them.
+# `quantity` and `value` are in units of 1 / AMOUNT_SCALE. `name` and `category` are description ids.
+lines = _table(
+    "lines", dataset_id=INT, tid=INT, quantity=ARRAY(BIG), value=ARRAY(BIG), name=ARRAY(INT), category=ARRAY(INT)
+)
+
+# Each name or category that an item was given, and by how many lines.
+descriptions = _table("descriptions", dataset_id=INT, description_id=INT, item_id=INT, kind=TEXT, text=TEXT, lines=BIG)
+
+attributes = _table("attributes", dataset_id=INT, attribute_id=INT, tid=INT, value=TEXT)
 
 # A row for each item of each appended stretch, so that an append rewrites nothing.
 tidlists = _table("tidlists", dataset_id=INT, item_id=INT, first_tid=INT, last_tid=INT, support=INT, tids=ARRAY(INT))

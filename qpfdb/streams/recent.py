@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
-from qpfdb.core.ragged import Longs, Mask, Ragged
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
@@ -71,6 +73,25 @@ class RecentLedger(Ledger):
 
     def tidlists(self, window: Window) -> TidlistReader:
         return self._holder(window).tidlists(window)
+
+    @property
+    def attribute_names(self) -> Sequence[str]:
+        return self._stored.attribute_names
+
+    def attribute_text(self, window: Window, name: str) -> pa.Array:
+        return self._stored.attribute_text(window, name)
+
+    def column(self, window: Window, name: str) -> pa.Array:
+        return self._stored.column(window, name)
+
+    def descriptions(self, kind: str) -> pa.Array:
+        return self._stored.descriptions(kind)
+
+    def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
+        return self._stored.line_values(window)
+
+    def utc_offsets(self, window: Window) -> Ints | None:
+        return self._stored.utc_offsets(window)
 
     def moments(self, tids: Longs) -> Longs | None:
         """The times of some transactions, none of them later than those held."""

@@ -43,7 +43,7 @@ def test_a_dataset_is_never_replaced_or_doubled_in_silence(repo, tmp_path):
 def test_replacing_or_dropping_a_dataset_with_runs_needs_consent(repo):
     repo.load([["a"]], "shop").mine(min_support=1)
     for attempt in (lambda: repo.load([["b"]], "shop", replace=True), lambda: repo.drop_dataset("shop")):
-        with pytest.raises(qpfdb.InputError, match="--drop-runs"):
+        with pytest.raises(qpfdb.InputError, match="drop_runs"):
             attempt()
     with pytest.raises(qpfdb.InputError):
         repo.load("absent.dat", "shop", replace=True, drop_runs=True)
@@ -97,3 +97,62 @@ def test_a_file_never_stands_for_more_or_is_stored_twice(repo, tmp_path):
     for attempt in (lambda: shop.append(mar), lambda: list(live.feed(mar))):
         with pytest.raises(qpfdb.InputError, match="earlier version"):
             attempt()
+
+
+WINDOW = ["--run", "live", "--window", "landmark", "--window-size", "2", "--pane-size", "1", "--min-support", "1"]
+ROWS = "from (values (1, 'a'), (1, 'b'), (2, 'a')) t(invoice, product)"
+COLUMNS = ["--transaction", "invoice", "--item", "product"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (path := tmp_path / "days.2026").mkdir()
+    (path / "2.dat").write_text("c\n")
+    (path / "1.dat").write_text("a b\na\n")
+    return path
+
+
+def baskets(cli):
+    query = "select dataset || ':' || basket.replace(', ', '') from transactions order by dataset, tid"
+    return cli("sql", "s.duckdb", query, "--format", "csv").out.splitlines()[1:]
+
+
+@pytest.mark.parametrize("command", [["load"], ["mine", "--min-support", "1"], ["stream", *WINDOW]], ids=lambda c: c[0])
+def test_each_command_takes_files_folders_and_queries(cli, folder, command):
+    def stored(*source):
+        cli(command[0], "s.duckdb", *source, *command[1:])
+        found = baskets(cli)
+        folder.with_name("s.duckdb").unlink()
+        return found
+
+    assert stored(f"{folder}/") == ["days.2026:ab", "days.2026:a", "days.2026:c"]
+    assert stored(folder / "2.dat", folder / "1.dat") == ["2:c", "2:ab", "2:a"]
+    assert stored("--query", ROWS, *COLUMNS) == ["default:ab", "default:a"]
+    folder.with_name("empty").mkdir()
+    assert "no data files" in cli(command[0], "s.duckdb", "empty", *command[1:], status=2).err
+    assert "one or the other" in cli(command[0], "s.duckdb", folder, "--query", ROWS, *command[1:], status=2).err
+    assert not folder.with_name("s.duckdb").exists()
+
+
+def test_mining_a_folder_or_a_query_again_reuses_its_dataset_only_if_unchanged(cli, folder):
+    mine = ["mine", "s.duckdb", "--min-support", "1"]
+    for source in ([folder], ["--query", ROWS, *COLUMNS]):
+        assert "Loaded" in cli(*mine, *source).err
+        assert "Reused" in cli(*mine, *source).err
+    assert "other content" in cli(*mine, "--query", ROWS.replace("'b'", "'c'"), *COLUMNS, status=2).err
+    assert "Loaded 2" in cli(*mine, folder / "1.dat").err
+    (folder / "3.dat").write_text("d\n")
+    assert "other content" in cli(*mine, folder, status=2).err
+    assert "Loaded 4" in cli(*mine, folder, "--dataset", "more").err
+
+
+def test_streaming_a_folder_again_adds_only_its_new_files(repo, folder):
+    live = repo.stream("live", window="landmark", window_size=2, pane_size=1, min_support=1)
+    assert len(list(live.feed(folder))) == 2
+    (folder / "3.dat").write_text("d\n")
+    assert len(list(live.feed(folder))) == 1
+    live.push([["e"]])
+    sources = [row["source"] for row in repo.sql("from transactions order by tid")]
+    assert sources == ["1.dat", "1.dat", "2.dat", "3.dat", None]
+    with pytest.raises(qpfdb.InputError, match="not a folder"):
+        list(live.feed(folder, follow=True))

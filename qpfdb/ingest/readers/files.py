@@ -32,6 +32,10 @@ def paths_of(data: object) -> list[Path]:
     return list(map(Path, parts)) if all(isinstance(part, str | os.PathLike) for part in parts) else []
 
 
+def data_files(path: Path) -> list[Path]:
+    return sorted(file for file in path.iterdir() if file.is_file() and suffix_of(file.name) in _SUFFIXES)
+
+
 def suffix_of(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 

@@ -1,0 +1,47 @@
+"""Finding the dataset that already holds some data, so that mining it again loads nothing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qpfdb.core.errors import InputError
+from qpfdb.core.inputs import InputOptions
+from qpfdb.core.records import DatasetRecord
+from qpfdb.ingest import loading, readers
+from qpfdb.ingest.comparing import holds_exactly
+from qpfdb.store import datasets, lookup, sources
+from qpfdb.store.session import Session
+
+
+def dataset_made_from(session: Session, data: Any, name: str | None, options: InputOptions) -> DatasetRecord | None:
+    """The dataset that is this data and no more, or None if it can be loaded. A name that is taken is refused."""
+    wanted = name or loading.default_dataset(session, data, extending=False)
+    taken, problem = lookup.find_dataset(session, wanted), "was made from other content or with other input options"
+    if paths := loading.data_paths(data):
+        digests = [readers.fingerprint(path, options) for path in paths]
+        for dataset in sorted(datasets.all_datasets(session), key=lambda dataset: dataset.name != wanted):
+            held = _opening_transactions(session, dataset, digests) if name in (None, dataset.name) else None
+            if held == dataset.transactions:
+                return dataset
+            if held and dataset == taken:
+                problem = f"holds more than {'this file' if len(paths) == 1 else 'these files'}"
+    elif taken and holds_exactly(session, taken, loading.read_data(data, options)[0]):
+        return taken
+    if taken:
+        raise InputError(
+            f"The dataset {taken.name!r} {problem}. Leave out the {'file' if paths else 'query'} to mine it as "
+            "stored, choose another --dataset, or use `qpfdb load --replace`."
+        )
+    return None
+
+
+def _opening_transactions(session: Session, dataset: DatasetRecord, digests: list[str]) -> int | None:
+    """How many transactions these files gave, if they are the dataset's first, in this order."""
+    stored = sources.find(session, dataset_id=dataset.dataset_id)
+    own, others = stored[: len(digests)], stored[len(digests) :]
+    if [source.digest for source in own] != digests:
+        return None
+    stretches = {stretch for source in own for stretch in source.stretches}
+    # Files that were loaded together share a stretch.
+    shared = any(stretch in stretches for source in others for stretch in source.stretches)
+    return None if shared else sum(map(len, stretches))
