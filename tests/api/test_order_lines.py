@@ -70,8 +70,11 @@ def reading(monkeypatch):
 
 @pytest.fixture
 def ledger(repo):
-    with repo._database.transaction() as session:
-        yield lambda: StoredLedger(session, lookup.dataset_named(session, None))
+    def current():
+        with repo._database.transaction() as session:
+            return StoredLedger(session, lookup.dataset_named(session, None))
+
+    return current
 
 
 def random_load(chance, earlier):
