@@ -30,21 +30,6 @@ def code_point_ranks(names: pa.Array) -> Ints:
     return ranks
 
 
-def _order_within_rows(rows: Ragged, size: int) -> Longs:
-    """The order that sorts each row, whose values are below `size`."""
-    keys = np.repeat(np.arange(len(rows)) * size, rows.lengths)
-    keys += rows.values
-    position_bits = len(keys).bit_length()
-    if (len(rows) * size).bit_length() + position_bits > 63:
-        return np.argsort(keys, kind="stable")
-    # Sorting keys that carry their position is several times quicker than argsort.
-    keys <<= position_bits
-    keys |= np.arange(len(keys))
-    keys.sort()
-    keys &= (1 << position_bits) - 1
-    return keys
-
-
 @dataclass(frozen=True, eq=False)
 class Transactions:
     """A sequence of baskets whose values are positions in `names`.
@@ -98,6 +83,6 @@ class Transactions:
         baskets = self.baskets.mapped(renumbered)
         if not self.lines:
             return replace(self, names=names.sort(), baskets=baskets.sorted_sets())
-        order = _order_within_rows(baskets, len(names))
+        order = np.argsort(baskets.row_numbers().astype(np.int64) << 32 | baskets.values, kind="stable")
         lines = {name: column.take(order) for name, column in self.lines.items()}
         return replace(self, names=names.sort(), baskets=Ragged(baskets.offsets, baskets.values[order]), lines=lines)

@@ -58,28 +58,16 @@ def is_folder(source: Any) -> bool:
 
 def data_paths(data: Any) -> list[Path]:
     """The files that `data` names, a folder standing for its data files in name order."""
-    paths = []
-    for path in readers.paths_of(data):
-        files = readers.data_files(path) if is_folder(path) else [path]
-        if not files:
-            raise InputError(f"The folder {path} holds no data files. Check the path, or name the files.")
-        paths += files
+    paths = [file for path in readers.paths_of(data) for file in readers.data_files(path)]
     for path in paths:
         if is_open_here(path):
             raise InputError(f"{path} is a qpfdb store, not a data file. To load from its tables, use --query.")
     return paths
 
 
-def name_from(data: Any) -> str | None:
-    """The dataset name that the first file or folder suggests."""
-    for path in readers.paths_of(data):
-        return Path(os.path.abspath(path)).name if is_folder(path) else readers.default_name(path)  # noqa: PTH100 (keeps a link's own name)
-    return None
-
-
 def default_dataset(session: Session, data: Any, extending: bool) -> str:
     """The file's stem or folder's name, else the only dataset. In an empty store, data without a file is "default"."""
-    stem = name_from(data)
+    stem = next(map(readers.default_name, readers.paths_of(data)), None)
     stored = [dataset.name for dataset in datasets.all_datasets(session)]
     if extending and stored and stem not in stored:
         return lookup.dataset_named(session, None).name

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import threading
 from collections.abc import Iterator
 from functools import lru_cache
@@ -138,6 +139,8 @@ def _names_in(expression: str, flag: str, columns: tuple[str, ...]) -> tuple[lis
 
 
 def _parse(expression: str) -> Node:
+    if re.search(r"[\0\ud800-\udfff]", expression):
+        raise _RefusedError("holds a character that is not text. Write it in UTF-8")
     query = "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)"
     answer = json.loads(_connection().execute(query, [f"SELECT {expression}"]).fetchall()[0][0])
     if answer["error"]:

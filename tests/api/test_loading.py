@@ -129,7 +129,7 @@ def test_each_command_takes_files_folders_and_queries(cli, folder, command):
     assert stored(folder / "2.dat", folder / "1.dat") == ["2:c", "2:ab", "2:a"]
     assert stored("--query", ROWS, *COLUMNS) == ["default:ab", "default:a"]
     folder.with_name("empty").mkdir()
-    assert "no data files" in cli(command[0], "s.duckdb", "empty", *command[1:], status=2).err
+    assert "no data file" in cli(command[0], "s.duckdb", "empty", *command[1:], status=2).err
     assert "one or the other" in cli(command[0], "s.duckdb", folder, "--query", ROWS, *command[1:], status=2).err
     assert not folder.with_name("s.duckdb").exists()
 

@@ -7,11 +7,31 @@ import sys
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 import pytest
 
 import qpfdb
+from qpfdb.core.ragged import Ragged
+from qpfdb.core.transactions import Transactions
+from qpfdb.store import datasets
 
 from .stores import AWKWARD, VIEWS, baskets, change, query
+
+
+@pytest.fixture(scope="module")
+def sample(sample, tmp_path_factory):
+    """The usual sample, and a dataset of order lines."""
+    (path := tmp_path_factory.mktemp("lines") / "shop.duckdb").write_bytes(sample.read_bytes())
+    lines = {"quantity": [15_000, 1], "value": [2**63 - 1, 0], "name": pa.array(["Tea", None]).dictionary_encode()}
+    added = Transactions(
+        pa.array(["a", "b"]),
+        Ragged.of([[0, 1]]),
+        attributes={"Country": pa.array(["France"])},
+        lines={kind: pa.array(column) for kind, column in lines.items()},
+    )
+    with qpfdb.connect(path) as repository, repository._database.transaction(write=True) as session:
+        datasets.append(session, datasets.create(session, "lines"), datasets.NO_NAMES, added)
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +65,8 @@ def test_every_view_reads_alike_in_stores_and_copies(seen, sample):
 
 def test_awkward_items_come_back_exactly(seen, sample):
     stored = baskets(12, items=AWKWARD)
-    assert query(sample, "SELECT items FROM transactions ORDER BY tid") == [(sorted(basket),) for basket in stored]
+    found = query(sample, "SELECT items FROM transactions WHERE dataset = 'shop' ORDER BY tid")
+    assert found == [(sorted(basket),) for basket in stored]
     windows = {row[:2]: row[2:] for row in query(sample, "SELECT run, snapshot, first_tid, last_tid FROM snapshots")}
     assert {"a, b", 'say "hi"', '"', "x,"} <= {item for _, _, items, _ in seen[0]["tids"] for item in items}
     for run, snapshot, items, tids in seen[0]["tids"]:

@@ -48,6 +48,7 @@ def test_conditions(expression, expected, used):
     [
         ("", "expression"),
         ("country =", "not a SQL expression"),
+        ("country = 'Espa\udcf1a'", "UTF-8"),
         ("true; select 1", "one expression"),
         ("true) or (false", "not a SQL expression"),
         ("true from input", "one expression"),

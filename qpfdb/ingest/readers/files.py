@@ -33,7 +33,10 @@ def paths_of(data: object) -> list[Path]:
 
 
 def data_files(path: Path) -> list[Path]:
-    return sorted(file for file in path.iterdir() if file.is_file() and suffix_of(file.name) in _SUFFIXES)
+    files = sorted(file for file in path.iterdir() if suffix_of(file.name) in _SUFFIXES) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} holds no data files. Check the path.")
+    return files
 
 
 def suffix_of(name: str) -> str:
