@@ -32,6 +32,13 @@ def paths_of(data: object) -> list[Path]:
     return list(map(Path, parts)) if all(isinstance(part, str | os.PathLike) for part in parts) else []
 
 
+def data_files(path: Path) -> list[Path]:
+    files = sorted(file for file in path.iterdir() if suffix_of(file.name) in _SUFFIXES) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} holds no data files. Check the path.")
+    return files
+
+
 def suffix_of(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 
