@@ -3,6 +3,8 @@
 from alembic import context
 from sqlalchemy import Connection, make_url, text
 
+from qpfdb import runs
+from qpfdb.store.session import Session
 from qpfdb.store.engine import make_engine
 from qpfdb.store.schema import head_revision, install_views
 from qpfdb.store.tables import SCHEMA, metadata
@@ -17,6 +19,8 @@ def migrate(connection: Connection) -> None:
     context.run_migrations()
     if before != context.get_context().get_current_revision() == head_revision():
         install_views(connection)
+        if before in ("0001", "0002"):
+            runs.upgrading.add_coverage(Session(connection))
 
 
 if given := context.config.attributes.get("connection"):

@@ -1,4 +1,4 @@
--- The text of a list of items: the reverse of items_of.
+-- A list of items, spelled like a pattern. chr(8491) can part them, since no NFC text holds it.
 CREATE OR REPLACE MACRO qpfdb_private.text_of(items) AS
 replace(
     regexp_replace(

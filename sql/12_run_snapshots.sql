@@ -1,6 +1,23 @@
--- Each snapshot with what the views need of its run and dataset.
-CREATE OR REPLACE VIEW qpfdb_private.run_snapshots AS
-SELECT s.*, r.name AS run, r.dataset_id, coalesce(r.screen_nulls, false) AS screen_nulls, d.time_kind
-FROM qpfdb_private.snapshots s
-JOIN qpfdb_private.runs r ON r.run_id = s.run_id
+-- Whether screening lets a transaction of this size count: a null transaction holds fewer than two items.
+CREATE OR REPLACE MACRO qpfdb_private.passes_screening(size, screen_nulls) AS size > 1 OR NOT screen_nulls;
+
+-- Each run with the settings that the views need.
+CREATE OR REPLACE VIEW qpfdb_private.run_details AS
+SELECT
+    r.* EXCLUDE (name),
+    r.name AS run,
+    d.name AS dataset,
+    d.time_kind,
+    d.attribute_names,
+    json_extract_string(r.criteria, '$.screen_nulls') IS NOT NULL AS screen_nulls,
+    json_extract_string(r.criteria, '$.by') AS by_attribute,
+    coalesce(json_extract_string(r.criteria, '$.level'), 'item') AS level
+FROM qpfdb_private.runs r
 JOIN qpfdb_private.datasets d ON d.dataset_id = r.dataset_id;
+
+-- Each snapshot that has patterns of its own: in a run with segments, those of the segments.
+CREATE OR REPLACE VIEW qpfdb_private.run_snapshots AS
+SELECT s.*, r.run, r.dataset_id, r.time_kind
+FROM qpfdb_private.snapshots s
+JOIN qpfdb_private.run_details r ON r.run_id = s.run_id
+WHERE s.segment_id > 0 OR r.by_attribute IS NULL;

@@ -1,18 +1,48 @@
--- The patterns of batch runs and of streams alike. A row without support is a pattern just lost.
+-- Each pattern in the snapshot where it appears, and in the later ones. A row without support is one just lost.
 CREATE OR REPLACE VIEW qpfdb_private.pattern_rows AS
 SELECT
-    s.run, s.run_id, s.snapshot, s.transactions, s.time_kind, NULL::BIGINT AS node, p.pattern,
-    qpfdb_private.items_of(p.pattern) AS items, p.length, p.support, p.interesting_periods, p.periods, p.periodicity,
-    p.first_tid, p.last_tid, p.first_moment, p.last_moment, NULL::BIGINT AS previous_support,
-    NULL::BIGINT AS previous_interesting_periods, NULL::BIGINT AS previous_periods
-FROM qpfdb_private.patterns p
-JOIN qpfdb_private.run_snapshots s ON s.run_id = p.run_id
+    n.run, s.run_id, n.snapshot, s.segment_id, s.segment, s.transactions, s.time_kind, n.term_ids, n.pattern, n.items,
+    n.names, n.length, n.support::BIGINT AS support, n.interesting_periods::BIGINT AS interesting_periods,
+    n.periods::BIGINT AS periods, n.periodicity, n.first_tid::BIGINT AS first_tid, n.last_tid::BIGINT AS last_tid,
+    n.first_moment, n.last_moment, n.coverage, n.integers, n.reals,
+    NULL::BIGINT AS previous_support, NULL::DOUBLE AS previous_ratio
+FROM qpfdb_private.named_patterns n
+JOIN qpfdb_private.run_snapshots s ON s.run_id = n.run_id AND s.snapshot = n.snapshot AND s.segment_id = n.segment_id
 UNION ALL
 SELECT
-    s.run, s.run_id, s.snapshot, s.transactions, s.time_kind, c.node, n.pattern,
-    qpfdb_private.items_of(n.pattern) AS items, n.length, c.support, c.interesting_periods, c.periods, c.periodicity,
-    c.first_tid, c.last_tid, c.first_moment, c.last_moment, c.previous_support,
-    c.previous_interesting_periods, c.previous_periods
-FROM qpfdb_private.tree_rows c
-JOIN qpfdb_private.run_snapshots s ON s.run_id = c.run_id AND s.snapshot = c.snapshot
-JOIN qpfdb_private.tree_nodes n ON n.run_id = c.run_id AND n.node = c.node;
+    n.run, s.run_id, l.snapshot, s.segment_id, s.segment, s.transactions, s.time_kind, n.term_ids, n.pattern, n.items,
+    n.names, n.length, l.support::BIGINT AS support, l.interesting_periods::BIGINT AS interesting_periods,
+    l.periods::BIGINT AS periods, l.periodicity, l.first_tid::BIGINT AS first_tid, l.last_tid::BIGINT AS last_tid,
+    l.first_moment, l.last_moment, l.coverage, l.integers, l.reals,
+    l.previous_support, l.previous_ratio
+FROM qpfdb_private.later_rows l
+JOIN qpfdb_private.named_patterns n ON n.run_id = l.run_id AND n.pattern_id = l.pattern_id
+JOIN qpfdb_private.run_snapshots s ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = n.segment_id;
+
+-- The columns of the view `patterns`, and the lists that hold the values of every other measure.
+CREATE OR REPLACE VIEW qpfdb_private.pattern_details AS
+SELECT
+    p.run,
+    p.snapshot,
+    p.pattern,
+    p.items,
+    p.length,
+    p.support,
+    p.support / p.transactions AS relative_support,
+    p.interesting_periods,
+    p.periods,
+    p.interesting_periods / p.periods AS periodic_ratio,
+    p.periodicity,
+    p.first_tid,
+    p.last_tid,
+    CASE WHEN p.time_kind = 'timestamp' THEN make_timestamp(p.first_moment) END AS first_time,
+    CASE WHEN p.time_kind = 'timestamp' THEN make_timestamp(p.last_moment) END AS last_time,
+    CASE WHEN p.time_kind = 'integer' THEN p.first_moment END AS first_step,
+    CASE WHEN p.time_kind = 'integer' THEN p.last_moment END AS last_step,
+    p.coverage,
+    p.names,
+    p.segment,
+    p.integers,
+    p.reals
+FROM qpfdb_private.pattern_rows p
+WHERE p.support IS NOT NULL;

@@ -1,27 +1,32 @@
 CREATE OR REPLACE VIEW runs AS
 SELECT
-    r.name AS run,
-    d.name AS dataset,
+    r.run,
+    r.dataset,
     r.miner,
     coalesce(r.window_model, 'batch') AS window_model,
-    r.window_size,
-    r.pane_size,
-    r.min_support,
-    r.max_period,
-    r.min_ratio,
-    coalesce(r.screen_nulls, false) AS screen_nulls,
-    coalesce(r.skip_idle, false) AS skip_idle,
-    r.min_length,
-    r.max_length,
-    qpfdb_private.text_of(r.require) AS required,
-    qpfdb_private.text_of(r."exclude") AS excluded,
-    coalesce(r.closed, false) AS closed,
-    coalesce(r.maximal, false) AS maximal,
-    r.top,
+    json_extract_string(r.window_options, '$.window_size') AS window_size,
+    json_extract_string(r.window_options, '$.pane_size') AS pane_size,
+    json_extract_string(r.criteria, '$.min_support') AS min_support,
+    json_extract_string(r.criteria, '$.max_period') AS max_period,
+    json_extract_string(r.criteria, '$.min_ratio') AS min_ratio,
+    r.screen_nulls,
+    json_extract_string(r.criteria, '$.skip_idle') IS NOT NULL AS skip_idle,
+    json_extract_string(r.criteria, '$.min_length')::BIGINT AS min_length,
+    json_extract_string(r.criteria, '$.max_length')::BIGINT AS max_length,
+    nullif(qpfdb_private.text_of(json_extract_string(r.criteria, '$.require[*]')), '') AS required,
+    nullif(qpfdb_private.text_of(json_extract_string(r.criteria, '$.exclude[*]')), '') AS excluded,
+    json_extract_string(r.criteria, '$.closed') IS NOT NULL AS closed,
+    json_extract_string(r.criteria, '$.maximal') IS NOT NULL AS maximal,
+    json_extract_string(r.criteria, '$.top')::BIGINT AS top,
     r.keep,
-    r.created_at
-FROM qpfdb_private.runs r
-JOIN qpfdb_private.datasets d ON d.dataset_id = r.dataset_id;
+    r.created_at,
+    json_extract_string(r.criteria, '$.min_count')::BIGINT AS min_count,
+    json_extract_string(r.criteria, '$.where') AS where_condition,
+    r.by_attribute,
+    r.level,
+    r.criteria,
+    r.miner_options
+FROM qpfdb_private.run_details r;
 
 COMMENT ON VIEW runs IS 'One row per run.';
 COMMENT ON COLUMN runs.run IS 'The run''s name.';
@@ -44,3 +49,9 @@ COMMENT ON COLUMN runs.maximal IS 'Whether only maximal patterns are stored.';
 COMMENT ON COLUMN runs.top IS '--top.';
 COMMENT ON COLUMN runs.keep IS 'How many snapshots a stream keeps; NULL for all.';
 COMMENT ON COLUMN runs.created_at IS 'When it was made, in UTC.';
+COMMENT ON COLUMN runs.min_count IS '--min-count.';
+COMMENT ON COLUMN runs.where_condition IS '--where.';
+COMMENT ON COLUMN runs.by_attribute IS '--by.';
+COMMENT ON COLUMN runs.level IS 'item or category.';
+COMMENT ON COLUMN runs.criteria IS 'Every criterion and measure''s option that was given, as a JSON object.';
+COMMENT ON COLUMN runs.miner_options IS 'The miner''s own options, as a JSON object.';

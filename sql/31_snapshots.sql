@@ -17,10 +17,11 @@ SELECT
     s.tick_unit,
     s.patterns,
     s."new" AS new_patterns,
-    s.lost AS lost_patterns
+    s.lost AS lost_patterns,
+    s.segment
 FROM qpfdb_private.run_snapshots s;
 
-COMMENT ON VIEW snapshots IS 'One row per snapshot.';
+COMMENT ON VIEW snapshots IS 'One row per snapshot and, in a run with --by, per segment that has transactions or has just lost patterns.';
 COMMENT ON COLUMN snapshots.run IS 'The run''s name.';
 COMMENT ON COLUMN snapshots.snapshot IS 'The snapshot''s number in its run, from 1.';
 COMMENT ON COLUMN snapshots.first_tid IS 'The window''s first transaction; NULL if it has none.';
@@ -31,11 +32,12 @@ COMMENT ON COLUMN snapshots.first_step IS 'The time of the window''s first trans
 COMMENT ON COLUMN snapshots.last_step IS 'The time of the window''s last transaction, if times are integers.';
 COMMENT ON COLUMN snapshots.window_start IS 'The first instant of a window that dates bound.';
 COMMENT ON COLUMN snapshots.window_end IS 'The last instant of a window that dates bound.';
-COMMENT ON COLUMN snapshots.transactions IS 'How many transactions count, which leaves out screened ones.';
-COMMENT ON COLUMN snapshots.null_transactions IS 'How many in the window hold fewer than two items, screened or not.';
+COMMENT ON COLUMN snapshots.transactions IS 'How many transactions count, which leaves out those that are screened or not selected.';
+COMMENT ON COLUMN snapshots.null_transactions IS 'How many of the selected ones hold fewer than two items, screened or not.';
 COMMENT ON COLUMN snapshots.min_count IS 'The minimum support, in transactions.';
 COMMENT ON COLUMN snapshots.max_period_ticks IS 'The longest interesting period, in ticks.';
 COMMENT ON COLUMN snapshots.tick_unit IS 'tid, step, second, minute, hour, day, week or month.';
 COMMENT ON COLUMN snapshots.patterns IS 'How many patterns it has.';
 COMMENT ON COLUMN snapshots.new_patterns IS 'How many of them the snapshot before lacked.';
 COMMENT ON COLUMN snapshots.lost_patterns IS 'How many of the snapshot before it lacks.';
+COMMENT ON COLUMN snapshots.segment IS 'The value of the --by attribute; NULL in a run without one.';

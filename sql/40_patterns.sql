@@ -1,24 +1,5 @@
 CREATE OR REPLACE VIEW patterns AS
-SELECT
-    p.run,
-    p.snapshot,
-    p.pattern,
-    p.items,
-    p.length,
-    p.support,
-    p.support / p.transactions AS relative_support,
-    p.interesting_periods,
-    p.periods,
-    p.interesting_periods / p.periods AS periodic_ratio,
-    p.periodicity,
-    p.first_tid,
-    p.last_tid,
-    CASE WHEN p.time_kind = 'timestamp' THEN make_timestamp(p.first_moment) END AS first_time,
-    CASE WHEN p.time_kind = 'timestamp' THEN make_timestamp(p.last_moment) END AS last_time,
-    CASE WHEN p.time_kind = 'integer' THEN p.first_moment END AS first_step,
-    CASE WHEN p.time_kind = 'integer' THEN p.last_moment END AS last_step
-FROM qpfdb_private.pattern_rows p
-WHERE p.support IS NOT NULL;
+SELECT * EXCLUDE (integers, reals) FROM qpfdb_private.pattern_details;
 
 COMMENT ON VIEW patterns IS 'One row per pattern in a snapshot.';
 COMMENT ON COLUMN patterns.run IS 'The run''s name.';
@@ -28,7 +9,7 @@ COMMENT ON COLUMN patterns.items IS 'The items, in code-point order.';
 COMMENT ON COLUMN patterns.length IS 'How many items it has.';
 COMMENT ON COLUMN patterns.support IS 'How many transactions hold all of them.';
 COMMENT ON COLUMN patterns.relative_support IS 'Support as a share of the snapshot''s transactions.';
-COMMENT ON COLUMN patterns.interesting_periods IS 'How many periods are at most max_period. NULL, like all that follow, in a run without one.';
+COMMENT ON COLUMN patterns.interesting_periods IS 'How many periods are at most max_period. NULL, like all up to coverage, in a run without one.';
 COMMENT ON COLUMN patterns.periods IS 'How many periods it has: one more than the ticks it occurs on.';
 COMMENT ON COLUMN patterns.periodic_ratio IS 'Interesting periods as a share of all.';
 COMMENT ON COLUMN patterns.periodicity IS 'The longest period, in ticks.';
@@ -38,3 +19,6 @@ COMMENT ON COLUMN patterns.first_time IS 'The time of its first occurrence, if t
 COMMENT ON COLUMN patterns.last_time IS 'The time of its last occurrence, if times are dates.';
 COMMENT ON COLUMN patterns.first_step IS 'The time of its first occurrence, if times are integers.';
 COMMENT ON COLUMN patterns.last_step IS 'The time of its last occurrence, if times are integers.';
+COMMENT ON COLUMN patterns.coverage IS 'The share of the window''s ticks that have an occurrence within the period up to them.';
+COMMENT ON COLUMN patterns.names IS 'The items'' names, spelled like pattern. An item without a name stands for itself.';
+COMMENT ON COLUMN patterns.segment IS 'The value of the --by attribute; NULL in a run without one.';

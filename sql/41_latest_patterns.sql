@@ -1,7 +1,10 @@
 CREATE OR REPLACE VIEW latest_patterns AS
 SELECT p.*
 FROM patterns p
-SEMI JOIN (SELECT run, max(snapshot) AS snapshot FROM qpfdb_private.run_snapshots GROUP BY run) newest
+SEMI JOIN (
+    SELECT r.name AS run, max(s.snapshot) AS snapshot
+    FROM qpfdb_private.snapshots s JOIN qpfdb_private.runs r ON r.run_id = s.run_id GROUP BY r.name
+) newest
     ON newest.run = p.run AND newest.snapshot = p.snapshot;
 
 COMMENT ON VIEW latest_patterns IS 'One row per pattern in the newest snapshot of a run.';
@@ -12,7 +15,7 @@ COMMENT ON COLUMN latest_patterns.items IS 'The items, in code-point order.';
 COMMENT ON COLUMN latest_patterns.length IS 'How many items it has.';
 COMMENT ON COLUMN latest_patterns.support IS 'How many transactions hold all of them.';
 COMMENT ON COLUMN latest_patterns.relative_support IS 'Support as a share of the snapshot''s transactions.';
-COMMENT ON COLUMN latest_patterns.interesting_periods IS 'How many periods are at most max_period. NULL, like all that follow, in a run without one.';
+COMMENT ON COLUMN latest_patterns.interesting_periods IS 'How many periods are at most max_period. NULL, like all up to coverage, in a run without one.';
 COMMENT ON COLUMN latest_patterns.periods IS 'How many periods it has: one more than the ticks it occurs on.';
 COMMENT ON COLUMN latest_patterns.periodic_ratio IS 'Interesting periods as a share of all.';
 COMMENT ON COLUMN latest_patterns.periodicity IS 'The longest period, in ticks.';
@@ -22,3 +25,6 @@ COMMENT ON COLUMN latest_patterns.first_time IS 'The time of its first occurrenc
 COMMENT ON COLUMN latest_patterns.last_time IS 'The time of its last occurrence, if times are dates.';
 COMMENT ON COLUMN latest_patterns.first_step IS 'The time of its first occurrence, if times are integers.';
 COMMENT ON COLUMN latest_patterns.last_step IS 'The time of its last occurrence, if times are integers.';
+COMMENT ON COLUMN latest_patterns.coverage IS 'The share of the window''s ticks that have an occurrence within the period up to them.';
+COMMENT ON COLUMN latest_patterns.names IS 'The items'' names, spelled like pattern. An item without a name stands for itself.';
+COMMENT ON COLUMN latest_patterns.segment IS 'The value of the --by attribute; NULL in a run without one.';

@@ -7,7 +7,10 @@ SELECT
     p.support,
     p.previous_support,
     p.interesting_periods / p.periods AS periodic_ratio,
-    p.previous_interesting_periods / p.previous_periods AS previous_periodic_ratio
+    p.previous_ratio AS previous_periodic_ratio,
+    p.coverage,
+    p.names,
+    p.segment
 FROM qpfdb_private.pattern_rows p;
 
 COMMENT ON VIEW pattern_changes IS 'One row per pattern in a snapshot or the one before it.';
@@ -19,3 +22,6 @@ COMMENT ON COLUMN pattern_changes.support IS 'Its support; NULL if lost.';
 COMMENT ON COLUMN pattern_changes.previous_support IS 'Its support in the snapshot before; NULL if new.';
 COMMENT ON COLUMN pattern_changes.periodic_ratio IS 'Its periodic ratio; NULL if lost.';
 COMMENT ON COLUMN pattern_changes.previous_periodic_ratio IS 'Its periodic ratio in the snapshot before; NULL if new.';
+COMMENT ON COLUMN pattern_changes.coverage IS 'Its coverage; NULL if lost.';
+COMMENT ON COLUMN pattern_changes.names IS 'The items'' names, spelled like pattern.';
+COMMENT ON COLUMN pattern_changes.segment IS 'The value of the --by attribute; NULL in a run without one.';

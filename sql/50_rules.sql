@@ -1,11 +1,19 @@
+CREATE OR REPLACE VIEW qpfdb_private.named_sides AS
+SELECT
+    p.*,
+    qpfdb_private.spelled(p.term_ids, t.spellings) AS pattern,
+    list_select(t.texts, p.term_ids) AS items,
+    qpfdb_private.spelled(p.term_ids, t.name_spellings) AS names
+FROM qpfdb_private.rule_sides p, qpfdb_private.term_lists t;
+
 CREATE OR REPLACE VIEW rules AS
 SELECT
     s.run,
     s.snapshot,
     a.pattern AS lhs,
     b.pattern AS rhs,
-    qpfdb_private.items_of(a.pattern) AS lhs_items,
-    qpfdb_private.items_of(b.pattern) AS rhs_items,
+    a.items AS lhs_items,
+    b.items AS rhs_items,
     r.support::BIGINT AS support,
     r.support / s.transactions AS relative_support,
     a.support AS lhs_support,
@@ -16,11 +24,16 @@ SELECT
     CASE
         WHEN r.support = a.support THEN 'infinity'::DOUBLE
         ELSE ((s.transactions - b.support) * a.support) / (s.transactions * (a.support - r.support))
-    END AS conviction
+    END AS conviction,
+    a.names AS lhs_names,
+    b.names AS rhs_names,
+    s.segment
 FROM qpfdb_private.rules r
-JOIN qpfdb_private.run_snapshots s ON s.run_id = r.run_id AND s.snapshot = r.snapshot
-JOIN qpfdb_private.rule_sides a ON a.run_id = r.run_id AND a.snapshot = r.snapshot AND a.side = r.lhs
-JOIN qpfdb_private.rule_sides b ON b.run_id = r.run_id AND b.snapshot = r.snapshot AND b.side = r.rhs;
+JOIN qpfdb_private.run_snapshots s ON s.run_id = r.run_id AND s.snapshot = r.snapshot AND s.segment_id = r.segment_id
+JOIN qpfdb_private.named_sides a
+    ON a.run_id = r.run_id AND a.snapshot = r.snapshot AND a.segment_id = r.segment_id AND a.side = r.lhs
+JOIN qpfdb_private.named_sides b
+    ON b.run_id = r.run_id AND b.snapshot = r.snapshot AND b.segment_id = r.segment_id AND b.side = r.rhs;
 
 COMMENT ON VIEW rules IS 'One row per stored association rule.';
 COMMENT ON COLUMN rules.run IS 'The run''s name.';
@@ -37,3 +50,6 @@ COMMENT ON COLUMN rules.confidence IS 'The share of the antecedent''s transactio
 COMMENT ON COLUMN rules.lift IS 'Confidence over the consequent''s share; 1 if the sides are independent.';
 COMMENT ON COLUMN rules.leverage IS 'The share that holds both sides, less what independence would give.';
 COMMENT ON COLUMN rules.conviction IS 'How much more often the rule would fail by chance; infinite if it never fails.';
+COMMENT ON COLUMN rules.lhs_names IS 'The antecedent''s names, spelled like a pattern.';
+COMMENT ON COLUMN rules.rhs_names IS 'The consequent''s names, spelled like a pattern.';
+COMMENT ON COLUMN rules.segment IS 'The value of the --by attribute; NULL in a run without one.';

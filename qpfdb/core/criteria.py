@@ -126,6 +126,11 @@ class Criteria:
             return "frequent"
         return "periodic-frequent" if self.min_ratio == 1 else "quasi-periodic-frequent"
 
+    @property
+    def selects_in_python(self) -> bool:
+        """Whether it takes more than a transaction's stored length to tell if it counts."""
+        return bool(self.where or self.by or (self.screen_nulls and self.level == "category"))
+
     def tick_unit(self, time_kind: TimeKind) -> str | None:
         return self.max_period.unit(time_kind) if self.max_period else None
 

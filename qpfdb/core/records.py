@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from qpfdb.core.criteria import Criteria, option_text
+from qpfdb.core.columns import Column
+from qpfdb.core.criteria import CRITERIA_OPTIONS, NARROWING_OPTIONS, Criteria
+from qpfdb.core.options import option_text
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.ticks import as_datetime, period_meaning
 from qpfdb.core.transactions import TimeKind
-from qpfdb.core.windows import Window, WindowModel
+from qpfdb.core.windows import Window, WindowSizes
 
 
 def user_time(moment: int | None, time_kind: TimeKind) -> datetime | int | None:
@@ -38,11 +40,12 @@ class DatasetRecord:
     has_values: bool = False
     attribute_names: tuple[str, ...] = ()
     category_version: int = 0
+    has_names: bool = False
 
 
 @dataclass(frozen=True)
 class RunRecord:
-    """`written` holds the criteria as given. The last six fields belong to streams."""
+    """`written` holds the criteria and the measures' options. The last five fields belong to streams."""
 
     run_id: int
     name: str
@@ -50,54 +53,70 @@ class RunRecord:
     miner: str
     created_at: datetime
     written: dict[str, Any]
+    # The measures' columns, apart from coverage, which every run with a period has.
+    listed_columns: tuple[Column, ...] = ()
+    miner_options: dict[str, Any] = field(default_factory=dict)
     window_model: str | None = None
-    window_size: str | None = None
-    pane_size: str | None = None
+    window_options: dict[str, Any] = field(default_factory=dict)
     keep: int | None = None
     publish: str | None = None
-    inputs: str | None = None
+    inputs: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def criteria(self) -> Criteria:
         return Criteria.parse(self.written)
 
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*([Column("coverage")] if self.criteria.max_period else []), *self.listed_columns)
+
     @cached_property
-    def windows(self) -> WindowModel | None:
+    def sizes(self) -> WindowSizes | None:
         if self.window_model is None:
             return None
-        return WindowModel.parse(self.window_model, self.window_size or "", self.pane_size or "")
+        return WindowSizes.parse(self.window_options["window_size"], self.window_options["pane_size"])
 
     def check_times(self, time_kind: TimeKind) -> None:
         """Refuse a period or a window that does not fit this kind of time."""
         unit = self.criteria.tick_unit(time_kind)
-        if self.windows:
-            self.windows.check(time_kind, unit)
+        if self.sizes:
+            self.sizes.check(time_kind, unit)
 
     def describe(self, snapshot: Snapshot) -> list[str]:
-        criteria = self.criteria
+        criteria, lines = self.criteria, [f"window: {snapshot.extent}"]
+        lines += [f"counting only where {criteria.where}"] if criteria.where else []
+        lines += ["items are replaced by their categories"] if criteria.level == "category" else []
         screened = f" ({snapshot.null_transactions:,} null ones screened)" if criteria.screen_nulls else ""
-        lines = [
-            f"window: {snapshot.extent}",
-            f"min support {criteria.min_support.text}: at least {snapshot.min_count:,} of "
-            f"{counted(snapshot.transactions, 'transaction')}{screened}",
-        ]
+        transactions = counted(snapshot.transactions, "transaction") + screened
+        support = f"min support {criteria.min_support.text}"
+        support += f", min count {criteria.min_count:,}" if "min_count" in self.written else ""
+        if criteria.by and snapshot.segment is None:
+            lines += [f"by {criteria.by}: {transactions} in all", f"{support}, within each segment"]
+        else:
+            lines += [f"segment: {criteria.by} is {snapshot.segment!r}"] if criteria.by else []
+            lines.append(f"{support}: at least {snapshot.min_count:,} of {transactions}")
         if criteria.max_period and snapshot.max_period_ticks and snapshot.tick_unit:
             meaning = period_meaning(snapshot.max_period_ticks, snapshot.tick_unit, criteria.skip_idle)
             share = f"at least {float(criteria.min_ratio) * 100:.10g}% of periods are that short"
-            share = share if criteria.min_ratio else "every frequent pattern is measured"
+            share = share if criteria.min_ratio else "any share of periods may be longer"
             lines += [
                 f"max period {criteria.max_period.text}: {meaning}",
                 f"min ratio {self.written.get('min_ratio', 1)}: {share}",
             ]
-        narrowing = ("exclude", "require", "min_length", "max_length", "closed", "maximal", "top")
-        if given := [option_text(name, self.written[name]) for name in narrowing if name in self.written]:
-            lines.append(f"narrowed by {' '.join(given)}")
+        common = {option.name for option in CRITERIA_OPTIONS}
+        narrowing = [option.name for option in NARROWING_OPTIONS if option.name != "max_patterns"]
+        for words, names in (("measured with", sorted(self.written.keys() - common)), ("narrowed by", narrowing)):
+            if given := [option_text(name, self.written[name]) for name in names if name in self.written]:
+                lines.append(f"{words} {' '.join(given)}")
         return lines
 
 
 @dataclass(frozen=True, repr=False)
 class Snapshot:
-    """A run's result over one window. `new` and `lost` count patterns against the snapshot before."""
+    """A run's result over one window. `new` and `lost` count patterns against the snapshot before.
+
+    In a run with `by`, each segment has a snapshot of its own, and the one without a segment adds them up.
+    """
 
     run: str
     snapshot: int
@@ -113,6 +132,8 @@ class Snapshot:
     patterns: int = 0
     new: int = 0
     lost: int = 0
+    segment: str | None = None
+    segment_id: int = 0
 
     @property
     def first_tid(self) -> int | None:
@@ -143,7 +164,8 @@ class Snapshot:
 
     def __str__(self) -> str:
         changes = f"{self.new:,} new, {self.lost:,} lost"
-        return f"snapshot {self.snapshot}: {self.extent}: {counted(self.patterns, 'pattern')}, {changes}"
+        segment = "" if self.segment is None else f", segment {self.segment!r}"
+        return f"snapshot {self.snapshot}{segment}: {self.extent}: {counted(self.patterns, 'pattern')}, {changes}"
 
     def __repr__(self) -> str:
         return f"<Run {self.run!r}, {self}>"

@@ -29,7 +29,3 @@ class Selection:
 
     def over(self, window: Window) -> Selection:
         return replace(self, window=window)
-
-    @property
-    def counts_all(self) -> bool:
-        return not (self.screen_nulls or self.where or self.by)

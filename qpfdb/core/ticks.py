@@ -43,6 +43,11 @@ def is_calendar(unit: str | None) -> bool:
     return unit == "month" or unit in UNIT_LENGTHS
 
 
+def is_elapsed(unit: str) -> bool:
+    """Whether the unit counts elapsed time where clocks change. Days and longer go by the wall clock."""
+    return UNIT_LENGTHS.get(unit, DAY) < DAY
+
+
 def ticks_of(times: Longs, unit: str) -> Longs:
     """The tick that each time falls in."""
     if unit == "month":

@@ -89,19 +89,16 @@ def parse_bound(value: Bound, option: str, time_kind: TimeKind) -> tuple[bool, i
 
 
 @dataclass(frozen=True)
-class WindowModel:
-    """How a stream cuts its windows. Sizes are in `unit`: "tid" for counts, or a calendar unit."""
+class WindowSizes:
+    """A stream's first window and its panes. Sizes are in `unit`: "tid" for counts, or a calendar unit."""
 
-    model: str
     size: int
     pane: int
     unit: str
     pane_unit: str
 
     @classmethod
-    def parse(cls, model: str, window_size: int | str, pane_size: int | str) -> WindowModel:
-        if model not in ("landmark", "sliding"):
-            raise InputError(f"--window must be landmark or sliding, not {model!r}.")
+    def parse(cls, window_size: int | str, pane_size: int | str) -> WindowSizes:
         size, size_unit = _parse_size(window_size, "--window-size")
         pane, pane_unit = _parse_size(pane_size, "--pane-size")
         unit = size_unit
@@ -114,12 +111,7 @@ class WindowModel:
                 f"--window-size {window_size} and --pane-size {pane_size} cannot be combined. "
                 "Give both as counts, both in months, or both in fixed units (s, min, h, d, w)."
             )
-        if model == "sliding" and pane > size:
-            raise InputError(
-                f"--pane-size {pane_size} is larger than --window-size {window_size}, so a sliding window "
-                "would skip transactions. Give a pane that is no larger than the window."
-            )
-        return cls(model, size, pane, unit, pane_unit)
+        return cls(size, pane, unit, pane_unit)
 
     @property
     def is_timed(self) -> bool:
@@ -157,11 +149,11 @@ class WindowModel:
                     f"more than {MAX_EMPTY_PANES:,} panes. Check for a mistyped date, or use a larger --pane-size."
                 )
 
-    def times(self, first_time: int, snapshot: int) -> tuple[int, int]:
+    def times(self, first_time: int, snapshot: int, panes_dropped: int = 0) -> tuple[int, int]:
         """The first and last time inside a timed window, given the dataset's first time."""
         origin = tick_of(start_of(tick_of(first_time, self.pane_unit), self.pane_unit), self.unit)
         moved = (snapshot - 1) * self.pane
-        start = origin + moved if self.model == "sliding" else origin
+        start = origin + panes_dropped * self.pane
         stop = min(origin + moved + self.size, tick_of(_END_OF_TIME, self.unit) + 1)
         return start_of(start, self.unit), start_of(stop, self.unit) - 1
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
+import pyarrow as pa
 
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.counting.counter import Counter
@@ -36,26 +37,50 @@ class Segments(NamedTuple):
     items_present: Longs
 
 
+def _unavailable() -> NoReturn:
+    raise AssertionError("this population has only a source")
+
+
 @dataclass(frozen=True, eq=False)
 class Population:
-    """A window's counted transactions, before any narrowing. What only some measures need is read on demand.
+    """A window's counted transactions, before any narrowing. They are read only when something needs them.
 
     Patterns may hold any of `items`, or if that is None any item.
     """
 
-    source: Source
+    names: pa.Array
+    size: int
     max_period: int | None
+    read_source: Callable[[], Source]
     read_calendar: Callable[[], Calendar]
     read_lines: Callable[[], Lines]
     items: Ints | None = None
     segments: Segments | None = None
+    # The window's ticks, if that is known without reading it.
+    known_span: int | None = None
 
-    def of_items(self, items: Ints) -> Population:
-        return replace(self, items=items)
+    @classmethod
+    def of(cls, source: Source, max_period: int | None) -> Population:
+        """For a search without measures, which reads only the source."""
+        return cls(source.names, source.size, max_period, lambda: source, _unavailable, _unavailable)
+
+    def of_items(self, items: Ints, known_span: int | None = None) -> Population:
+        return replace(self, items=items, known_span=known_span, read_source=lambda: self.source)
+
+    @cached_property
+    def source(self) -> Source:
+        return self.read_source()
+
+    @property
+    def span(self) -> int:
+        """How many ticks the window spans, or 0 without a period."""
+        if self.known_span is not None:
+            return self.known_span
+        return self.source.timeline.span if self.source.timeline else 0
 
     @cached_property
     def counter(self) -> Counter:
-        items = np.arange(len(self.source.names), dtype=np.int32) if self.items is None else self.items
+        items = np.arange(len(self.names), dtype=np.int32) if self.items is None else self.items
         return Counter(self.source, items, self.max_period)
 
     @cached_property

@@ -1,1 +1,11 @@
-"""Getting data into a store: readers, loading and resuming."""
+"""Reading data, and adding it to a dataset."""
+
+from typing import TYPE_CHECKING
+
+from qpfdb.core.lazy import lazy_modules
+
+if TYPE_CHECKING:
+    from qpfdb.ingest import loading as loading
+    from qpfdb.ingest import reusing as reusing
+else:
+    __getattr__ = lazy_modules(__name__)

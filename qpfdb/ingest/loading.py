@@ -172,8 +172,8 @@ def append(
         if added.times is not None:
             times = np.append(added.times[0] if dataset.last_moment is None else dataset.last_moment, added.times)
             for run in runs.find(session, dataset_id=dataset.dataset_id):
-                if run.windows:
-                    run.windows.check_gaps(times)
+                if run.sizes:
+                    run.sizes.check_gaps(times)
         if datasets.append(session, dataset, names, added, source_ids).items > MAX_ITEMS:
             raise LimitError(
                 f"A dataset holds at most {MAX_ITEMS:,} distinct items. Check that --item is the right column."

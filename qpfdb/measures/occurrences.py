@@ -40,8 +40,7 @@ class Occurrences:
     @property
     def span(self) -> int:
         """How many ticks the window spans, or 0 without a period."""
-        timeline = self._population.source.timeline
-        return timeline.span if timeline else 0
+        return self._population.span
 
     @cached_property
     def transactions(self) -> Longs:

@@ -57,7 +57,7 @@ def find_patterns(method: Method, population: Population, criteria: ResolvedCrit
     if -1 in criteria.require or len(criteria.require) > criteria.max_length or not source.size:
         return
     for measure in gates:
-        criteria = measure.tighten(criteria, source.timeline.span if source.timeline else 0)
+        criteria = measure.tighten(criteria, population.span)
     population = population.of_items(np.flatnonzero(source.reader.support_bounds() >= criteria.min_count))
     source = replace(source, hidden=criteria.exclude)
     if criteria.require:
@@ -87,14 +87,14 @@ def final_patterns(
     @cache
     def ranks() -> Ints:
         # Sorting a whole catalogue could cost more than mining.
-        ranks = np.zeros(len(population.source.names), np.int32)
-        ranks[population.items] = code_point_ranks(population.source.names.take(population.items))
+        ranks = np.zeros(len(population.names), np.int32)
+        ranks[population.items] = code_point_ranks(population.names.take(population.items))
         return ranks
 
     def results() -> Iterable[Families]:
         if criteria.top is None:
             return qualifying(criteria)
-        return filter(None, [top_patterns(qualifying, criteria, criteria.top, population.source.size, ranks())])
+        return filter(None, [top_patterns(qualifying, criteria, criteria.top, population.size, ranks())])
 
     shared = [measure for measure in method.measures if not measure.depends_on_items]
     own = [measure for measure in method.measures if measure.depends_on_items]

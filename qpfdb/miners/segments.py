@@ -103,4 +103,4 @@ def _population_of(
         return Lines(Ragged(offsets_of(known)[entries.offsets], ids[known].astype(np.int32)), values[entries.values[known]])
 
     source = Source(names.take(items), len(positions), timeline, GivenTidlists(tidlists))
-    return Population(source, whole.max_period, calendar, lines)
+    return Population(source.names, source.size, whole.max_period, lambda: source, calendar, lines)

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from itertools import count
 
-import numpy as np
 
-from qpfdb.api.mining import Plan
-from qpfdb.core.criteria import Criteria, item_ids
+from qpfdb.core.criteria import item_ids
 from qpfdb.core.errors import InputError
-from qpfdb.core.patterns import quoted_names
 from qpfdb.core.progress import note, progress
-from qpfdb.core.records import DatasetRecord, Snapshot
-from qpfdb.core.windows import Bound
-from qpfdb.miners.protocol import Miner
+from qpfdb.core.records import DatasetRecord
+from qpfdb.miners.engine import Method
+from qpfdb.runs.categories import at_level
+from qpfdb.runs.definition import Definition, check_prices
+from qpfdb.runs.huge_baskets import explained
+from qpfdb.runs.searching import Search
+from qpfdb.runs.snapshots import build_snapshot
 from qpfdb.runs.stored import StoredLedger
-from qpfdb.store import lookup, runs, tables
-from qpfdb.store.patterns import RowBuffer, measure_columns, text_columns
+from qpfdb.runs.windows import Range
+from qpfdb.runs.writer import UNSTORED, SnapshotWriter, store_left_out
+from qpfdb.store import lookup, runs
 from qpfdb.store.session import Session
 
 
@@ -37,46 +39,22 @@ def claim_run_name(session: Session, dataset: str, name: str | None, replace: bo
 
 
 def store_run(
-    session: Session,
-    dataset: DatasetRecord,
-    name: str,
-    criteria: Criteria,
-    miner: tuple[str, Miner],
-    bounds: tuple[Bound | None, Bound | None],
-    threads: int,
+    session: Session, dataset: DatasetRecord, name: str, definition: Definition, bounds: Range, threads: int
 ) -> None:
     if not dataset.transactions:
         raise InputError(f"The dataset {dataset.name!r} has no transactions yet. Append some first.")
     progress("Reading tidlists")
-    ledger = StoredLedger(session, dataset)
-    plan = Plan.of(ledger, criteria, *bounds, threads)
+    criteria, miner = definition.criteria, definition.miner
+    ledger = at_level(StoredLedger(session, dataset), criteria.level)
+    check_prices(definition.measures, ledger)
     for item, found in zip(criteria.exclude, item_ids(criteria.exclude, ledger.names), strict=True):
         if found < 0:
-            note(f"The dataset has no item {item!r} to --exclude.")
-    window, times = plan.window, ledger.times(plan.window)
-    run = runs.create(session, name, dataset.dataset_id, miner[0], criteria.written)
-    rows, quoted, total = RowBuffer(tables.patterns, run_id=run.run_id), quoted_names(ledger.names), 0
-    for patterns in plan.patterns(miner[1]):
-        measures = measure_columns(
-            patterns, window.first_tid, lambda tids: None if times is None else times[tids - window.first_tid]
-        )
-        rows.add(session, text_columns(patterns.items, quoted) | measures)
-        total += len(patterns)
-    rows.flush(session)
-    nulls = int(np.count_nonzero(ledger.nulls(window)))
-    snapshot = Snapshot(
-        run=name,
-        snapshot=1,
-        window=window,
-        time_kind=dataset.time_kind,
-        first_moment=None if times is None else int(times[0]),
-        last_moment=None if times is None else int(times[-1]),
-        transactions=len(window) - nulls * criteria.screen_nulls,
-        null_transactions=nulls,
-        min_count=plan.criteria.min_count,
-        max_period_ticks=plan.criteria.max_period,
-        tick_unit=plan.unit,
-        patterns=total,
-        new=total,
-    )
-    runs.add_snapshots(session, run, [snapshot])
+            note(f"The dataset has no {criteria.level} {item!r} to --exclude.")
+    selection = bounds.selection(ledger, criteria)
+    snapshot = build_snapshot(name, criteria, ledger, selection, None)
+    run = runs.create(session, name, dataset, criteria, definition.columns, miner.name, miner_options=miner.written)
+    search = Search(ledger, selection, criteria, snapshot.max_period_ticks, threads)
+    writer = SnapshotWriter(session, run, dataset)
+    writer.add(session, snapshot, search, explained(search, Method(miner.instance(), definition.measures, UNSTORED)))
+    writer.flush(session, dataset)
+    store_left_out(session, run, ledger, selection.window)

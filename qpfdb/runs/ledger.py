@@ -1,23 +1,21 @@
-"""A dataset's transactions as mining needs them, whether they are stored or in memory."""
+"""A dataset's transactions as mining needs them, wherever they are. This is where a `Selection` is applied."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from qpfdb.core.criteria import Criteria
-from qpfdb.core.descriptions import commonest, tally
-from qpfdb.core.errors import InputError
+from qpfdb.core import compute as pc
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
-from qpfdb.core.ticks import is_calendar, tick_of
-from qpfdb.core.transactions import TimeKind, Transactions
-from qpfdb.core.windows import Bound, Window, parse_bound
-from qpfdb.miners.source import Source, TidlistReader, tidlists_in
+from qpfdb.core.selection import Selection, is_null
+from qpfdb.core.ticks import DAY, UNIT_LENGTHS, Timeline, is_elapsed
+from qpfdb.core.transactions import TimeKind
+from qpfdb.core.windows import Window
+from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.runs import selecting
 
 
@@ -27,20 +25,32 @@ class Ledger(ABC):
     names: pa.Array
     time_kind: TimeKind
     last_tid: int
+    # The first transaction's seconds ahead of UTC, or None if times have no offsets.
+    first_offset: int | None
+    has_values: bool
+    attribute_names: Sequence[str]
 
     @abstractmethod
-    def times(self, window: Window) -> Longs | None: ...
+    def baskets(self, window: Window) -> Ragged:
+        """Each transaction's distinct items."""
 
     @abstractmethod
-    def nulls(self, window: Window) -> Mask:
-        """Which transactions hold fewer than two items."""
+    def lengths(self, window: Window) -> Longs: ...
 
     @abstractmethod
     def tidlists(self, window: Window) -> TidlistReader: ...
 
-    @property
     @abstractmethod
-    def attribute_names(self) -> Sequence[str]: ...
+    def times(self, window: Window) -> Longs | None:
+        """Each transaction's time as it was written."""
+
+    @abstractmethod
+    def moments(self, tids: Longs) -> Longs | None:
+        """The times of some scattered transactions."""
+
+    @abstractmethod
+    def utc_offsets(self, window: Window) -> Ints | None:
+        """How many seconds each transaction's wall clock was ahead of UTC. None without offsets."""
 
     @abstractmethod
     def attribute_text(self, window: Window, name: str) -> pa.Array:
@@ -58,10 +68,6 @@ class Ledger(ABC):
     def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
         """The baskets and the value of each of their items, 0 where it had no price. None without any prices."""
 
-    @abstractmethod
-    def utc_offsets(self, window: Window) -> Ints | None:
-        """How many seconds each transaction's wall clock was ahead of UTC. None without offsets."""
-
     def passing(self, window: Window, where: str) -> Mask:
         """Which transactions pass a `--where` expression."""
         return selecting.passing(self, window, where)
@@ -70,113 +76,95 @@ class Ledger(ABC):
         """The attribute's values in the window, sorted, and each transaction's position among them, or -1."""
         return selecting.segments(self, window, attribute)
 
-    def source(self, window: Window, screen_nulls: bool, unit: str | None = None, skip_idle: bool = False) -> Source:
-        """The window as a miner sees it, with a timeline if `unit` names the tick."""
-        timeline = None
-        if unit is not None:
-            timeline = window.timeline(None if unit == "tid" else self.times(window), unit, skip_idle)
-        counted = ~self.nulls(window) if screen_nulls else None
-        return Source(self.names, len(window), timeline, self.tidlists(window), counted)
+    def counted(self, selection: Selection) -> Mask | None:
+        """Which of the window's transactions count, or None if all do."""
+        window, tests = selection.window, []
+        if selection.screen_nulls:
+            tests.append(~is_null(self.lengths(window)))
+        if selection.where:
+            tests.append(self.passing(window, selection.where))
+        if selection.by:
+            texts = self.attribute_text(window, selecting.attribute_named(self.attribute_names, selection.by))
+            inside = texts.is_valid() if selection.segment is None else pc.equal(texts, selection.segment)
+            tests.append(inside.fill_null(False).to_numpy(zero_copy_only=False))
+        return np.logical_and.reduce(tests) if tests else None
 
-    def window_between(self, start: Bound | None, end: Bound | None, criteria: Criteria) -> Window:
-        """The window of a batch run: `--from` to `--to`, inclusive and clipped to the data."""
-        window = whole = Window(1, self.last_tid)
-        if (start is None and end is None) or not self.last_tid:
-            return whole
-        times = self.times(whole)
-        if start is not None:
-            is_time, value = parse_bound(start, "--from", self.time_kind)
-            if is_time and times is not None:
-                value = min(max(value, int(times[0])), int(times[-1]) + 1)
-                window = replace(window, first_tid=int(np.searchsorted(times, value)) + 1, start=value)
-            else:
-                window = replace(window, first_tid=value)
-        if end is not None:
-            is_time, value = parse_bound(end, "--to", self.time_kind)
-            if is_time and times is not None:
-                value = max(min(value, int(times[-1])), int(times[0]) - 1)
-                window = replace(window, last_tid=int(np.searchsorted(times, value, "right")), end=value)
-            else:
-                window = replace(window, last_tid=min(value, self.last_tid))
-        if window.last_tid < window.first_tid:
-            raise InputError(
-                "No transaction lies between --from and --to. Widen them; `qpfdb info` shows what a dataset spans."
-            )
-        unit = criteria.tick_unit(self.time_kind)
-        if times is None or unit is None or not is_calendar(unit):
-            return window
+    def source(self, selection: Selection, unit: str | None = None, skip_idle: bool = False) -> Source:
+        """The selection as a miner sees it, with a timeline if `unit` names the tick."""
+        window = selection.window
+        timeline = None if unit is None else self.timeline(window, unit, skip_idle)
+        return Source(self.names, len(window), timeline, self.tidlists(window), self.counted(selection))
 
-        def idle(bound: int | None, neighbour: int) -> bool:
-            inside = bound is not None and 1 <= neighbour <= self.last_tid
-            return not inside or tick_of(int(times[neighbour - 1]), unit) != tick_of(bound or 0, unit)
+    def timeline(self, window: Window, unit: str, skip_idle: bool) -> Timeline:
+        clock = None if unit == "tid" else self.clock(window, unit)
+        if clock is not None and self.first_offset is not None and len(window):
+            # The window's bounds are wall-clock times, and take the offset of the transaction nearest to them.
+            early, late = (self.clock_shift(tid, unit) for tid in (window.first_tid, window.last_tid))
+            start = None if window.start is None else min(window.start + early, int(clock[0]))
+            end = None if window.end is None else max(window.end + late, int(clock[-1]))
+            window = replace(window, start=start, end=end)
+        return window.timeline(clock, unit, skip_idle)
 
-        return replace(
-            window,
-            idle_start=idle(window.start, window.first_tid - 1),
-            idle_end=idle(window.end, window.last_tid + 1),
-        )
+    def clock(self, window: Window, unit: str) -> Longs | None:
+        """The times that this unit's ticks are cut from. They never go back, even where the wall clock does.
+
+        Units shorter than a day count elapsed time, on a clock that keeps the first transaction's offset.
+        Longer ones follow the wall clock, and wait while it repeats itself.
+        """
+        times = self.times(window)
+        if times is None or self.first_offset is None or not len(window):
+            return times
+        if is_elapsed(unit):
+            return times + self._shifts(window)
+        return np.maximum(np.maximum.accumulate(times), self._latest_before(window.first_tid, int(times[0])))
+
+    def clock_shift(self, tid: int, unit: str) -> int:
+        """What turns a wall-clock time near this transaction into a time on the unit's clock."""
+        return int(self._shifts(Window(tid, tid))[0]) if self.first_offset is not None and is_elapsed(unit) else 0
+
+    def _shifts(self, window: Window) -> Longs:
+        offsets = self.utc_offsets(window)
+        assert offsets is not None and self.first_offset is not None
+        return (self.first_offset - offsets.astype(np.int64)) * UNIT_LENGTHS["second"]
+
+    def _latest_before(self, tid: int, time: int) -> int:
+        """The latest wall-clock time up to this transaction, which has that time."""
+        reach = 1024
+        while tid > 1:
+            earlier = self.times(Window(max(tid - reach, 1), tid - 1))
+            assert earlier is not None
+            # No two offsets differ by two days, so nothing before such a gap can be later.
+            if reach >= tid or earlier[0] < time - 2 * DAY:
+                return max(time, int(earlier.max()))
+            reach *= 8
+        return time
 
 
-class MemoryLedger(Ledger):
-    """Transactions in memory, the first of which has `first_tid`."""
+class LedgerView(Ledger):
+    """Another ledger, seen differently. Whatever a subclass does not override comes from `base`."""
 
-    def __init__(self, transactions: Transactions, threads: int, first_tid: int = 1, repeats: bool = True) -> None:
-        self.transactions, self.first_tid, self._threads, self._repeats = (
-            transactions,
-            first_tid,
-            threads,
-            repeats,
-        )
-        self.names, self.time_kind = transactions.names, transactions.time_kind
-        self.last_tid = first_tid + len(transactions) - 1
-
-    def positions(self, window: Window) -> tuple[int, int]:
-        return window.first_tid - self.first_tid, window.last_tid - self.first_tid + 1
+    def _look_at(self, base: Ledger) -> None:
+        self.base, self.names, self.time_kind, self.last_tid = base, base.names, base.time_kind, base.last_tid
+        self.first_offset, self.has_values = base.first_offset, base.has_values
+        self.attribute_names = base.attribute_names
 
     def times(self, window: Window) -> Longs | None:
-        times = self.transactions.times
-        return None if times is None else times[slice(*self.positions(window))]
+        return self.base.times(window)
 
-    @cached_property
-    def _nulls(self) -> Mask:
-        baskets = self.transactions.baskets
-        return (baskets.sorted_sets() if self._repeats else baskets).lengths < 2
-
-    def nulls(self, window: Window) -> Mask:
-        return self._nulls[slice(*self.positions(window))]
-
-    def tidlists(self, window: Window) -> TidlistReader:
-        return tidlists_in(self.transactions.baskets.slice(*self.positions(window)), len(self.names), self._threads)
-
-    @property
-    def attribute_names(self) -> Sequence[str]:
-        return tuple(self.transactions.attributes)
-
-    def attribute_text(self, window: Window, name: str) -> pa.Array:
-        return self.transactions.attributes[name][slice(*self.positions(window))].cast(pa.string())
-
-    def column(self, window: Window, name: str) -> pa.Array:
-        start, stop = self.positions(window)
-        if name in ("label", "source"):
-            texts = self.transactions.labels if name == "label" else self.transactions.sources
-            return pa.nulls(len(window), pa.string()) if texts is None else texts[start:stop].cast(pa.string())
-        baskets = self.transactions.baskets.slice(start, stop)
-        if name == "length":
-            return pa.array((baskets.sorted_sets() if self._repeats else baskets).lengths, pa.int32())
-        ordered = Transactions(self.names, baskets).canonical()
-        return ordered.baskets.to_arrow(ordered.names)
-
-    def descriptions(self, kind: str) -> pa.Array:
-        if (texts := self.transactions.lines.get(kind)) is None:
-            return pa.nulls(len(self.names), pa.string())
-        return commonest(tally(self.transactions.baskets.values, texts)[0], len(self.names))
-
-    def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
-        if "value" not in self.transactions.lines:
-            return None
-        part = self.transactions.slice(*self.positions(window))
-        return part.baskets, part.lines["value"].fill_null(0).to_numpy()
+    def moments(self, tids: Longs) -> Longs | None:
+        return self.base.moments(tids)
 
     def utc_offsets(self, window: Window) -> Ints | None:
-        offsets = self.transactions.utc_offsets
-        return None if offsets is None else offsets[slice(*self.positions(window))]
+        return self.base.utc_offsets(window)
+
+    def attribute_text(self, window: Window, name: str) -> pa.Array:
+        return self.base.attribute_text(window, name)
+
+    def column(self, window: Window, name: str) -> pa.Array:
+        return self.base.column(window, name)
+
+    def descriptions(self, kind: str) -> pa.Array:
+        return self.base.descriptions(kind)
+
+    def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
+        return self.base.line_values(window)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,15 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.patterns import Patterns
+from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.windows import Window
-from qpfdb.counting.counter import measure
-from qpfdb.counting.source import Source, TidlistReader
+from qpfdb.counting.counter import Counter
+from qpfdb.counting.source import TidlistReader
+from qpfdb.runs.categories import at_level
 from qpfdb.runs.ledger import Ledger
-from qpfdb.store import attributes, datasets, lines, lookup, sources
-from qpfdb.store.patterns import read_patterns
+from qpfdb.runs.searching import Search
+from qpfdb.store import attributes, datasets, lines, lookup, patterns, sources, terms
 from qpfdb.store.session import Session
 
 
@@ -28,20 +28,32 @@ class StoredLedger(Ledger):
     def __init__(self, session: Session, dataset: DatasetRecord, known: pa.Array = datasets.NO_NAMES) -> None:
         self.session, self.dataset = session, dataset
         self.names = datasets.item_names(session, dataset, known)
-        self.time_kind, self.last_tid = dataset.time_kind, dataset.transactions
+        self.time_kind, self.last_tid, self.first_offset = dataset.time_kind, dataset.transactions, dataset.first_offset
+        self.has_values, self.attribute_names = dataset.has_values, dataset.attribute_names
+        # The window that was read last, which is nearly always the one that is wanted next.
+        self._times: tuple[Window, Longs] = Window(1, 0), np.empty(0, np.int64)
+        self._passing: dict[tuple[Window, str], Mask] = {}
+
+    def baskets(self, window: Window) -> Ragged:
+        return datasets.read_baskets(self.session, self.dataset, window)
+
+    def lengths(self, window: Window) -> Longs:
+        return datasets.read_column(self.session, self.dataset, window, "size").to_numpy()
 
     def times(self, window: Window) -> Longs | None:
-        return None if self.time_kind == "none" else datasets.read_times(self.session, self.dataset, window)
+        if self.time_kind == "none":
+            return None
+        if self._times[0] != window:
+            self._times = window, datasets.read_times(self.session, self.dataset, window)
+        return self._times[1]
 
-    def nulls(self, window: Window) -> Mask:
-        return datasets.read_nulls(self.session, self.dataset, window)
+    def passing(self, window: Window, where: str) -> Mask:
+        if (window, where) not in self._passing:
+            self._passing = {(window, where): super().passing(window, where)}
+        return self._passing[window, where]
 
     def tidlists(self, window: Window) -> TidlistReader:
         return datasets.StoredTidlists(self.session, self.dataset, window)
-
-    @property
-    def attribute_names(self) -> Sequence[str]:
-        return self.dataset.attribute_names
 
     def attribute_text(self, window: Window, name: str) -> pa.Array:
         return attributes.read(self.session, self.dataset, window, name)
@@ -73,40 +85,51 @@ class StoredLedger(Ledger):
         return datasets.read_utc_offsets(self.session, self.dataset, window)
 
     def moments(self, tids: Longs) -> Longs | None:
-        """The times of some scattered transactions."""
         if self.time_kind == "none":
             return None
+        window, times = self._times
+        if window.first_tid <= tids.min(initial=window.first_tid) and tids.max(initial=0) <= window.last_tid:
+            return times[tids - window.first_tid]
         distinct, places = np.unique(tids, return_inverse=True)
         return datasets.read_column_at(self.session, self.dataset, "moment", distinct).to_numpy()[places]
 
 
 @dataclass(frozen=True)
 class StoredSnapshot:
-    """A snapshot with its window's bounds, screening and period, so that any itemset is measured as it would be."""
+    """A snapshot with its window's selection and period, so that any itemset is measured as it would be."""
 
     run: RunRecord
     snapshot: Snapshot
-    ledger: StoredLedger
+    stored: StoredLedger
 
     @classmethod
-    def open(cls, session: Session, run_name: str | None, number: int | None) -> StoredSnapshot:
+    def open(cls, session: Session, run_name: str | None, number: int | None, segment: str | None) -> StoredSnapshot:
+        """In a run with segments, one of them must be named."""
         run = lookup.run_named(session, run_name)
-        return cls(
-            run, lookup.snapshot_of(session, run, number), StoredLedger(session, lookup.dataset_of(session, run))
-        )
-
-    def source(self, unit: str | None = None) -> Source:
-        criteria = self.run.criteria
-        return self.ledger.source(self.snapshot.window, criteria.screen_nulls, unit, criteria.skip_idle)
+        snapshot = lookup.snapshot_of(session, run, number, segment, segment_required=True)
+        return cls(run, snapshot, StoredLedger(session, lookup.dataset_of(session, run)))
 
     @cached_property
-    def patterns(self) -> Patterns:
-        return read_patterns(self.ledger.session, self.run, self.snapshot, self.ledger.names)[0]
+    def ledger(self) -> Ledger:
+        """The dataset at the run's level."""
+        return at_level(self.stored, self.run.criteria.level)
 
-    def sample(self, size: int) -> Patterns:
-        """About so many of the patterns, always the same ones."""
-        one_in = self.snapshot.patterns // size + 1
-        return read_patterns(self.ledger.session, self.run, self.snapshot, self.ledger.names, one_in)[0]
+    @cached_property
+    def search(self) -> Search:
+        criteria, snapshot = self.run.criteria, self.snapshot
+        selection = criteria.selection(snapshot.window, snapshot.segment)
+        return Search(self.ledger, selection, criteria, snapshot.max_period_ticks)
 
-    def measure(self, itemsets: Ragged) -> Longs:
-        return measure(self.source(self.snapshot.tick_unit), itemsets, self.snapshot.max_period_ticks)
+    @cached_property
+    def patterns(self) -> PatternTable:
+        return self.sample(None)
+
+    def sample(self, size: int | None) -> PatternTable:
+        """About so many of the patterns with their counts, always the same ones. None gives them all."""
+        session, one_in = self.stored.session, 1 if size is None else self.snapshot.patterns // size + 1
+        found = patterns.read_counts(session, self.run, self.snapshot, one_in)
+        items = terms.item_ids_of(session, self.stored.dataset, self.run.criteria.level, found.items, self.ledger.names)
+        return PatternTable(items, found.columns)
+
+    def count(self, itemsets: Ragged) -> PatternTable:
+        return Counter(self.search.population.source, itemsets.values, self.search.period).count(itemsets)

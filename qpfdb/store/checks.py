@@ -84,27 +84,36 @@ _RUN_FAULTS = {
         SELECT run_id FROM {t.runs} r LEFT JOIN {t.checkpoints} c USING (run_id) LEFT JOIN (
             SELECT run_id, max(snapshot) AS snapshot, max(first_tid) AS first_tid, max(last_tid) AS last_tid,
                 count(*) = max(snapshot) - min(snapshot) + 1 AS unbroken
-            FROM {t.snapshots} GROUP BY ALL) s USING (run_id)
+            FROM {t.snapshots} WHERE segment_id = 0 GROUP BY ALL) s USING (run_id)
         WHERE coalesce(s.snapshot, 0) IS DISTINCT FROM if(window_model IS NULL, 1, c.snapshot)
             OR c.first_tid <> s.first_tid OR c.last_tid <> s.last_tid OR NOT unbroken
-        UNION SELECT run_id FROM {t.tree_nodes} JOIN {t.checkpoints} USING (run_id) WHERE node >= next_node""",
+        UNION SELECT run_id FROM {t.new_patterns} JOIN {t.checkpoints} USING (run_id)
+        WHERE pattern_id >= next_pattern_id""",
     "a snapshot covers transactions that are not stored": f"""
         SELECT run_id FROM {t.snapshots} LEFT JOIN {t.runs} USING (run_id) LEFT JOIN {t.datasets} d USING (dataset_id)
         WHERE d.transactions IS NULL OR last_tid > d.transactions""",
     "a snapshot's pattern count differs from its rows": f"""
-        SELECT run_id FROM {t.snapshots} FULL JOIN (
-            SELECT run_id, snapshot, count(support) AS n FROM {t.SCHEMA}.pattern_rows GROUP BY ALL
-        ) USING (run_id, snapshot)
+        SELECT run_id FROM {t.SCHEMA}.run_snapshots FULL JOIN (
+            SELECT run_id, snapshot, segment_id, count(support) AS n FROM {t.SCHEMA}.pattern_rows GROUP BY ALL
+        ) USING (run_id, snapshot, segment_id)
         WHERE patterns IS DISTINCT FROM coalesce(n, 0)""",
     "a pattern holds an item that its dataset lacks": f"""
         SELECT run_id FROM (
-            SELECT DISTINCT run_id, item FROM (
-                SELECT run_id, unnest({t.SCHEMA}.items_of(pattern)) AS item FROM (
-                    SELECT run_id, pattern FROM {t.patterns} UNION ALL SELECT run_id, pattern FROM {t.tree_nodes}))
-        ) JOIN {t.runs} USING (run_id) ANTI JOIN {t.items} USING (dataset_id, item)""",
+            SELECT DISTINCT run_id, unnest(term_ids) AS term_id FROM (
+                SELECT run_id, term_ids FROM {t.new_patterns} UNION ALL SELECT run_id, term_ids FROM {t.rule_sides})
+        ) JOIN {t.runs} USING (run_id) ANTI JOIN (
+            SELECT term_id, dataset_id FROM {t.terms} SEMI JOIN (
+                SELECT dataset_id, unnest(['item', 'category']) AS level, unnest([item, category]) AS text
+                FROM {t.items}) USING (dataset_id, level, text)
+        ) USING (dataset_id, term_id)""",
+    "the store's list of terms has a gap or a repeat": f"""
+        SELECT run_id FROM {t.runs}, (SELECT count(*) AS n, count(DISTINCT term_id) AS ids, max(term_id) AS high
+            FROM {t.terms})
+        WHERE n <> ids OR n <> high""",
     "a rule lacks a side or its snapshot": f"""
-        SELECT run_id FROM (SELECT DISTINCT run_id, snapshot, unnest([lhs, rhs]) AS side FROM {t.rules})
-        ANTI JOIN ({t.rule_sides} JOIN {t.snapshots} USING (run_id, snapshot)) USING (run_id, snapshot, side)""",
+        SELECT run_id FROM (SELECT DISTINCT run_id, snapshot, segment_id, unnest([lhs, rhs]) AS side FROM {t.rules})
+        ANTI JOIN ({t.rule_sides} JOIN {t.snapshots} USING (run_id, snapshot, segment_id))
+            USING (run_id, snapshot, segment_id, side)""",
 }
 
 

@@ -11,11 +11,11 @@ from sqlalchemy import delete, insert, update
 
 from qpfdb.core import compute as pc
 from qpfdb.core.progress import progress
-from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of
+from qpfdb.core.ragged import Ints, Longs, Ragged, offsets_of
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
-from qpfdb.store import attributes, lines, tables
+from qpfdb.store import attributes, lines, tables, terms
 from qpfdb.store.session import Session
 from qpfdb.store.window_rows import window_rows
 
@@ -43,6 +43,7 @@ def create(session: Session, name: str) -> DatasetRecord:
 def drop(session: Session, dataset: DatasetRecord) -> None:
     for table in _DATASET_TABLES:
         session.execute(delete(table).where(table.c.dataset_id == dataset.dataset_id))
+    terms.forget(session, dataset)
 
 
 def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NAMES) -> pa.Array:
@@ -152,10 +153,6 @@ def read_utc_offsets(session: Session, dataset: DatasetRecord, window: Window) -
 
 def read_times(session: Session, dataset: DatasetRecord, window: Window) -> Longs:
     return _window_columns(session, dataset, window, "moment")["moment"].to_numpy()
-
-
-def read_nulls(session: Session, dataset: DatasetRecord, window: Window) -> Mask:
-    return _window_columns(session, dataset, window, "size < 2 AS is_null")["is_null"].to_numpy()
 
 
 def read_column_at(session: Session, dataset: DatasetRecord, column: str, tids: Longs) -> pa.ChunkedArray:

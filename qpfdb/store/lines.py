@@ -13,7 +13,7 @@ from qpfdb.core.ragged import Ints, Longs
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
-from qpfdb.store import tables
+from qpfdb.store import tables, terms
 from qpfdb.store.session import Session
 from qpfdb.store.window_rows import has_row, spread, window_rows
 
@@ -23,7 +23,7 @@ KINDS = ("quantity", "value", *DESCRIPTIONS)
 def append(session: Session, dataset: DatasetRecord, added: Transactions, ids: Ints) -> DatasetRecord:
     """Store the lines of transactions that follow the dataset's own. `ids` are those of their items, all stored.
 
-    Returns the dataset with its new `has_values` and `category_version`.
+    Returns the dataset with its new `has_values`, `has_names` and `category_version`.
     """
     if not added.lines:
         return dataset
@@ -33,6 +33,8 @@ def append(session: Session, dataset: DatasetRecord, added: Transactions, ids: I
             tallies, rows = tally(ids[added.baskets.values], columns[kind])
             columns[kind] = _add_tallies(session, dataset, kind, tallies).take(rows)
             changed = _choose_commonest(session, dataset, kind)
+            if kind == "name" and len(changed):
+                terms.copy_names(session, dataset := replace(dataset, has_names=True))
             if kind == "category" and (changed < dataset.items).any():
                 dataset = replace(dataset, category_version=dataset.category_version + 1)
     lists = {kind: pa.LargeListArray.from_arrays(added.baskets.offsets, column) for kind, column in columns.items()}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.thresholds import whole_number
+from qpfdb.core.transactions import clean_item
 from qpfdb.store import datasets, runs
 from qpfdb.store.session import Session
 
@@ -60,9 +61,27 @@ def run_named(session: Session, name: str | None) -> RunRecord:
     raise InputError(f"There is no run {name!r}. Choose one with --run: {_choices([run.name for run in stored])}.")
 
 
-def snapshot_of(session: Session, run: RunRecord, number: int | None) -> Snapshot:
-    """With no number, the run's newest snapshot."""
-    newest, _ = runs.checkpoint(session, run)
+def snapshot_of(
+    session: Session, run: RunRecord, number: int | None, segment: str | None = None, segment_required: bool = False
+) -> Snapshot:
+    """With no number, the run's newest snapshot. With no segment, its whole window."""
+    whole, attribute = _whole_snapshot(session, run, number), run.criteria.by
+    if segment is None and not (attribute and segment_required):
+        return whole
+    if attribute is None:
+        raise InputError(f"The run {run.name!r} has no segments. Leave out --segment, or mine with --by.")
+    if segment is not None and (
+        found := runs.snapshots(session, run, whole.time_kind, snapshot=whole.snapshot, segment=clean_item(segment))
+    ):
+        return found[0]
+    parts = sorted(runs.segments(session, run, whole), key=lambda part: part.transactions)
+    problem = f"has a result for each {attribute}" if segment is None else f"has no segment {segment!r} in this snapshot"
+    known = f"Choose one with --segment: {_choices([part.segment or '' for part in parts])}"
+    raise InputError(f"The run {run.name!r} {problem}. {known if parts else 'No transaction there has that attribute'}.")
+
+
+def _whole_snapshot(session: Session, run: RunRecord, number: int | None) -> Snapshot:
+    newest = runs.checkpoint(session, run).snapshot
     if not newest:
         raise InputError(f"The run {run.name!r} has no snapshot yet. Its first comes when its window has filled.")
     time_kind = dataset_of(session, run).time_kind

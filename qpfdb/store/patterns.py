@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from sqlalchemy import Table, delete
 
-from qpfdb.core import compute as pc
-from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, Patterns, pattern_texts
-from qpfdb.core.ragged import Ints, Longs, Ragged
+from qpfdb.core.patterns import POSITION_NAMES, PatternTable
+from qpfdb.core.ragged import Ints, Ragged
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.store import tables
 from qpfdb.store.session import Session
 
-# The times of the transactions with these tids; None in a dataset without times.
-Moments = Callable[[Longs], Longs | None]
-
 _FLUSH_ROWS = 600_000
-_MEASURES = ("support", "interesting_periods", "periods", "periodicity", "first_tid", "last_tid")
+_PERIOD_COUNTS = ("interesting_periods", "periods", "periodicity")
 
 
 class RowBuffer:
@@ -43,57 +39,61 @@ class RowBuffer:
         self._parts, self.rows = [], 0
 
 
-def measure_columns(patterns: Patterns, first_tid: int, moments: Moments) -> dict[str, Any]:
-    if not patterns.is_periodic:
-        return {"support": patterns.support}
-    tids = patterns.measures[FIRST : LAST + 1] + first_tid
-    columns = dict(zip(_MEASURES, [*patterns.measures[: PERIODICITY + 1], *tids], strict=True))
-    times = moments(tids.ravel())
-    return (
-        columns
-        if times is None
-        else columns | {"first_moment": times[: len(patterns)], "last_moment": times[len(patterns) :]}
-    )
+def _read(session: Session, run: RunRecord, number: int, columns: Sequence[str], condition: str) -> PatternTable:
+    listed, own = ", ".join(f"{name}::BIGINT AS {name}" for name in columns), f"run_id = {run.run_id}"
+    rows = f"SELECT * FROM {tables.new_patterns} WHERE {own} AND snapshot = {number}"
+    if number > 1:
+        rows += f""" UNION ALL BY NAME SELECT * FROM {tables.later_rows_of(run)}
+            JOIN (SELECT pattern_id, segment_id, term_ids FROM {tables.new_patterns} WHERE {own}) USING (pattern_id)
+            WHERE {own} AND snapshot = {number} AND support IS NOT NULL"""
+    found = session.arrow(f"SELECT term_ids, {listed} FROM ({rows}) WHERE {condition}")
+    return PatternTable(Ragged.from_arrow(found["term_ids"]), {name: found[name].to_numpy() for name in columns})
 
 
-def text_columns(items: Ragged, quoted: pa.Array) -> dict[str, Any]:
-    return {"pattern": pattern_texts(items, quoted), "length": items.lengths}
+def read_terms(session: Session, run: RunRecord, number: int) -> PatternTable:
+    """A snapshot's patterns in every segment, as term ids, with what the next snapshot needs of them."""
+    periodic = _PERIOD_COUNTS[:2] if run.criteria.max_period else ()
+    return _read(session, run, number, ("pattern_id", "segment_id", "support", *periodic), "true")
 
 
-def previous_columns(previous: Longs, absent: np.ndarray | None = None) -> dict[str, Any]:
-    """The measures that `pattern_changes` shows for the snapshot before; NULL where `absent`."""
-    rows = (0, INTERESTING, PERIODS) if len(previous) > 1 else (0,)
-    return {f"previous_{_MEASURES[row]}": pa.array(previous[row], mask=absent) for row in rows}
+def read_counts(session: Session, run: RunRecord, snapshot: Snapshot, one_in: int = 1) -> PatternTable:
+    """One in so many of the snapshot's patterns, as term ids, with their ids, their segments and their counts."""
+    periodic = (*_PERIOD_COUNTS, "first_tid", "last_tid") if run.criteria.max_period else ()
+    own = f"segment_id = {snapshot.segment_id}" if snapshot.segment_id else "true"
+    columns = ("pattern_id", "segment_id", "support", *periodic)
+    found = _read(session, run, snapshot.snapshot, columns, f"{own} AND hash(pattern_id) % {one_in} = 0")
+    tids = dict(zip(POSITION_NAMES, periodic[-2:], strict=False))
+    positions = {name: found[tid] - snapshot.window.first_tid for name, tid in tids.items()}
+    return found.with_columns(positions).without(tids.values())
 
 
-def read_patterns(
-    session: Session, run: RunRecord, snapshot: Snapshot, names: pa.Array, one_in: int = 1
-) -> tuple[Patterns, pa.Table]:
-    """A snapshot's patterns as ids into `names`, which must hold their items; and their `pattern` and `node`."""
-    measures = _MEASURES if run.criteria.max_period else _MEASURES[:1]
-    rows = session.arrow(
-        f"""SELECT pattern, node, items, {", ".join(measures)} FROM {tables.SCHEMA}.pattern_rows
-        WHERE run_id = {run.run_id} AND snapshot = {snapshot.snapshot} AND support IS NOT NULL
-            AND hash(pattern) % {one_in} = 0"""
-    )
-    table = np.array([rows[name].to_numpy() for name in measures], np.int64)
-    table[FIRST : LAST + 1] -= snapshot.window.first_tid
-    return Patterns(as_ids(rows["items"], names), table), rows.select(["pattern", "node"])
+def set_coverage(session: Session, run: RunRecord, rows: pa.Table) -> None:
+    """Set `coverage` in the rows with each `snapshot` and `pattern_id`."""
+    with session.holding(rows) as given:
+        for table in (tables.new_patterns, tables.later_measures):
+            session.driver.execute(
+                f"""UPDATE {table} t SET coverage = g.coverage FROM {given} g
+                WHERE t.run_id = {run.run_id} AND t.snapshot = g.snapshot AND t.pattern_id = g.pattern_id"""
+            )
 
 
-def as_ids(items: pa.ChunkedArray, names: pa.Array) -> Ragged:
-    offsets = np.zeros(len(items) + 1, np.int64)
-    np.cumsum(pc.list_value_length(items).to_numpy(), out=offsets[1:])
-    return Ragged(offsets, pc.index_in(pc.list_flatten(items), names).to_numpy())
+class RuleWriter:
+    """Replaces the rules of a snapshot or, if the snapshot is of one segment, of that segment."""
 
+    def __init__(self, session: Session, run: RunRecord, snapshot: Snapshot) -> None:
+        own = {"run_id": run.run_id, "snapshot": snapshot.snapshot}
+        segment = {"segment_id": snapshot.segment_id} if snapshot.segment_id else {}
+        for table in (tables.rules, tables.rule_sides):
+            session.execute(delete(table).filter_by(**own, **segment))
+        self._session, self._sides, self._rules = session, RowBuffer(tables.rule_sides, **own), RowBuffer(tables.rules, **own)
 
-def replace_rules(
-    session: Session, run: RunRecord, snapshot: Snapshot, sides: Patterns, quoted: pa.Array, rules: Ints
-) -> None:
-    """Store a snapshot's rules: the rows of `rules` are lhs and rhs, as positions in `sides`, and support."""
-    own = {"run_id": run.run_id, "snapshot": snapshot.snapshot}
-    for table in (tables.rules, tables.rule_sides):
-        session.execute(delete(table).filter_by(**own))
-    columns = {"side": np.arange(len(sides)), "pattern": pattern_texts(sides.items, quoted), "support": sides.support}
-    session.insert(tables.rule_sides, columns, **own)
-    session.insert(tables.rules, dict(zip(("lhs", "rhs", "support"), rules, strict=True)), **own)
+    def add(self, segment_id: int, sides: PatternTable, rules: Ints) -> None:
+        """The sides are term ids. The rows of `rules` are lhs and rhs, as positions in `sides`, and support."""
+        columns = {"side": np.arange(len(sides)), "term_ids": sides.items.to_arrow(), "support": sides.support}
+        self._sides.add(self._session, columns | {"segment_id": np.full(len(sides), segment_id, np.int32)})
+        columns = dict(zip(("lhs", "rhs", "support"), rules, strict=True))
+        self._rules.add(self._session, columns | {"segment_id": np.full(rules.shape[1], segment_id, np.int32)})
+
+    def flush(self) -> None:
+        self._sides.flush(self._session)
+        self._rules.flush(self._session)

@@ -2,85 +2,123 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict, astuple
+import json
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from sqlalchemy import delete, insert, select, update
 
-from qpfdb.core.criteria import CriteriaOptions
-from qpfdb.core.records import RunRecord, Snapshot
+from qpfdb.core.columns import TYPE_NAMES, Column
+from qpfdb.core.criteria import Criteria
+from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.transactions import TimeKind
 from qpfdb.core.windows import Window
 from qpfdb.store import tables
 from qpfdb.store.session import Session
 
-_WINDOW_COLUMNS = ("first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end")
-_OF_A_SNAPSHOT = (tables.snapshots, tables.tree_counts, tables.tree_measures, tables.rules, tables.rule_sides)
+# Each column of `snapshots` that holds a field of its window.
+_WINDOW_FIELDS = {
+    "first_tid": "first_tid", "last_tid": "last_tid", "start_moment": "start", "end_moment": "end",
+    "idle_start": "idle_start", "idle_end": "idle_end",
+}  # fmt: skip
+_JSON_COLUMNS = ("criteria", "miner_options", "window_options", "inputs")
+_TYPES = {name: kind for kind, name in TYPE_NAMES.items()}
+_OF_A_SNAPSHOT = (tables.snapshots, tables.later_supports, tables.later_measures, tables.rules, tables.rule_sides)
+
+
+class Checkpoint(NamedTuple):
+    """How far a run has come. `snapshot` is 0 before a stream's first."""
+
+    snapshot: int
+    next_pattern_id: int = 0
+    selected_tid: int = 0
 
 
 def find(session: Session, **wanted: object) -> list[RunRecord]:
     """The runs with these column values, oldest first."""
     found = []
     for row in map(dict, session.rows(select(tables.runs).filter_by(**wanted).order_by("run_id"))):
-        written = {name: row.pop(name) for name in CriteriaOptions.__annotations__}
-        found.append(RunRecord(**row, written={name: value for name, value in written.items() if value is not None}))
+        row |= {name: json.loads(row[name]) for name in _JSON_COLUMNS}
+        columns = zip(row.pop("column_names"), row.pop("column_types"), strict=True)
+        listed = tuple(Column(name, _TYPES[kind]) for name, kind in columns)
+        found.append(RunRecord(written=row.pop("criteria"), listed_columns=listed, **row))
     return found
 
 
 def create(
-    session: Session, name: str, dataset_id: int, miner: str, written: dict[str, Any], **stream: Any
+    session: Session,
+    name: str,
+    dataset: DatasetRecord,
+    criteria: Criteria,
+    columns: Sequence[Column],
+    miner: str,
+    **details: Any,
 ) -> RunRecord:
-    now = datetime.now(UTC).replace(tzinfo=None)
-    run = RunRecord(session.next_id(tables.runs.c.run_id), name, dataset_id, miner, now, written, **stream)
-    row = asdict(run)
-    session.execute(insert(tables.runs).values(row.pop("written") | row))
+    """Store a run that has no snapshot yet. `details` are the other fields of its record."""
+    listed = tuple(Column(each.name, each.type) for each in columns if each.name not in tables.new_patterns.c)
+    run_id, now = session.next_id(tables.runs.c.run_id), datetime.now(UTC).replace(tzinfo=None)
+    run = RunRecord(run_id, name, dataset.dataset_id, miner, now, dict(criteria.written), listed, **details)
+    row = {name: value for name, value in vars(run).items() if name in tables.runs.c} | {
+        "criteria": run.written,
+        "column_names": [column.name for column in listed],
+        "column_types": [TYPE_NAMES[column.type] for column in listed],
+    }
+    session.execute(insert(tables.runs).values(_encoded(row)))
     if run.window_model:
-        session.execute(
-            insert(tables.checkpoints).values(run_id=run.run_id, snapshot=0, first_tid=1, last_tid=0, next_node=0)
-        )
+        start = {"first_tid": 1, "last_tid": 0, **Checkpoint(0)._asdict()}
+        session.execute(insert(tables.checkpoints).values(run_id=run_id, **start))
     return run
 
 
-def amend(session: Session, run: RunRecord, changes: dict[str, Any]) -> None:
-    session.execute(update(tables.runs).filter_by(run_id=run.run_id).values(changes))
+def _encoded(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: json.dumps(value, sort_keys=True) if name in _JSON_COLUMNS else value for name, value in row.items()}
+
+
+def amend(session: Session, run: RunRecord, changes: Mapping[str, Any]) -> None:
+    session.execute(update(tables.runs).filter_by(run_id=run.run_id).values(_encoded(changes)))
 
 
 def drop(session: Session, run: RunRecord) -> None:
-    for table in (tables.runs, tables.patterns, tables.checkpoints, tables.tree_nodes, *_OF_A_SNAPSHOT):
+    for table in (tables.runs, tables.checkpoints, tables.left_out, tables.new_patterns, *_OF_A_SNAPSHOT):
         session.execute(delete(table).filter_by(run_id=run.run_id))
 
 
-def snapshots(session: Session, run: RunRecord, time_kind: TimeKind, **wanted: int) -> list[Snapshot]:
-    """The run's kept snapshots with these column values, oldest first."""
+def _snapshots(session: Session, run: RunRecord, time_kind: TimeKind, query: Any) -> list[Snapshot]:
     found = []
-    for row in map(
-        dict, session.rows(select(tables.snapshots).filter_by(run_id=run.run_id, **wanted).order_by("snapshot"))
-    ):
+    for row in map(dict, session.rows(query.filter_by(run_id=run.run_id).order_by("snapshot", "segment"))):
         del row["run_id"]
-        window = Window(*(row.pop(name) for name in _WINDOW_COLUMNS))
+        window = Window(**{field: row.pop(name) for name, field in _WINDOW_FIELDS.items()})
         found.append(Snapshot(run=run.name, window=window, time_kind=time_kind, **row))
     return found
 
 
+def snapshots(session: Session, run: RunRecord, time_kind: TimeKind, **wanted: object) -> list[Snapshot]:
+    """The run's kept snapshots with these column values, oldest first. Without a `segment`, the whole windows."""
+    return _snapshots(session, run, time_kind, select(tables.snapshots).filter_by(**{"segment": None} | wanted))
+
+
+def segments(session: Session, run: RunRecord, whole: Snapshot) -> list[Snapshot]:
+    """The snapshot of each segment of this window, in code-point order."""
+    if run.criteria.by is None:
+        return []
+    query = select(tables.snapshots).filter_by(snapshot=whole.snapshot).where(tables.snapshots.c.segment_id > 0)
+    return _snapshots(session, run, whole.time_kind, query)
+
+
 def add_snapshots(session: Session, run: RunRecord, added: Sequence[Snapshot]) -> None:
-    names = [column.name for column in tables.snapshots.c if column.name not in ("run_id", *_WINDOW_COLUMNS)]
-    rows = [
-        dict(zip(_WINDOW_COLUMNS, astuple(snapshot.window), strict=True))
-        | {name: getattr(snapshot, name) for name in names}
-        for snapshot in added
-    ]
-    session.insert(tables.snapshots, pa.Table.from_pylist(rows), run_id=run.run_id)
+    columns = {name: [getattr(each.window, field) for each in added] for name, field in _WINDOW_FIELDS.items()}
+    for name in {column.name for column in tables.snapshots.c} - {"run_id", *columns}:
+        columns[name] = [getattr(each, name) for each in added]
+    session.insert(tables.snapshots, pa.table(columns), run_id=run.run_id)
 
 
-def checkpoint(session: Session, run: RunRecord) -> tuple[int, int]:
-    """The number of the run's newest snapshot, 0 if there is none yet; and a stream's next free node."""
+def checkpoint(session: Session, run: RunRecord) -> Checkpoint:
     if run.window_model is None:
-        return 1, 0
+        return Checkpoint(1)
     row = session.rows(select(tables.checkpoints).filter_by(run_id=run.run_id))[0]
-    return row["snapshot"], row["next_node"]
+    return Checkpoint(*(row[name] for name in Checkpoint._fields))
 
 
 def version(session: Session, snapshot: Snapshot, with_rules: bool = False) -> object:
@@ -89,7 +127,7 @@ def version(session: Session, snapshot: Snapshot, with_rules: bool = False) -> o
     return session.arrow(
         f"""SELECT created_at, {rules if with_rules else "NULL"}
         FROM {tables.runs} r JOIN {tables.snapshots} USING (run_id)
-        WHERE name = $1 AND snapshot = $2""",
+        WHERE name = $1 AND snapshot = $2 AND segment_id = 0""",
         [snapshot.run, snapshot.snapshot],
     )
 
@@ -98,15 +136,20 @@ def pending_transactions(session: Session, name: str) -> int:
     return sum(session.arrow("SELECT pending_transactions FROM checkpoints WHERE run = ?", [name])[0].to_pylist())
 
 
-def move_checkpoint(session: Session, run: RunRecord, newest: Snapshot, next_node: int) -> None:
+def move_checkpoint(session: Session, run: RunRecord, newest: Snapshot, next_pattern_id: int) -> None:
     tids = {"first_tid": newest.window.first_tid, "last_tid": newest.window.last_tid}
     own = update(tables.checkpoints).filter_by(run_id=run.run_id)
-    session.execute(own.values(snapshot=newest.snapshot, next_node=next_node, **tids))
+    session.execute(own.values(snapshot=newest.snapshot, next_pattern_id=next_pattern_id, **tids))
+
+
+def mark_selected(session: Session, run: RunRecord, last_tid: int) -> None:
+    session.execute(update(tables.checkpoints).filter_by(run_id=run.run_id).values(selected_tid=last_tid))
 
 
 def forget_snapshots(session: Session, run: RunRecord, before: int) -> None:
-    """Delete the older snapshots, and the nodes that only they used."""
+    """Delete the older snapshots, and the patterns that only they had."""
     for table in _OF_A_SNAPSHOT:
         session.execute(delete(table).filter_by(run_id=run.run_id).where(table.c.snapshot < before))
-    used = select(tables.counts_of(run).c.node).filter_by(run_id=run.run_id)
-    session.execute(delete(tables.tree_nodes).filter_by(run_id=run.run_id).where(tables.tree_nodes.c.node.not_in(used)))
+    named, used = tables.new_patterns, select(tables.later_rows_of(run).c.pattern_id).filter_by(run_id=run.run_id)
+    unused = delete(named).filter_by(run_id=run.run_id).where(named.c.snapshot < before, named.c.pattern_id.not_in(used))
+    session.execute(unused)

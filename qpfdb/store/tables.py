@@ -6,14 +6,14 @@ A *moment* is a time as `Transactions` holds it: the user's integer, or microsec
 
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, Boolean, Column, DateTime, Integer, MetaData, String, Table
+from sqlalchemy import ARRAY, BigInteger, Boolean, Column, DateTime, Double, Integer, MetaData, String, Table
 
 from qpfdb.core.records import RunRecord
 
 SCHEMA = "qpfdb_private"
 metadata = MetaData(schema=SCHEMA)
 
-INT, BIG, TEXT, FLAG, TIME = Integer(), BigInteger(), String(), Boolean(), DateTime()
+INT, BIG, REAL, TEXT, FLAG, TIME = Integer(), BigInteger(), Double(), String(), Boolean(), DateTime()
 
 
 def _table(table: str, /, **columns: Any) -> Table:
@@ -23,7 +23,7 @@ def _table(table: str, /, **columns: Any) -> Table:
 datasets = _table(
     "datasets", dataset_id=INT, name=TEXT, time_kind=TEXT, transactions=BIG, items=BIG, first_moment=BIG,
     last_moment=BIG, first_offset=INT, last_offset=INT, has_values=FLAG, attribute_names=ARRAY(TEXT),
-    category_version=INT,
+    category_version=INT, has_names=FLAG,
 )  # fmt: skip
 
 # A row for each stretch of tids that came from a file. `location` hashes its paths, `digest` one of its
@@ -56,49 +56,60 @@ attributes = _table("attributes", dataset_id=INT, attribute_id=INT, tid=INT, val
 # A row for each item of each appended stretch, so that an append rewrites nothing.
 tidlists = _table("tidlists", dataset_id=INT, item_id=INT, first_tid=INT, last_tid=INT, support=INT, tids=ARRAY(INT))
 
-# An option that was not given is NULL.
+# `criteria`, `miner_options`, `window_options` and `inputs` are JSON objects, so a new option needs no migration.
+# The two lists name the measures' columns, apart from coverage, and give their types.
 runs = _table(
-    "runs", run_id=INT, name=TEXT, dataset_id=INT, miner=TEXT, created_at=TIME, min_support=TEXT, max_period=TEXT,
-    min_ratio=TEXT, screen_nulls=FLAG, skip_idle=FLAG, min_length=BIG, max_length=BIG, require=ARRAY(TEXT),
-    exclude=ARRAY(TEXT), closed=FLAG, maximal=FLAG, top=BIG, max_patterns=BIG, window_model=TEXT, window_size=TEXT,
-    pane_size=TEXT, keep=BIG, publish=TEXT, inputs=TEXT,
+    "runs", run_id=INT, name=TEXT, dataset_id=INT, miner=TEXT, created_at=TIME, criteria=TEXT, column_names=ARRAY(TEXT),
+    column_types=ARRAY(TEXT), miner_options=TEXT, window_model=TEXT, window_options=TEXT, keep=BIG, publish=TEXT,
+    inputs=TEXT,
 )  # fmt: skip
 
+# Segment 0 is the whole window. A run with segments has a row for each of them as well.
 snapshots = _table(
     "snapshots", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, start_moment=BIG, end_moment=BIG,
     idle_start=FLAG, idle_end=FLAG, first_moment=BIG, last_moment=BIG, transactions=BIG, null_transactions=BIG,
-    min_count=BIG, max_period_ticks=BIG, tick_unit=TEXT, patterns=BIG, new=BIG, lost=BIG,
+    min_count=BIG, max_period_ticks=BIG, tick_unit=TEXT, patterns=BIG, new=BIG, lost=BIG, segment=TEXT, segment_id=INT,
 )  # fmt: skip
 
-# The patterns of batch runs.
-patterns = _table(
-    "patterns", run_id=INT, pattern=TEXT, length=INT, support=BIG, interesting_periods=BIG, periods=BIG,
-    periodicity=BIG, first_tid=BIG, last_tid=BIG, first_moment=BIG, last_moment=BIG,
+# `left_out` is complete for the stream up to `selected_tid`.
+checkpoints = _table(
+    "checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_pattern_id=BIG, selected_tid=BIG
+)
+
+# The transactions that do not count, for a run whose selection SQL cannot repeat.
+left_out = _table("left_out", run_id=INT, tid=INT)
+
+# See `terms.py`. `level` is "item" or "category".
+terms = _table("terms", term_id=INT, dataset_id=INT, level=TEXT, text=TEXT, name=TEXT)
+
+# A measure's value is at its place in the run's `column_names`, in `integers` or in `reals`.
+_MEASURED: dict[str, Any] = {
+    "support": INT, "interesting_periods": INT, "periods": INT, "periodicity": BIG, "first_tid": INT, "last_tid": INT,
+    "first_moment": BIG, "last_moment": BIG, "coverage": REAL, "integers": ARRAY(BIG), "reals": ARRAY(REAL),
+}  # fmt: skip
+
+# Each pattern, in the snapshot where it appears. `term_ids` are in the code-point order of their texts. The row
+# stays for as long as later ones refer to it, even if its own snapshot is no longer kept.
+new_patterns = _table(
+    "new_patterns", run_id=INT, snapshot=INT, pattern_id=BIG, segment_id=INT, term_ids=ARRAY(INT), length=INT,
+    **_MEASURED,
 )  # fmt: skip
 
-checkpoints = _table("checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_node=BIG)
+# The pattern in each later snapshot. A row without support is a pattern just lost.
+later_measures = _table(
+    "later_measures", run_id=INT, snapshot=INT, pattern_id=BIG, **_MEASURED, previous_support=INT, previous_ratio=REAL
+)
 
-# A stream writes a pattern's text once, when it appears, and only numbers for each snapshot.
-tree_nodes = _table("tree_nodes", run_id=INT, node=BIG, pattern=TEXT, length=INT)
+# The same for runs that have only supports. Writing the other columns as NULL would take four times as long.
+later_supports = _table("later_supports", run_id=INT, snapshot=INT, pattern_id=BIG, support=INT, previous_support=INT)
 
-# A row without support is a pattern just lost. Each row repeats the snapshot before, which may not be kept.
-tree_counts = _table("tree_counts", run_id=INT, snapshot=INT, node=BIG, support=INT, previous_support=INT)
+rule_sides = _table("rule_sides", run_id=INT, snapshot=INT, segment_id=INT, side=INT, term_ids=ARRAY(INT), support=BIG)
 
-# The same for runs with a period. Writing its columns as NULL for the others would take four times as long.
-tree_measures = _table(
-    "tree_measures", run_id=INT, snapshot=INT, node=BIG, support=INT, interesting_periods=INT, periods=INT,
-    periodicity=BIG, first_tid=INT, last_tid=INT, first_moment=BIG, last_moment=BIG, previous_support=INT,
-    previous_interesting_periods=INT, previous_periods=INT,
-)  # fmt: skip
-
-rule_sides = _table("rule_sides", run_id=INT, snapshot=INT, side=INT, pattern=TEXT, support=BIG)
-
-rules = _table("rules", run_id=INT, snapshot=INT, lhs=INT, rhs=INT, support=INT)
+rules = _table("rules", run_id=INT, snapshot=INT, lhs=INT, rhs=INT, support=INT, segment_id=INT)
 
 # Has a row only in a published copy, with the file name of its store.
 published = _table("published", published_at=TIME, store=TEXT)
 
 
-def counts_of(run: RunRecord) -> Table:
-    """Where a stream keeps its snapshots' numbers."""
-    return tree_measures if run.criteria.max_period else tree_counts
+def later_rows_of(run: RunRecord) -> Table:
+    return later_measures if run.columns else later_supports

@@ -13,19 +13,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from qpfdb.core.criteria import ResolvedCriteria
-from qpfdb.core.patterns import LAST, SUPPORT, Patterns
+from qpfdb.core.patterns import LAST, SUPPORT, PatternTable
 from qpfdb.core.ragged import Ragged
 from qpfdb.core.ticks import Timeline
 from qpfdb.core.windows import Window
 from qpfdb.kernels.periods import LAST_TICK
 from qpfdb.miners.eclat import Eclat
-from qpfdb.miners.engine import final_patterns, find_patterns
+from qpfdb.miners.engine import Method, final_patterns, find_patterns
 from qpfdb.miners.families import Families
 from qpfdb.counting.itemsets import ItemsetIndex
-from qpfdb.counting.counter import Counter, closed_measures, open_measures, reopened_measures
+from qpfdb.counting.counter import Counter, closed_counts, meets, open_counts, reopened_counts
+from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source
 
 # Patterns are tracked from this share of the minimum support.
@@ -47,7 +47,7 @@ class PatternTree:
         self._ceiling = math.ceil(criteria.min_count * TRACKED_SHARE) - 1
         found = self._mine(source, criteria, self._ceiling + 1, criteria.max_period)
         self._items = found.items
-        self._table = reopened_measures(found.measures, source.timeline, criteria.max_period)
+        self._table = reopened_counts(found, source.timeline, criteria.max_period)
         # Where `_exact` is false, the support is an upper bound that is still below the minimum.
         self._exact = np.ones(len(found), np.bool_)
         self._timeline = source.timeline and Timeline(source.timeline.ticks[-1:].copy(), source.timeline.span)
@@ -71,21 +71,20 @@ class PatternTree:
         self._count_arriving(window, criteria)
         if window.first_tid > self.window.first_tid:
             leaving = self._sources(Window(self.window.first_tid, window.first_tid - 1), False)
-            self._table[SUPPORT] -= Counter(leaving, self._items.values, None).measure(self._items)[SUPPORT]
+            self._table[SUPPORT] -= Counter(leaving, self._items.values, None).supports(self._items)
         self.window = window
         self._add_candidates(criteria)
         self._verify(criteria)
 
-    def patterns(self, criteria: ResolvedCriteria, names: pa.Array) -> Iterator[Patterns]:
-        tracked = Patterns(self._items, closed_measures(self._table, self._timeline, criteria.max_period))
+    def patterns(self, method: Method, population: Population, criteria: ResolvedCriteria) -> Iterator[PatternTable]:
+        tracked = PatternTable.counted(self._items, closed_counts(self._table, self._timeline, criteria.max_period))
+        items = np.flatnonzero(np.bincount(self._items.values))
+        population = population.of_items(items, self._timeline.span if self._timeline else 0)
+        return final_patterns(
+            lambda asked: [Families.of(tracked.take(meets(tracked, asked)))], method, population, criteria
+        )
 
-        def measured(criteria: ResolvedCriteria) -> list[Families]:
-            return [Families.of(tracked.take(tracked.meets(criteria.min_count, criteria.min_ratio)))]
-
-        possible = np.bincount(self._items.values, minlength=len(names)) > 0
-        return final_patterns(measured, criteria, names, possible, len(self.window))
-
-    def _mine(self, source: Source, criteria: ResolvedCriteria, min_count: int, period: int | None) -> Patterns:
+    def _mine(self, source: Source, criteria: ResolvedCriteria, min_count: int, period: int | None) -> PatternTable:
         wanted = ResolvedCriteria(
             min_count=min_count,
             max_period=period,
@@ -96,7 +95,8 @@ class PatternTree:
             max_patterns=self._capacity,
             threads=criteria.threads,
         )
-        return Patterns.concat([*find_patterns(Eclat(), source, wanted)] or [Patterns.none(period is not None)])
+        found = find_patterns(Method(Eclat()), Population.of(source, period), wanted)
+        return PatternTable.concat([*found] or [PatternTable.none(period is not None)])
 
     def _count_arriving(self, window: Window, criteria: ResolvedCriteria) -> None:
         last = self.window.last_tid
@@ -123,7 +123,7 @@ class PatternTree:
         found = self._mine(self._sources(block, False), criteria, min_count, None)
         if len(found):
             found = found.take(ItemsetIndex(self._items).find(found.items) < 0)
-            table = open_measures(len(found), len(self._table) > LAST_TICK)
+            table = open_counts(len(found), len(self._table) > LAST_TICK)
             table[SUPPORT] = found.support + self._ceiling
             self._items, self._table = (
                 Ragged.concat([self._items, found.items]),
@@ -142,5 +142,5 @@ class PatternTree:
         if len(rows):
             itemsets = self._items.take(rows)
             counter = Counter(self._sources(self.window, True), itemsets.values, criteria.max_period)
-            self._table[:, rows] = counter.add(itemsets, open_measures(len(rows), len(self._table) > LAST_TICK))
+            self._table[:, rows] = counter.add(itemsets, open_counts(len(rows), len(self._table) > LAST_TICK))
             self._exact[rows] = True

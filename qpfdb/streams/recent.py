@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord
-from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
-from qpfdb.counting.source import TidlistReader
-from qpfdb.runs.ledger import Ledger, MemoryLedger
+from qpfdb.counting.source import TidlistReader, tidlists_in
+from qpfdb.runs.categories import at_level
+from qpfdb.runs.ledger import LedgerView
 from qpfdb.runs.stored import StoredLedger
 from qpfdb.store import datasets
 from qpfdb.store.session import Session
@@ -21,27 +22,20 @@ from qpfdb.store.session import Session
 _READ_AHEAD = 100_000
 
 
-class RecentLedger(Ledger):
-    """Answers from memory for the tids that it holds, which start at `first_tid`. `bind` it to each session."""
+class RecentLedger(LedgerView):
+    """Answers from memory for the tids in `held`. `bind` it to each session before using it there."""
 
-    def __init__(self, first_tid: int, threads: int) -> None:
-        self._threads = threads
-        self.names = datasets.NO_NAMES
-        self._hold(Transactions(self.names, Ragged.of([])), first_tid)
-
-    def _hold(self, transactions: Transactions, first_tid: int) -> None:
-        self._memory = MemoryLedger(replace(transactions, names=self.names), self._threads, first_tid, repeats=False)
+    def __init__(self, first_tid: int, level: str, threads: int) -> None:
+        self.held, self.item_names = Window(first_tid, first_tid - 1), datasets.NO_NAMES
+        self._level, self._threads = level, threads
+        self._baskets = Ragged.of([])
+        # Whatever else has been asked for about each held transaction. A column may lag behind `held`.
+        self._columns: dict[object, Any] = {}
 
     def bind(self, session: Session, dataset: DatasetRecord) -> None:
-        self._stored = StoredLedger(session, dataset, self.names)
-        self.time_kind, self.last_tid = dataset.time_kind, dataset.transactions
-        if self.names is not self._stored.names:
-            self.names = self._stored.names
-            self._hold(self._memory.transactions, self._memory.first_tid)
-
-    @property
-    def held(self) -> Window:
-        return Window(self._memory.first_tid, self._memory.last_tid)
+        stored = StoredLedger(session, dataset, self.item_names)
+        self._dataset, self.item_names = dataset, stored.names
+        self._look_at(at_level(stored, self._level))
 
     def read_more(self) -> bool:
         """Hold more of the stored transactions, if there are any."""
@@ -49,57 +43,70 @@ class RecentLedger(Ledger):
         more = Window(held.last_tid + 1, min(held.last_tid + max(_READ_AHEAD, len(held) // 2), self.last_tid))
         if len(more) <= 0:
             return False
-        old = self._memory.transactions
-        new = datasets.read_transactions(self._stored.session, self._stored.dataset, more, self.names)
-        times = new.times if old.times is None or new.times is None else np.concatenate([old.times, new.times])
-        self._hold(replace(new, baskets=Ragged.concat([old.baskets, new.baskets]), times=times), held.first_tid)
+        self._baskets = Ragged.concat([self._baskets, self.base.baskets(more)])
+        self.held = Window(held.first_tid, more.last_tid)
         return True
 
     def forget_before(self, tid: int) -> None:
         """Let go of older transactions, once they are worth the copying."""
-        held = self.held
-        if tid - held.first_tid > len(held) // 4:
-            self._hold(self._memory.transactions.slice(tid - held.first_tid, len(held)), tid)
+        if (dropped := tid - self.held.first_tid) > len(self.held) // 4:
+            self._baskets = self._baskets.slice(dropped, len(self.held))
+            self._columns = {key: column[dropped:] for key, column in self._columns.items()}
+            self.held = Window(tid, self.held.last_tid)
 
-    def _holder(self, window: Window) -> Ledger:
-        held = self.held
-        return self._memory if held.first_tid <= window.first_tid and window.last_tid <= held.last_tid else self._stored
+    def _holds(self, window: Window) -> bool:
+        return self.held.first_tid <= window.first_tid and window.last_tid <= self.held.last_tid
 
-    def times(self, window: Window) -> Longs | None:
-        return self._holder(window).times(window)
+    def _recall(self, key: object, read: Callable[[Window], Any], window: Window) -> Any:
+        """A column's values in the window: from memory if the window is held."""
+        if not self._holds(window):
+            return read(window)
+        column, first = self._columns.get(key), self.held.first_tid
+        if column is None or first + len(column) <= window.last_tid:
+            more = read(Window(first + (0 if column is None else len(column)), self.held.last_tid))
+            join = np.concatenate if isinstance(more, np.ndarray) else pa.concat_arrays
+            column = self._columns[key] = more if column is None else join([column, more])
+        return column[window.first_tid - first : window.last_tid - first + 1]
 
-    def nulls(self, window: Window) -> Mask:
-        return self._holder(window).nulls(window)
+    def baskets(self, window: Window) -> Ragged:
+        if not self._holds(window):
+            return self.base.baskets(window)
+        return self._baskets.slice(window.first_tid - self.held.first_tid, window.last_tid - self.held.first_tid + 1)
+
+    def lengths(self, window: Window) -> Longs:
+        return self.baskets(window).lengths if self._holds(window) else self.base.lengths(window)
 
     def tidlists(self, window: Window) -> TidlistReader:
-        return self._holder(window).tidlists(window)
+        if not self._holds(window):
+            return self.base.tidlists(window)
+        return tidlists_in(self.baskets(window), len(self.names), self._threads)
 
-    @property
-    def attribute_names(self) -> Sequence[str]:
-        return self._stored.attribute_names
-
-    def attribute_text(self, window: Window, name: str) -> pa.Array:
-        return self._stored.attribute_text(window, name)
-
-    def column(self, window: Window, name: str) -> pa.Array:
-        return self._stored.column(window, name)
-
-    def descriptions(self, kind: str) -> pa.Array:
-        return self._stored.descriptions(kind)
-
-    def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
-        return self._stored.line_values(window)
+    def times(self, window: Window) -> Longs | None:
+        return None if self.time_kind == "none" else self._recall("times", self.base.times, window)
 
     def utc_offsets(self, window: Window) -> Ints | None:
-        return self._stored.utc_offsets(window)
+        return None if self.first_offset is None else self._recall("offsets", self.base.utc_offsets, window)
+
+    def passing(self, window: Window, where: str) -> Mask:
+        return self._recall(("where", where), partial(self.base.passing, where=where), window)
+
+    def attribute_text(self, window: Window, name: str) -> pa.Array:
+        return self._recall(("attribute", name), partial(self.base.attribute_text, name=name), window)
 
     def moments(self, tids: Longs) -> Longs | None:
         """The times of some transactions, none of them later than those held."""
-        if self.time_kind == "none":
+        if (times := self.times(self.held)) is None:
             return None
-        moments, older = np.empty(len(tids), np.int64), tids < self._memory.first_tid
-        if (times := self._memory.transactions.times) is not None:
-            moments[~older] = times[tids[~older] - self._memory.first_tid]
-        if older.any() and (stored := self._stored.moments(tids[older])) is not None:
-            moments[older] = stored
+        moments, older = np.empty(len(tids), np.int64), tids < self.held.first_tid
+        moments[~older] = times[tids[~older] - self.held.first_tid]
+        if older.any():
+            moments[older] = self.base.moments(tids[older])
         return moments
+
+    def clock_ends(self, unit: str) -> tuple[int, int] | None:
+        """The dataset's first and last time on this unit's clock, or None if it has no times."""
+        first, last = self._dataset.first_moment, self._dataset.last_moment
+        if first is None or last is None:
+            return None
+        clock = None if self.first_offset is None else self.clock(Window(self.last_tid, self.last_tid), unit)
+        return first, last if clock is None else int(clock[0])

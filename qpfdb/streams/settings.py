@@ -7,63 +7,63 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from qpfdb.core.criteria import Criteria, CriteriaOptions, option_text, written_criteria
 from qpfdb.core.errors import InputError
+from qpfdb.core.options import Option, option_text, split_options, written_options
 from qpfdb.core.records import RunRecord
-from qpfdb.core.thresholds import whole_number
-from qpfdb.core.windows import Window, WindowModel
-from qpfdb.miners.protocol import Miner
-from qpfdb.miners.registry import DEFAULT_MINER
+from qpfdb.core.thresholds import parse_count
+from qpfdb.core.windows import Window
+from qpfdb.measures.chosen import meaning_of, parse_criteria, written_criteria
+from qpfdb.miners.registry import DEFAULT_MINER, ChosenMiner, find_miner
+from qpfdb.runs.definition import Definition
 from qpfdb.store import datasets, lookup, runs
-from qpfdb.store.files import PathLike, resolved
+from qpfdb.store.files import resolved
 from qpfdb.store.session import Session
+from qpfdb.streams.windows import WINDOW_OPTIONS, window_model
 
-_WINDOW_OPTIONS = ("window", "window_size", "pane_size")
-
-
-class StreamOptions(CriteriaOptions, total=False):
-    """`keep="all"` and `publish=""` undo an earlier setting."""
-
-    window: str | None
-    window_size: int | str | None
-    pane_size: int | str | None
-    miner: str | Miner | None
-    keep: int | str | None
-    publish: PathLike | None
-    threads: int | None
+KEEP = Option(
+    "keep",
+    "keep only the newest N snapshots (default: all)",
+    lambda value: value if value == "all" else parse_count(value),
+    metavar="N",
+)
+PUBLISH = Option("publish", "keep this copy fresh for BI tools ('' stops that)", os.fspath, metavar="FILE")
+STREAM_OPTIONS = (*WINDOW_OPTIONS, KEEP, PUBLISH)
+_REQUIRED = {"window", "window_size", "pane_size"}
 
 
 class StreamSettings:
     """What one call said about a stream run. All of it may be left out when the run is resumed."""
 
-    def __init__(self, options: Mapping[str, Any], miner: str | None, store: Path | None) -> None:
-        given = {
-            name: value for name, value in options.items() if value is not None and name not in ("miner", "threads")
-        }
-        self._windows = {name: str(given.pop(name)).strip() for name in _WINDOW_OPTIONS if name in given}
-        self._changes: dict[str, Any] = {"miner": miner} if miner else {}
-        if (keep := given.pop("keep", None)) is not None:
-            self._changes["keep"] = None if keep == "all" else whole_number(keep, "--keep")
-        if (publish := given.pop("publish", None)) is not None:
+    def __init__(self, options: Mapping[str, Any], store: Path | None) -> None:
+        given = {name: value for name, value in options.items() if value is not None}
+        self.miner: ChosenMiner | None = None
+        self._changes: dict[str, Any] = {}
+        if "miner" in given:
+            miner = find_miner(given.pop("miner"))
+            self.miner, given = miner.taking(given)
+        if "keep" in given:
+            self._changes["keep"] = None if (keep := KEEP.parsed(given.pop("keep"))) == "all" else keep
+        if "publish" in given:
             # Relative to the store, so that the folder can move and no path is given away.
-            self._changes["publish"] = _relative(resolved(publish), store) if str(publish) else None
-        self._written = written_criteria(given)
+            publish = PUBLISH.parsed(given.pop("publish"))
+            self._changes["publish"] = _relative(resolved(publish), store) if publish else None
+        windows, given = split_options(given, WINDOW_OPTIONS)
+        self._windows, self._written = written_options(windows, WINDOW_OPTIONS), written_criteria(given)
         self._turned_off = [name for name, value in given.items() if value is False]
-        if "max_patterns" in self._written:
-            self._changes["max_patterns"] = self._written.pop("max_patterns")
+        self._limit = {name: self._written.pop(name) for name in ("max_patterns",) if name in self._written}
 
     def check(self, session: Session, name: str, dataset: str | None) -> RunRecord | None:
         """The run if it is stored and these settings fit it; None if they can make a new one."""
         run = lookup.find_run(session, name)
         if run is None:
-            if len(self._windows) < len(_WINDOW_OPTIONS):
+            if _REQUIRED - self._windows.keys():
                 known = [repr(other.name) for other in runs.find(session) if other.window_model]
                 raise InputError(
                     f"There is no run {name!r} yet, so give its criteria, --window, --window-size and --pane-size."
                     + (f" To resume a stream, name one of: {', '.join(known)}." if known else "")
                 )
-            Criteria.parse(self._written)
-            WindowModel.parse(*self._windows.values())
+            Definition.parse(self._written)
+            window_model(self._windows["window"], self._windows)
         elif run.window_model is None:
             raise InputError(f"The run {name!r} is a batch run, not a stream. Choose another --run.")
         elif differences := self._differences(run, lookup.dataset_of(session, run).name, dataset):
@@ -74,17 +74,15 @@ class StreamSettings:
         return run
 
     def _differences(self, run: RunRecord, own_dataset: str, dataset: str | None) -> list[str]:
-        stored = run.written | dict(
-            zip(_WINDOW_OPTIONS, (run.window_model, run.window_size, run.pane_size), strict=True)
-        )
+        stored = run.written | run.window_options | {"window": run.window_model}
         given: dict[str, Any] = self._written | self._windows | dict.fromkeys(self._turned_off)
-        if {"min_support", "top"} & self._written.keys() and len(self._windows) == len(_WINDOW_OPTIONS):
-            # A whole definition: what it leaves out is off, and not "as before".
-            given = dict.fromkeys(run.written.keys() - {"max_patterns"}) | given
+        if self._windows.keys() >= _REQUIRED and (whole := _whole_definition(self._written)) is not None:
+            # What a whole definition leaves out is off, and not "as before".
+            given = dict.fromkeys(run.written.keys() - {"max_patterns"}) | given | whole
         differences = [
             f"{option_text(name, stored.get(name))}, but now {option_text(name, value)}"
             for name, value in sorted(given.items())
-            if _meaning(stored | {name: value}) != _meaning(stored)
+            if value != stored.get(name) and _meaning(stored | {name: value}) != _meaning(stored)
         ]
         if dataset not in (None, own_dataset):
             differences.append(f"--dataset {own_dataset!r}, but now --dataset {dataset!r}")
@@ -92,28 +90,26 @@ class StreamSettings:
 
     def store(self, session: Session, name: str, dataset: str | None, new_dataset: str | None) -> None:
         """Create the run, or save what may change. A new run uses `new_dataset`, making it if need be."""
-        run = self.check(session, name, dataset)
-        if run is None:
-            if new_dataset and not lookup.find_dataset(session, new_dataset):
-                datasets.create(session, lookup.checked_name(new_dataset, "dataset"))
-            record = lookup.dataset_named(session, new_dataset or dataset)
-            model, size, pane = self._windows.values()
-            run = runs.create(
-                session,
-                name,
-                record.dataset_id,
-                DEFAULT_MINER,
-                self._written,
-                window_model=model,
-                window_size=size,
-                pane_size=pane,
-            )
-            if record.transactions:
-                run.check_times(record.time_kind)
-                if run.windows and run.windows.is_timed:
-                    run.windows.check_gaps(datasets.read_times(session, record, Window(1, record.transactions)))
-        if self._changes:
-            runs.amend(session, run, self._changes)
+        run = self.check(session, name, dataset) or self._create(session, name, dataset, new_dataset)
+        changes = self._changes | ({"criteria": run.written | self._limit} if self._limit else {})
+        if self.miner:
+            earlier = run.miner_options if run.miner == self.miner.name else {}
+            changes |= {"miner": self.miner.name, "miner_options": earlier | self.miner.written}
+        if changes:
+            runs.amend(session, run, changes)
+
+    def _create(self, session: Session, name: str, dataset: str | None, new_dataset: str | None) -> RunRecord:
+        if new_dataset and not lookup.find_dataset(session, new_dataset):
+            datasets.create(session, lookup.checked_name(new_dataset, "dataset"))
+        record, definition = lookup.dataset_named(session, new_dataset or dataset), Definition.parse(self._written)
+        options = {name: value for name, value in self._windows.items() if name != "window"}
+        window = {"window_model": self._windows["window"], "window_options": options}
+        run = runs.create(session, name, record, definition.criteria, definition.columns, DEFAULT_MINER, **window)
+        if record.transactions:
+            run.check_times(record.time_kind)
+            if run.sizes and run.sizes.is_timed:
+                run.sizes.check_gaps(datasets.read_times(session, record, Window(1, record.transactions)))
+        return run
 
     def publish_path(self, run: RunRecord | None, store: Path | None) -> Path | None:
         path = self._changes.get("publish", run.publish if run else None)
@@ -124,10 +120,19 @@ def _relative(path: Path, store: Path | None) -> str:
     return os.path.relpath(path, store.parent) if store and store.anchor == path.anchor else str(path)
 
 
+def _whole_definition(written: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The criteria with what they imply, if they are enough to start a run."""
+    try:
+        return dict(Definition.parse(written).criteria.written)
+    except InputError:
+        return None
+
+
 def _meaning(settings: Mapping[str, Any]) -> object:
     """What settings mean, so that 1% equals 0.01. Those that cannot work together equal nothing."""
+    windows, rest = split_options(settings, WINDOW_OPTIONS)
     try:
-        criteria = Criteria.parse({name: value for name, value in settings.items() if name not in _WINDOW_OPTIONS})
-        return criteria, WindowModel.parse(*(settings[name] for name in _WINDOW_OPTIONS))
+        criteria, measures = parse_criteria(rest)
+        return criteria, [meaning_of(each) for each in measures], window_model(windows["window"], windows).meaning
     except InputError:
         return None

@@ -4,64 +4,67 @@ from __future__ import annotations
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.errors import LimitError
-from qpfdb.core.patterns import Patterns
-from qpfdb.core.records import RunRecord, Snapshot
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.records import Snapshot
 from qpfdb.core.windows import Window
-from qpfdb.miners.eclat import Eclat
-from qpfdb.miners.engine import find_patterns
-from qpfdb.streams.maintenance import PatternTree
-from qpfdb.miners.protocol import Miner
 from qpfdb.counting.source import Source
-from qpfdb.runs.ledger import Ledger
+from qpfdb.miners.eclat import Eclat
+from qpfdb.miners.engine import Method
+from qpfdb.runs.huge_baskets import explained
+from qpfdb.runs.searching import Search
+from qpfdb.streams.maintenance import PatternTree
 
-# Updating pays once a window is this many panes long, and has this many transactions for each pattern.
+# Update incrementally only when the window spans at least so many panes, and has so many transactions,
+# both for each pattern and in all.
 MIN_PANES = 16
 MIN_TRANSACTIONS_PER_PATTERN = 4
 MIN_TRANSACTIONS = 10_000
 
 
 class WindowMiner:
-    def __init__(self, run: RunRecord, ledger: Ledger, miner: Miner, threads: int) -> None:
-        self._run, self._ledger, self._miner, self._threads = run, ledger, miner, threads
+    def __init__(self, method: Method) -> None:
+        self._method = method
         self.tree: PatternTree | None = None
         self._failures = self._rest_until = 0
 
-    def patterns(self, snapshot: Snapshot, previous: Snapshot | None) -> Patterns:
-        criteria, names = self._run.criteria, self._ledger.names
-        resolved = criteria.resolve(snapshot.transactions, snapshot.max_period_ticks, names, self._threads)
-        if previous and self._updating_pays(snapshot, previous):
-            self._update(snapshot, resolved, capacity=4 * previous.patterns + 20_000)
+    def patterns(self, search: Search, snapshot: Snapshot, previous: Snapshot | None) -> list[PatternTable]:
+        """All of the snapshot's patterns, in at most one piece."""
+        resolved = search.resolved(snapshot.transactions)
+        if previous and self._updating_pays(search, snapshot, previous):
+            self._update(search, snapshot, resolved, capacity=4 * previous.patterns + 20_000)
         else:
             self.tree = None
-        if self.tree is not None:
-            found = self.tree.patterns(resolved, names)
+        if self.tree is None:
+            found = list(explained(search, self._method))
         else:
-            found = find_patterns(self._miner, self._source(snapshot.window, True), resolved)
-        return Patterns.concat([*found] or [Patterns.none(criteria.max_period is not None)])
+            found = list(self.tree.patterns(self._method, search.population, resolved))
+        return [PatternTable.concat(found)] if found else []
 
-    def _source(self, window: Window, with_timeline: bool) -> Source:
-        criteria = self._run.criteria
-        unit = criteria.tick_unit(self._ledger.time_kind) if with_timeline else None
-        return self._ledger.source(window, criteria.screen_nulls, unit, criteria.skip_idle)
-
-    def _updating_pays(self, snapshot: Snapshot, previous: Snapshot) -> bool:
-        criteria, window = self._run.criteria, snapshot.window
-        if type(self._miner) is not Eclat or criteria.top or snapshot.snapshot < self._rest_until:
+    def _updating_pays(self, search: Search, snapshot: Snapshot, previous: Snapshot) -> bool:
+        criteria, window = search.criteria, snapshot.window
+        if type(self._method.miner) is not Eclat or criteria.top or criteria.by or snapshot.snapshot < self._rest_until:
             return False
-        if criteria.max_period and self._run.window_model == "sliding":
+        left = window.first_tid - previous.window.first_tid
+        # The tree tracks every frequent pattern, and cannot undo a period.
+        if any(measure.prunes for measure in self._method.gates) or (criteria.max_period and left):
             return False
-        moved = window.last_tid - previous.window.last_tid + window.first_tid - previous.window.first_tid
+        moved = window.last_tid - previous.window.last_tid + left
         needed = max(MIN_PANES * moved, MIN_TRANSACTIONS_PER_PATTERN * previous.patterns, MIN_TRANSACTIONS)
         # A tree that exists is worth keeping through one large pane.
         return len(window) >= (needed if self.tree is None else needed // 2) and snapshot.transactions > 0
 
-    def _update(self, snapshot: Snapshot, criteria: ResolvedCriteria, capacity: int) -> None:
+    def _update(self, search: Search, snapshot: Snapshot, criteria: ResolvedCriteria, capacity: int) -> None:
+        ledger, selection, unit, skip_idle = search.ledger, search.selection, search.unit, search.criteria.skip_idle
+
+        def sources(window: Window, with_timeline: bool) -> Source:
+            return ledger.source(selection.over(window), unit if with_timeline else None, skip_idle)
+
         tree, self.tree = self.tree, None
         try:
             if tree is not None and tree.can_reach(snapshot.window, criteria):
                 tree.advance(snapshot.window, criteria, capacity)
             else:
-                tree = PatternTree(self._source, snapshot.window, criteria, capacity)
+                tree = PatternTree(sources, snapshot.window, criteria, capacity)
             self.tree = tree
         except LimitError:
             # Too many patterns lie just below the threshold. Mine afresh for a while, longer each time.

@@ -1,0 +1,78 @@
+"""What a run looks for and with what, from a caller's keywords or from a stored run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from qpfdb.core.columns import Column
+from qpfdb.core.criteria import Criteria
+from qpfdb.core.errors import InputError
+from qpfdb.core.records import RunRecord
+from qpfdb.measures.chosen import asked_for, columns_of, parse_criteria
+from qpfdb.measures.protocol import Measure
+from qpfdb.measures.registry import refreshed_registry, registry
+from qpfdb.miners.cluster import cluster_miner
+from qpfdb.miners.protocol import Miner
+from qpfdb.miners.registry import DEFAULT_MINER, ChosenMiner, find_miner
+from qpfdb.runs.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class Definition:
+    criteria: Criteria
+    measures: Sequence[Measure]
+    miner: ChosenMiner
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], miner: str | Miner | type | None = None) -> Definition:
+        """From the criteria, the measures' options and the miner's own."""
+        chosen, rest = find_miner(miner).taking(given)
+        criteria, measures = parse_criteria(rest)
+        if "min_support" not in criteria.written and criteria.top is None:
+            raise InputError("Give --min-support (such as 50 or 1%), or --top K for the K most frequent patterns.")
+        return cls(criteria, measures, chosen)
+
+    @classmethod
+    def of(cls, run: RunRecord, miner: ChosenMiner | None = None) -> Definition:
+        """A stored run's. `miner` is the class or instance of one that is not installed."""
+        chosen = replace(miner or find_miner(run.miner), written=run.miner_options)
+        return cls(run.criteria, measures_of(run), chosen)
+
+    @property
+    def columns(self) -> list[Column]:
+        return columns_of(self.measures)
+
+    @contextmanager
+    def running_on(self, scheduler: Any) -> Iterator[Definition]:
+        """The same, searching on a Dask cluster unless `scheduler` is None."""
+        if scheduler is None:
+            yield self
+        elif self.miner.name != DEFAULT_MINER:
+            raise InputError(f"--scheduler runs only the default miner, not {self.miner.name!r}. Leave out one of them.")
+        else:
+            with cluster_miner(scheduler) as instance:
+                yield replace(self, miner=ChosenMiner(DEFAULT_MINER, instance))
+
+
+def measures_of(run: RunRecord) -> list[Measure]:
+    """The measures of a stored run, which must still be installed to compute anything for it."""
+    names = [column.name for column in run.columns]
+    for name in names:
+        if name not in registry().by_column and name not in refreshed_registry().by_column:
+            raise InputError(
+                f"The run {run.name!r} has the measure {name!r}, which is not installed or does not load. Its patterns "
+                "can still be read. For anything else, install its package; `qpfdb measures` shows what is there."
+            )
+    return [measure for measure in parse_criteria(run.written)[1] if measure.columns[0].name in names]
+
+
+def check_prices(measures: Sequence[Measure], ledger: Ledger) -> None:
+    for measure in measures:
+        if "prices" in measure.needs and ledger.last_tid and not ledger.has_values:
+            raise InputError(
+                f"{asked_for(type(measure), measure.given)} needs prices, and this data has none. "
+                "Load it with --price, which names their column."
+            )

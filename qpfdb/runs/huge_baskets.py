@@ -1,0 +1,74 @@
+"""Noticing when a few huge baskets, such as wholesale orders, cause most of a result or an explosion."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from qpfdb.core.display import counted
+from qpfdb.core.errors import LimitError
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.progress import without_progress
+from qpfdb.counting.counter import Counter
+from qpfdb.miners.engine import Method
+from qpfdb.runs.searching import Search
+
+_ROUND_LENGTHS = [digit * 10**power for power in range(6, 0, -1) for digit in (5, 2, 1)]
+# Huge baskets are at most one in so many, and at least so many times the median length.
+_ONE_IN, _TIMES_MEDIAN = 50, 4
+
+
+def _trimmed(search: Search) -> Iterator[tuple[Search, str]]:
+    """The search without its longest baskets, and then without more of them; and those baskets in words."""
+    selection, mask = search.selection, search.population.source.counted
+    lengths = search.ledger.column(selection.window, "length").to_numpy()
+    lengths = lengths if mask is None else lengths[mask]
+    fewer = 0
+    for limit in _ROUND_LENGTHS:
+        huge = int(np.count_nonzero(lengths > limit))
+        if huge > fewer:
+            if huge > max(len(lengths) // _ONE_IN, 1) or limit < _TIMES_MEDIAN * np.median(lengths):
+                return
+            where = f"({selection.where}) and length <= {limit}" if selection.where else f"length <= {limit}"
+            words = f"{counted(huge, 'basket')} of more than {limit} items"
+            yield replace(search, selection=replace(selection, where=where)), words
+            fewer = huge
+
+
+def _remedy(trimmed: Search) -> str:
+    where = trimmed.selection.where or ""
+    quoted = shlex.quote(where) if set(where) & set('"$`\\!') else f'"{where}"'
+    return f"To leave out such baskets, use --where {quoted}."
+
+
+def cause_of_result(search: Search, sample: PatternTable) -> str | None:
+    """What to say if most of these patterns, a sample of the result, are frequent only through huge baskets."""
+    for trimmed, baskets in _trimmed(search):
+        source = trimmed.ledger.source(trimmed.selection)
+        supports = Counter(source, sample.items.values, None).supports(sample.items)
+        if (share := np.mean(supports < search.criteria.least_support(source.transactions))) > 0.5:
+            return f"About {share:.0%} of these patterns are frequent only because of {baskets}. {_remedy(trimmed)}"
+    return None
+
+
+def explained(search: Search, method: Method) -> Iterator[PatternTable]:
+    """The search's patterns. If there are too many, but not without its huge baskets, the error says so."""
+    try:
+        yield from search.patterns(method)
+    except LimitError as error:
+        for trimmed, baskets in list(_trimmed(search))[-1:]:
+            if _fits(trimmed, method):
+                raise type(error)(f"{error.message} The cause is {baskets}. {_remedy(trimmed)}") from None
+        raise
+
+
+def _fits(search: Search, method: Method) -> bool:
+    try:
+        # A search counts all of its patterns before it gives the first.
+        next(without_progress(search.patterns(method)), None)
+    except LimitError:
+        return False
+    return True

@@ -1,0 +1,84 @@
+"""Taking a stream's snapshots as they fall due."""
+
+from __future__ import annotations
+
+import time
+
+from qpfdb.core.errors import LimitError, MinerError
+from qpfdb.core.progress import listening, progress
+from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
+from qpfdb.core.windows import Window
+from qpfdb.miners.engine import Method
+from qpfdb.miners.registry import ChosenMiner
+from qpfdb.runs.definition import Definition, check_prices
+from qpfdb.runs.searching import Search
+from qpfdb.runs.snapshots import build_snapshot
+from qpfdb.runs.writer import UNSTORED, SnapshotWriter, store_left_out
+from qpfdb.store import runs
+from qpfdb.store.session import Session
+from qpfdb.streams.recent import RecentLedger
+from qpfdb.streams.window_miner import WindowMiner
+from qpfdb.streams.windows import window_model
+
+# A window that drops nothing stays in memory up to this length. After that it is read from the tidlists when needed.
+HELD_LANDMARK = 200_000
+
+
+class StreamRunner:
+    """A run's state at its checkpoint. After a failed transaction it is ahead of the store: make a new one."""
+
+    def __init__(
+        self, session: Session, run: RunRecord, dataset: DatasetRecord, miner: ChosenMiner | None, threads: int
+    ) -> None:
+        assert run.window_model is not None
+        definition, checkpoint = Definition.of(run, miner), runs.checkpoint(session, run)
+        self.run, self._threads, self._selected_tid = run, threads, checkpoint.selected_tid
+        self._model, self._measures = window_model(run.window_model, run.window_options), definition.measures
+        previous = next(iter(runs.snapshots(session, run, dataset.time_kind, snapshot=checkpoint.snapshot)), None)
+        self._writer = SnapshotWriter(session, run, dataset, previous)
+        self._miner = WindowMiner(Method(definition.miner.instance(), definition.measures, UNSTORED))
+        self.ledger = RecentLedger(self._first_needed_tid(), run.criteria.level, threads)
+
+    @property
+    def number(self) -> int:
+        """The newest snapshot, or 0."""
+        return self._writer.previous.snapshot if self._writer.previous else 0
+
+    def _first_needed_tid(self) -> int:
+        if (previous := self._writer.previous) is None:
+            return 1
+        window, tree = previous.window, self._miner.tree
+        if self._model.panes_dropped(previous.snapshot + 1) or len(window) <= HELD_LANDMARK or self.run.criteria.by:
+            return window.first_tid
+        return window.last_tid if tree is None else min(window.last_tid, tree.block_start)
+
+    def write(self, session: Session, dataset: DatasetRecord, seconds: float | None) -> tuple[list[Snapshot], bool]:
+        """Store the snapshots that are due, or with `seconds` about that long's worth, and say if more are due."""
+        run, ledger, writer = self.run, self.ledger, self._writer
+        ledger.bind(session, dataset)
+        check_prices(self._measures, ledger)
+        if run.criteria.selects_in_python and self._selected_tid < dataset.transactions:
+            store_left_out(session, run, ledger, Window(self._selected_tid + 1, dataset.transactions))
+            runs.mark_selected(session, run, dataset.transactions)
+            self._selected_tid = dataset.transactions
+        written: list[Snapshot] = []
+        started = time.monotonic()
+        while selection := self._model.next_selection(ledger, run.criteria, writer.previous):
+            if written and seconds is not None and time.monotonic() - started > seconds:
+                break
+            snapshot = build_snapshot(run.name, run.criteria, ledger, selection, writer.previous)
+            progress(f"Snapshot {snapshot.snapshot}", snapshot.window.last_tid / dataset.transactions)
+            search = Search(ledger, selection, run.criteria, snapshot.max_period_ticks, self._threads)
+            try:
+                with listening(None):
+                    patterns = self._miner.patterns(search, snapshot, writer.previous)
+            except (LimitError, MinerError):
+                if written and seconds is not None:
+                    break  # Keep what is done. The next call meets the same error with nothing to lose.
+                raise
+            written.append(writer.add(session, snapshot, search, patterns))
+            ledger.forget_before(self._first_needed_tid())
+        writer.flush(session, dataset)
+        if written and run.keep and self.number > run.keep:
+            runs.forget_snapshots(session, run, self.number - run.keep + 1)
+        return written, selection is not None

@@ -1,0 +1,99 @@
+"""What the window models share: a first window, and then a snapshot after each pane."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from qpfdb.core.criteria import Criteria
+from qpfdb.core.options import Option
+from qpfdb.core.records import Snapshot
+from qpfdb.core.selection import Selection
+from qpfdb.core.windows import Window, WindowSizes
+from qpfdb.runs.windows import WindowModel
+
+if TYPE_CHECKING:
+    from qpfdb.streams.recent import RecentLedger
+
+
+def _size_text(value: object) -> str:
+    return str(value).strip()
+
+
+SIZE_OPTIONS = (
+    Option("window_size", "transactions (10000) or a duration (28d)", _size_text, metavar="N"),
+    Option("pane_size", "how much arrives between snapshots (1000 or 7d)", _size_text, metavar="N"),
+)
+
+
+class PaneModel(WindowModel["RecentLedger"]):
+    """A subclass says how many panes have left the window. `written` holds the sizes and its own `options`."""
+
+    options: ClassVar[tuple[Option, ...]] = ()
+
+    def __init__(self, written: Mapping[str, Any]) -> None:
+        self.written, self.sizes = written, WindowSizes.parse(written["window_size"], written["pane_size"])
+        self.check()
+
+    def check(self) -> None:
+        """Refuse settings that this model cannot work with."""
+
+    @abstractmethod
+    def panes_dropped(self, snapshot: int) -> int:
+        """How many panes have left the start of the window by this snapshot."""
+
+    @property
+    def meaning(self) -> object:
+        """Equal for settings that cut the same windows, however they were written."""
+        return type(self), self.sizes, [option.parsed(self.written.get(option.name)) for option in self.options]
+
+    def next_selection(self, ledger: RecentLedger, criteria: Criteria, previous: Snapshot | None) -> Selection | None:
+        number = previous.snapshot + 1 if previous else 1
+        if self.sizes.is_timed:
+            window = self._timed_window(ledger, number)
+        else:
+            window = self._counted_window(ledger, criteria, previous.window if previous else Window(1, 0), number)
+        return None if window is None else criteria.selection(window)
+
+    def _counted_window(self, ledger: RecentLedger, criteria: Criteria, before: Window, number: int) -> Window | None:
+        last = _counted_after(ledger, criteria, before.last_tid, self.sizes.pane if number > 1 else self.sizes.size)
+        if last is None:
+            return None
+        leaving = (self.panes_dropped(number) - self.panes_dropped(number - 1)) * self.sizes.pane if number > 1 else 0
+        left = _counted_after(ledger, criteria, before.first_tid - 1, leaving) if leaving else None
+        return Window(before.first_tid if left is None else left + 1, last)
+
+    def _timed_window(self, ledger: RecentLedger, number: int) -> Window | None:
+        unit, dropped = self.sizes.unit, self.panes_dropped(number)
+        if (ends := ledger.clock_ends(unit)) is None or self.sizes.closed_windows(*ends) < number:
+            return None
+        start, end = self.sizes.times(ends[0], number, dropped)
+        while True:
+            clock = ledger.clock(ledger.held, unit)
+            if clock is not None and len(clock) and clock[-1] > end:
+                break
+            ledger.read_more()
+        first, stop = (np.searchsorted(clock, [start, end + 1]) + ledger.held.first_tid).tolist()
+        first = first if dropped else 1
+        # A window's bounds are stored as wall-clock times.
+        return Window(first, stop - 1, start - ledger.clock_shift(first, unit), end - ledger.clock_shift(stop - 1, unit))
+
+
+def _counted_after(ledger: RecentLedger, criteria: Criteria, tid: int, count: int) -> int | None:
+    """The tid of the `count`th transaction that counts after `tid`, or None if it has not arrived."""
+    reach = count
+    while True:
+        while ledger.held.last_tid < tid + reach and ledger.read_more():
+            pass
+        ahead = Window(tid + 1, min(tid + reach, ledger.held.last_tid))
+        counted = ledger.counted(criteria.selection(ahead))
+        if counted is None:
+            return ahead.last_tid if len(ahead) == count else None
+        if len(places := np.flatnonzero(counted)) >= count:
+            return ahead.first_tid + int(places[count - 1])
+        if ahead.last_tid == ledger.last_tid:
+            return None
+        reach *= 2
