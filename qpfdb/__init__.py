@@ -11,7 +11,7 @@ from qpfdb.core.errors import InputError, LimitError, MinerError, QpfdbError, St
 if TYPE_CHECKING:
     from qpfdb.api.dataset import Dataset
     from qpfdb.api.mining import mine
-    from qpfdb.api.repository import Repository, connect
+    from qpfdb.api.repository import Repository, connect, repair
     from qpfdb.api.results import PatternResult, Result
     from qpfdb.api.run import Run
     from qpfdb.api.stream import Stream
@@ -35,6 +35,7 @@ __all__ = [
     "Stream",
     "connect",
     "mine",
+    "repair",
 ]
 
 # Imported on first use, so that `qpfdb --help` needs no database and reading a store needs no Numba.
@@ -49,6 +50,7 @@ _MODULES = {
     "Stream": "api.stream",
     "connect": "api.repository",
     "mine": "api.mining",
+    "repair": "api.repository",
 }
 
 

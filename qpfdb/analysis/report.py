@@ -37,7 +37,7 @@ def write_report(database: Database, run: Run, path: PathLike, number: int | Non
     if resolved(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, and {path} is not named like one. End its name in .html.")
     page = render(_report(database, run, run.snapshot(number))).encode()
-    exports.write_file(resolved(path), lambda draft: draft.write_bytes(page))
+    exports.write_file(database, resolved(path), lambda draft: draft.write_bytes(page))
 
 
 def plot_run(database: Database, run: Run, number: int | None) -> Figure:

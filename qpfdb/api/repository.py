@@ -32,7 +32,29 @@ def connect(path: PathLike | None = None, *, read_only: bool = False, create: bo
     Unless it is `read_only`, an older store is upgraded, and a missing one is made if `create` allows.
     Several processes can read a store at once, but one that writes has it alone.
     """
-    return Repository(Database(path, read_only, create))
+    return Repository(Database(path, read_only, create, _faults))
+
+
+def repair(path: PathLike) -> Path:
+    """Rebuild a damaged store from its rows, and replace it if the result passes `Repository.check`.
+
+    Args:
+        path: The store, which must not be open.
+
+    Returns:
+        Where the original is kept. If the store cannot be repaired, `StoreError` is raised and nothing changes.
+    """
+    database = Database(path, read_only=False, create=False, verify=_faults, rebuild=True)
+    database.close()
+    if database.kept_original is None:
+        raise InputError("Only a store in a file can be repaired. Give its path.")
+    return database.kept_original
+
+
+def _faults(session: Session) -> list[str]:
+    from qpfdb.analysis.checks import faults
+
+    return faults(session)
 
 
 class Repository:
@@ -147,10 +169,15 @@ class Repository:
         with self._database.transaction() as session:
             return explain_in_dataset(session, dataset, item_names(items), criteria)
 
-    def sql(self, query: str, parameters: Parameters = None) -> Result:
-        """Run SQL, with values for its `?` or `$name` marks. A lone SELECT runs when its rows are asked for."""
-        with self._database.transaction(write=not self._database.read_only) as session:
-            return Result(self._database, queries.run_statements(session, query, parameters, self._database.read_only))
+    def sql(self, query: str, parameters: Parameters = None, *, read_only: bool = False) -> Result:
+        """Run SQL in one transaction. A lone SELECT runs when its rows are asked for.
+
+        Args:
+            query: One or more statements. The last one gives the result.
+            parameters: Values for the last statement's `?` or `$name` marks.
+            read_only: Allow only what reads, as a read-only repository always does.
+        """
+        return Result(self._database, queries.run_sql(self._database, query, parameters, read_only))
 
     def drop_run(self, name: str) -> None:
         """Delete a run with its snapshots and rules."""
@@ -177,10 +204,8 @@ class Repository:
 
     def check(self) -> list[str]:
         """Verify transactions, tidlists, checkpoints and patterns against each other. Returns the faults."""
-        from qpfdb.analysis.checks import faults
-
         with self._database.transaction() as session:
-            return faults(session)
+            return _faults(session)
 
     @contextmanager
     def atomic(self) -> Iterator[None]:

@@ -77,8 +77,12 @@ class Result:
     def write(self, path: PathLike, raw: bool = False) -> None:
         """Write a .csv, .jsonl, .json, .parquet or .spmf file. Unless `raw`, CSV guards formula-like cells."""
         form = exports.format_of(Path(path))
-        with self._batches() as rows:
-            exports.write_file(resolved(path), lambda draft: exports.write_rows(rows, draft, form, raw))
+
+        def fill(draft: Path) -> None:
+            with self._batches() as rows:
+                exports.write_rows(rows, draft, form, raw)
+
+        exports.write_file(self._database, resolved(path), fill)
 
     def text_chunks(self, form: str, raw: bool = False) -> Iterator[bytes]:
         """The rows as csv, json, jsonl or spmf text, piece by piece. Run no other query meanwhile."""

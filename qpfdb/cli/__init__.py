@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from qpfdb.cli.arguments import parse
+from qpfdb.cli.interrupts import Interrupts
 from qpfdb.cli.startup import spare_pandas
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.errors import InputError, QpfdbError
@@ -21,7 +22,7 @@ _MODULES = {
     "demo": ["demo"],
     "mining": ["load", "mine", "stream", "miners"],
     "reading": ["patterns", "sql", "rules", "changes", "explain", "report"],
-    "upkeep": ["info", "drop", "publish", "compact", "upgrade", "version"],
+    "upkeep": ["info", "drop", "publish", "compact", "repair", "upgrade", "version"],
 }
 
 
@@ -29,21 +30,24 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
     """Run one command. The status is 0 when done, 2 if the input is wrong or past a limit, and else 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    terminal = Terminal()
+    terminal, interrupts = Terminal(), Interrupts()
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         options = parse(arguments)
+        interrupts.command = options.command
         if own_process and options.command != "stream" and not getattr(options, "miner", None):
             spare_pandas()  # A plugin might use pandas, and a stream may remember one.
         module = next(module for module, commands in _MODULES.items() if options.command in commands)
-        with listening(terminal), terminal:
+        with interrupts, listening(terminal), terminal:
             getattr(import_module(f"qpfdb.cli.{module}"), options.command)(options, terminal)
-        sys.stdout.flush()
+            sys.stdout.flush()
+            if interrupts.came_too_late:
+                terminal.note("qpfdb: The interrupt came after the change was stored, so the command finished.")
     except QpfdbError as error:
         terminal.note(f"qpfdb: {error.for_terminal(arguments)}")
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        terminal.note("qpfdb: Interrupted. What was committed stays, and nothing else was stored.")
+        terminal.note(f"qpfdb: Interrupted. {interrupts.outcome()}")
         return 1
     except MemoryError:
         terminal.note("qpfdb: Out of memory. Raise --min-support, or work on part of the data.")
@@ -64,6 +68,7 @@ def run() -> NoReturn:
     gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     status = main(own_process=True)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The status is settled.
     if status:
         # After Ctrl-C a thread may still be compiling, and Python would wait for it.
         os._exit(status)

@@ -66,6 +66,7 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     target.add_argument("--dataset", metavar="NAME", help="the dataset to delete")
     drop.add_argument("--drop-runs", **_ON, help="delete the dataset's runs too")
     command("compact", "return the store's free space to the disk")
+    command("repair", "rebuild a damaged store from its rows, keeping the original")
     command("upgrade", "bring an older store to the current format")
     command("miners", "list the installed miners", store=False)
     return parser, dict(subparsers.choices)

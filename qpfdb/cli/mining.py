@@ -26,7 +26,7 @@ def load(options: Namespace, terminal: Terminal) -> None:
         )
     with writing(options.store, create=True) as repository:
         data = (
-            repository.sql(options.query)
+            repository.sql(options.query, read_only=True)
             if options.query
             else options.files[0]
             if len(options.files) == 1

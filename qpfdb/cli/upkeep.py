@@ -6,6 +6,7 @@ from argparse import Namespace
 from importlib import metadata
 
 from qpfdb.api.repository import connect
+from qpfdb.api.repository import repair as repair_store
 from qpfdb.cli.common import writing
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.errors import InputError, StoreError
@@ -69,6 +70,12 @@ def compact(options: Namespace, terminal: Terminal) -> None:
         terminal.progress("Compacting", None)
         before, after = repository.compact()
     terminal.result(f"Compacted {options.store} from {before / 1e6:,.1f} MB to {after / 1e6:,.1f} MB.")
+
+
+def repair(options: Namespace, terminal: Terminal) -> None:
+    kept = repair_store(options.store)
+    terminal.result(f"Rebuilt {options.store}, and it passed the check. The original is kept as {kept}.")
+    terminal.note("The check cannot vouch for names, times, settings or your own tables and views. Look those over.")
 
 
 def upgrade(options: Namespace, terminal: Terminal) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 
 from qpfdb.core.errors import InputError, MinerError
 from qpfdb.core.patterns import FIRST, LAST
+from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.kernels.eclat_arrays import EVERY, MODE
 from qpfdb.miners.eclat import Eclat
@@ -75,7 +76,7 @@ class ClusterEclat(Eclat):
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self.in_flight = 2 * sum(client.nthreads().values())
+        self.in_flight = 2 * max(sum(client.nthreads().values()), 1)
 
     def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
         rows, _ = rows_of(problem.tidlists, problem.size, threads)
@@ -141,11 +142,23 @@ def _connect(address: str) -> Any:
         ) from error
 
 
+def _await_worker(client: Any) -> None:
+    """An adaptive cluster starts a worker only when it has a task, so give it one."""
+    progress("Waiting for a worker")
+    task = client.submit(int, pure=False)
+    try:
+        task.result(timeout=_NO_WORKER_SECONDS)
+    except TimeoutError:
+        raise InputError("The cluster has no workers. Start some with `dask worker`, then run this again.") from None
+    finally:
+        task.release()
+
+
 def _check_workers(client: Any) -> None:
     version = importlib.metadata.version("qpfdb")
+    if not client.nthreads():
+        _await_worker(client)
     versions = client.run(importlib.metadata.version, "qpfdb", on_error="return")
-    if not versions:
-        raise InputError("The cluster has no workers. Start some with `dask worker`, then run this again.")
     for worker, found in sorted(versions.items()):
         if found != version:
             has = f"qpfdb {found}" if isinstance(found, str) else "no qpfdb"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import threading
 import time
@@ -18,13 +17,16 @@ from sqlalchemy.exc import DBAPIError
 
 from qpfdb.core.errors import InputError, QpfdbError, StoreError, StoreLockedError
 from qpfdb.core.progress import note
-from qpfdb.store import schema, tables, torn
-from qpfdb.store.engine import BlockCache, abandon, check_name, make_engine, uninterrupted
+from qpfdb.store import repair, schema, tables, torn
+from qpfdb.store.engine import BlockCache, abandon, check_name, first_line, full_message, is_interrupt, make_engine
 from qpfdb.store.files import PathLike, draft_of, is_duckdb_file, put_if_absent, resolved, wal_of
+from qpfdb.store.interrupts import finished, uninterrupted
+from qpfdb.store.locks import HeldElsewhere, WriterLock, check_no_writer, holder_in, is_open_twice_error
+from qpfdb.store.repair import RESTORE, Verifier
 from qpfdb.store.session import Session
+from qpfdb.store.wal import read_log
 
 LOCK_WAIT_SECONDS = 3.0
-_RESTORE = "Move it and any .wal file aside and restore a copy"
 
 
 class _Link:
@@ -35,7 +37,8 @@ class _Link:
         self.process = os.getpid()
         self.engines: dict[bool, Engine] = {}
         self.connection: Connection | None = None
-        self.writable = self.doomed = False
+        self.writer_lock: WriterLock | None = None
+        self.writable = self.doomed = self.changed = False
         self.session: Session | None = None
         self.cache = BlockCache()
         self.users: weakref.WeakSet[Database] = weakref.WeakSet()
@@ -52,6 +55,9 @@ class _Link:
                         connection.exec_driver_sql("PRAGMA disable_checkpoint_on_shutdown")
                 with suppress(duckdb.Error, DBAPIError):
                     connection.close()
+            writer_lock, self.writer_lock = self.writer_lock, None
+            if writer_lock is not None:
+                writer_lock.release()
 
     def __del__(self) -> None:
         if self.process == os.getpid():
@@ -71,6 +77,7 @@ def _after_fork() -> None:
     for link in _all_links:
         if link.connection is not None:
             abandon(link.connection)
+            abandon(link.writer_lock)
             _inherited.append(link)
     if "duckdb_sqlalchemy" in sys.modules:
         # The dialect opens DuckDB's default connection, which crashes a child that closes it on exit.
@@ -97,9 +104,16 @@ def is_open_here(path: Path) -> bool:
 
 
 class Database:
-    """A store, connected when first needed and again after `release`."""
+    """A store, connected when first needed and again after `release`.
 
-    def __init__(self, path: PathLike | None, read_only: bool, create: bool = True) -> None:
+    A writer rebuilds the store if a crash has provably torn it, or with `rebuild`. `verify` lists the result's faults.
+    """
+
+    def __init__(
+        self, path: PathLike | None, read_only: bool, create: bool, verify: Verifier, rebuild: bool = False
+    ) -> None:
+        self._verify, self._rebuild = verify, rebuild
+        self.kept_original: Path | None = None
         self.path = None if path is None or str(path) == ":memory:" else resolved(path)
         self.name = "The in-memory store" if self.path is None else str(path)
         self.read_only, self.closed, self.created = read_only, False, False
@@ -108,6 +122,8 @@ class Database:
             raise InputError("An in-memory store starts empty, so it cannot be read-only. Give a store's path.")
         if self.path:
             check_name(self.path)
+            if rebuild and is_open_here(self.path):
+                raise StoreLockedError(f"{self.name} is open in this process. Close it before repairing it.")
             self.path = _open_as(self.path) or self.path
         with _links_lock:
             link = _Link() if self.path is None else _links.setdefault(self.path, _Link())
@@ -135,6 +151,7 @@ class Database:
             )
         with link.lock, self._translated():
             if link.session is not None:
+                link.changed |= write
                 try:
                     yield link.session
                 except BaseException:
@@ -142,7 +159,7 @@ class Database:
                     raise
                 return
             connection = self._connection(patient)
-            session, link.doomed = Session(connection), False
+            session, link.doomed, link.changed, committed = Session(connection), False, write, False
             try:
                 with uninterrupted():
                     link.session = session
@@ -152,15 +169,25 @@ class Database:
                     raise StoreError("A step of this transaction failed, so none of it was stored.")
                 with uninterrupted():
                     link.session = None
-                    connection.commit()
+                    self._commit(connection)
+                    committed = True
+                    finished["commit"] += link.changed
             except BaseException as error:
-                with uninterrupted():
-                    link.session = None
-                    self._recover(connection, error)
-                    if not _is_committed(error):
+                if not committed:  # Else it is a Ctrl-C that waited for the commit.
+                    with uninterrupted():
+                        link.session = None
+                        self._recover(connection, error)
                         for undo in session.on_rollback:
                             undo()
-                        raise
+                raise
+
+    def _commit(self, connection: Connection) -> None:
+        try:
+            connection.commit()
+        except (duckdb.Error, DBAPIError) as error:
+            if not _is_committed(error):
+                raise
+            self._recover(connection, error)
 
     def _recover(self, connection: Connection, error: BaseException) -> None:
         """Roll back, and let go of a connection that can do no more."""
@@ -229,66 +256,103 @@ class Database:
         link.disconnect()
         try:
             connection = self._connect(patient)
-            with connection.begin():
-                self._check_format(connection)
+            with connection.begin() as opening:
+                if older := self._check_format(connection):
+                    with uninterrupted():
+                        opening.commit()
+                        self.upgraded_from = older
+                        finished["upgrade"] += 1
         except BaseException:
             link.disconnect(untouched=True)
             raise
         return connection
 
     def _connect(self, patient: bool) -> Connection:
-        link, engines, path = self._link, self._link.engines, self.path
-        if self.read_only not in engines:
-            engines[self.read_only] = make_engine(str(path) if path else None, self.read_only)
+        """Try until no other process is in the way."""
         deadline, told = time.monotonic() + LOCK_WAIT_SECONDS, False
         while True:
-            if path and not path.is_file():
-                raise InputError(
-                    f"There is no store at {self.name}. Check the path, or make one with `qpfdb load` or `qpfdb mine`."
-                )
-            inode = path and path.stat().st_ino
             try:
-                with uninterrupted():
-                    link.connection, link.writable = engines[self.read_only].connect(), not self.read_only
-            except (duckdb.Error, DBAPIError) as error:
-                if self._mended(_message(error)):
-                    continue
-                problem = self._opening_error(_message(error))
-                if not isinstance(problem, StoreLockedError) or (not patient and time.monotonic() > deadline):
-                    raise problem from error
+                return self._connect_once()
+            except HeldElsewhere as held:
+                self._link.disconnect(untouched=True)
+                if not patient and time.monotonic() > deadline:
+                    raise StoreLockedError(
+                        f"{self.name} is in use by {held}. DuckDB admits one writer or several readers: stop that "
+                        "process or wait for it, or let readers use a copy made by `qpfdb publish` or "
+                        "`stream --publish`."
+                    ) from None
                 if patient and not told and time.monotonic() > deadline - LOCK_WAIT_SECONDS + 0.5:
-                    note(
-                        f"Waiting: {self.name} is in use by {lock_holder(_message(error))}. Nothing is lost meanwhile."
-                    )
+                    note(f"Waiting: {self.name} is in use by {held}. Nothing is lost meanwhile.")
                     told = True
                 time.sleep(0.05)
-                continue
-            if inode == (path and path.stat().st_ino):
-                return link.connection
-            link.disconnect(untouched=True)  # `compact` replaced the file just now.
 
-    def _mended(self, message: str) -> bool:
-        if not (self.path and torn.is_checksum_error(message)):
-            return False
-        self.release(untouched=True)
-        if self._link.connection is not None or not torn.mend(self.path, message):
-            return False
-        note(f"Mended a write to {self.name} that a crash cut short. `qpfdb info --check` verifies the store.")
-        return True
+    def _connect_once(self) -> Connection:
+        link, path = self._link, self.path
+        if self.read_only not in link.engines:
+            link.engines[self.read_only] = make_engine(str(path) if path else None, self.read_only)
+        if path:
+            self._prepare(path)
+        inode = path and path.stat().st_ino
+        try:
+            with uninterrupted():
+                link.connection, link.writable = link.engines[self.read_only].connect(), not self.read_only
+        except (duckdb.Error, DBAPIError) as error:
+            raise self._opening_error(error) from error
+        if inode != (path and path.stat().st_ino):
+            raise HeldElsewhere("a process that has just replaced it")
+        return link.connection
 
-    def _opening_error(self, message: str) -> QpfdbError:
-        if is_lock_error(message):
-            return StoreLockedError(
-                f"{self.name} is in use by {lock_holder(message)}. DuckDB admits one writer or several readers: stop "
-                "that process or wait for it, or let readers use a copy made by `qpfdb publish` or `stream --publish`."
+    def _prepare(self, path: Path) -> None:
+        """Take or respect the writer's lock, and deal with what a crash has left. Only a writer changes anything."""
+        if not path.is_file():
+            raise InputError(
+                f"There is no store at {self.name}. Check the path, or make one with `qpfdb load` or `qpfdb mine`."
             )
+        try:
+            with uninterrupted():
+                if self.read_only:
+                    check_no_writer(path)
+                else:
+                    self._link.writer_lock = WriterLock(path)
+            if (log := read_log(path)).is_broken:
+                raise StoreError(
+                    f"The log {wal_of(path)} is damaged. Restore a copy of the store, or move the log aside to go on "
+                    "without the commits that it holds."
+                )
+            if self.read_only:
+                if repair.is_half_swapped(path):
+                    raise StoreError(f"A repair of {self.name} was cut short. Run `qpfdb repair {self.name}`.")
+            elif kept := repair.mend(path, log, self._verify, self._rebuild):
+                if not self._rebuild:
+                    note(
+                        f"A crash had torn {self.name}. It is rebuilt and checked, and the original is kept as {kept}."
+                    )
+                self.kept_original, self._rebuild = kept, False
+        except OSError as error:
+            raise StoreError(
+                f"{self.name} cannot be opened ({error}). Check the free disk space, and the permissions of the "
+                "store and its folder."
+            ) from error
+
+    def _opening_error(self, error: BaseException) -> Exception:
+        message = first_line(error)
+        if holder := holder_in(full_message(error)):
+            return HeldElsewhere(holder)
         if is_open_twice_error(message):
             return StoreError(f"{self.name} is open in another DuckDB connection of this process. Close that first.")
         if "Cannot open file" in message:
             return InputError(f"{self.name} cannot be opened ({message}). Check its permissions.")
         if self.path and self.path.is_file() and not is_duckdb_file(self.path):
             return self._not_a_store()
-        return StoreError(f"{self.name} cannot be opened ({message}). {_RESTORE}, or update DuckDB.")
+        if torn.is_checksum_error(message):
+            return self._damaged(message)
+        return StoreError(f"{self.name} cannot be opened ({message}). Update DuckDB, or {RESTORE}.")
+
+    def _damaged(self, message: str) -> StoreError:
+        return StoreError(
+            f"{self.name} is damaged, by a crash or on the disk ({message}). Run `qpfdb repair {self.name}`, which "
+            f"keeps the original; or {RESTORE}."
+        )
 
     def _not_a_store(self) -> InputError:
         return InputError(
@@ -296,10 +360,11 @@ class Database:
             "as in `qpfdb load shop.duckdb orders.csv`; a new name makes a new store."
         )
 
-    def _check_format(self, connection: Connection) -> None:
+    def _check_format(self, connection: Connection) -> str | None:
+        """Upgrade the store if need be. Returns the format that it had, if so."""
         revision = None if self.path is None else schema.stored_revision(connection)
         if revision == schema.head_revision():
-            return
+            return None
         if revision is None and self.path is not None:
             raise self._not_a_store()
         if revision is not None and revision not in schema.revisions():
@@ -307,23 +372,20 @@ class Database:
         if self.read_only:
             raise InputError(f"{self.name} has an older format ({revision}). Run `qpfdb upgrade {self.name}` first.")
         schema.upgrade(connection)
-        self.upgraded_from = revision
+        return revision
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
         try:
             yield
         except (duckdb.Error, DBAPIError, RuntimeError) as error:
-            message = _message(error)
-            if "Query interrupted" in message or "INTERRUPT" in message or "KeyboardInterrupt" in message:
+            message = first_line(error)
+            if is_interrupt(error):
                 raise KeyboardInterrupt from error
-            # Inside a transaction, the outermost one must roll back before anything can be mended.
-            if isinstance(error, RuntimeError) or (self._link.session and torn.is_checksum_error(message)):
+            if isinstance(error, RuntimeError):
                 raise
-            if self._mended(message):
-                raise StoreError(f"{self.name} needed mending after a crash, which is done. Try again.") from error
             if torn.is_checksum_error(message):
-                raise StoreError(f"{self.name} is damaged ({message}). {_RESTORE}.") from error
+                raise self._damaged(message) from error
             raise StoreError(
                 f"{self.name} could not be read or written: {message}. Check the free disk space, memory and "
                 "permissions. What was committed before is intact."
@@ -341,23 +403,6 @@ def _create(path: Path) -> bool:
         return put_if_absent(draft, path)
 
 
-def _message(error: BaseException) -> str:
-    return str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0].rstrip(".")
-
-
-def is_lock_error(message: str) -> bool:
-    return "Could not set lock" in message or "used by another process" in message
-
-
-def is_open_twice_error(message: str) -> bool:
-    return "different configuration" in message or "already attached" in message
-
-
-def lock_holder(message: str) -> str:
-    found = re.search(r"held in (.*?\(PID \d+\))", message)
-    return found[1] if found else "another process"
-
-
 def _is_fatal(error: BaseException) -> bool:
     """Whether DuckDB will refuse all further work until the file is opened again."""
     return isinstance(getattr(error, "orig", error), duckdb.FatalException) or _is_committed(error)
@@ -365,4 +410,4 @@ def _is_fatal(error: BaseException) -> bool:
 
 def _is_committed(error: BaseException) -> bool:
     """Whether the commit is durable, and only moving it from the log into the file failed."""
-    return isinstance(error, duckdb.Error | DBAPIError) and "COMMIT succeeded" in _message(error)
+    return isinstance(error, duckdb.Error | DBAPIError) and "COMMIT succeeded" in first_line(error)

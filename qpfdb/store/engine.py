@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from sqlalchemy import URL, Engine, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DBAPIError
 
 from qpfdb.core.errors import InputError
 from qpfdb.store.tables import SCHEMA
@@ -27,6 +25,8 @@ def make_engine(path: str | None, read_only: bool = False) -> Engine:
         "storage_compatibility_version": STORAGE_VERSION,
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
+        # A large commit would skip the log, and then nothing would prove that its checkpoint was interrupted.
+        "auto_checkpoint_skip_wal_threshold": 2**62,
     }
     engine = create_engine(
         URL.create("duckdb", database=path or ":memory:"),
@@ -74,18 +74,14 @@ def abandon(connection: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
 
 
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back until a step that must not be left half done is over."""
-    handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    pressed = []
-    signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if pressed:
-            handler(signal.SIGINT, None)
+def full_message(error: BaseException) -> str:
+    return str(error.orig if isinstance(error, DBAPIError) else error).strip()
+
+
+def first_line(error: BaseException) -> str:
+    return full_message(error).partition("\n")[0].rstrip(".")
+
+
+def is_interrupt(error: BaseException) -> bool:
+    """Whether DuckDB turned Ctrl-C into this error."""
+    return any(words in first_line(error) for words in ("Query interrupted", "INTERRUPT", "KeyboardInterrupt"))

@@ -12,14 +12,14 @@ from qpfdb.core import compute as pc
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
-from qpfdb.store.database import is_open_here
-from qpfdb.store.files import draft_of, is_duckdb_file, put_in_place
+from qpfdb.store.database import Database
+from qpfdb.store.files import draft_of, put_in_place
+from qpfdb.store.targets import check_overwritable
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
 FORMATS |= {".spmf": "spmf", ".txt": "spmf"}
 # What a spreadsheet would run as a formula.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_LINE_BREAK, _ESCAPED = r"\r\n?|\n", r"\\n"
 
 
 def format_of(path: Path) -> str:
@@ -28,12 +28,11 @@ def format_of(path: Path) -> str:
     return FORMATS[path.suffix.lower()]
 
 
-def write_file(path: Path, write: Callable[[Path], object]) -> None:
-    """Have `write` fill a draft, which then replaces `path`, unless that is a database."""
+def write_file(database: Database, path: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` fill a draft, which then replaces `path`, unless that is part of a store or one of its sources."""
     try:
+        check_overwritable(database, path)
         with draft_of(path) as draft:
-            if path.is_file() and (is_open_here(path) or is_duckdb_file(path)):
-                raise InputError(f"{path} is a database, so it is left alone. Write to another file.")
             write(draft)
             put_in_place(draft, path)
     except OSError as error:
@@ -123,7 +122,9 @@ def _spmf_lines(scratch: duckdb.DuckDBPyConnection, batch: pa.RecordBatch) -> pa
     column = {name: f"c{number}" for number, name in enumerate(batch.schema.names)}
 
     def items(name: str) -> str:
-        quoted = """if(regexp_matches(x, '[\\s"]|^#|^==>$'), '"' || replace(x, '"', '""') || '"', x)"""
+        # Backslashes are doubled only between quotes, so an item with one is always quoted.
+        escaped = r"""replace(replace(replace(replace(x, '"', '""'), '\', '\\'), chr(10), '\n'), chr(13), '\r')"""
+        quoted = rf"""if(regexp_matches(x, '[\s"\\]|^#|^==>$'), '"' || {escaped} || '"', x)"""
         return f"array_to_string(list_transform({column[name]}, lambda x: {quoted}), ' ')"
 
     tags = {"support": "SUP", "periodicity": "MAXPER", "periodic_ratio": "RATIO", "confidence": "CONF", "lift": "LIFT"}
@@ -134,6 +135,4 @@ def _spmf_lines(scratch: duckdb.DuckDBPyConnection, batch: pa.RecordBatch) -> pa
         body = items("items")
     else:
         raise InputError("SPMF text holds only patterns or rules. Write these rows as .csv, .jsonl or .parquet.")
-    return _select(
-        scratch, batch, [f"regexp_replace(concat({', '.join([body, *measures])}), '{_LINE_BREAK}', '{_ESCAPED}', 'g')"]
-    )[0]
+    return _select(scratch, batch, [f"concat({', '.join([body, *measures])})"])[0]

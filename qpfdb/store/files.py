@@ -17,6 +17,7 @@ from qpfdb.core.errors import InputError, StoreError
 PathLike = str | os.PathLike[str]
 
 _SUFFIX = ".qpfdb-draft"
+_LOCK_SUFFIX = ".qpfdb-lock"
 _ABANDONED_SECONDS = 3600
 
 
@@ -32,6 +33,15 @@ def is_duckdb_file(path: Path) -> bool:
 
 def wal_of(path: Path) -> Path:
     return path.with_name(path.name + ".wal")
+
+
+def lock_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}{_LOCK_SUFFIX}")
+
+
+def is_side_file(path: Path) -> bool:
+    """Whether it is named like some store's log or lock. Some file systems ignore case, and closing dots and spaces."""
+    return path.name.lower().rstrip(". ").endswith((".wal", ".wal.checkpoint", ".wal.recovery", _LOCK_SUFFIX))
 
 
 @contextmanager

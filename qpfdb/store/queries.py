@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
 from qpfdb.core.errors import InputError
+from qpfdb.store import statements, targets
+from qpfdb.store.database import Database
 from qpfdb.store.session import Parameters, Session
+from qpfdb.store.statements import Statement
+from qpfdb.store.torn import is_checksum_error
 
+_TRANSACTION_WORDS = {"begin", "start", "commit", "end", "rollback", "abort"}
 _USER_ERRORS = (
     duckdb.ProgrammingError,
     duckdb.DataError,
@@ -57,22 +65,66 @@ def rules_of(run: str, snapshot: int) -> Query:
     return Query("SELECT * FROM rules WHERE run = ? AND snapshot = ?", [run, snapshot], order)
 
 
-def run_statements(session: Session, text: str, parameters: Parameters, read_only: bool) -> Query | pa.Table:
-    """Run a user's SQL. A lone SELECT is only checked, and comes back as a query."""
+def run_sql(database: Database, text: str, parameters: Parameters, read_only: bool) -> Query | pa.Table:
+    """Run a user's SQL in one transaction. A lone SELECT is only checked, and comes back as a query."""
     if parameters is not None and not isinstance(parameters, list | tuple | dict):
         raise InputError(f"Give the query's parameters as a list or a dict, such as [{parameters!r}].")
-    with user_sql():
-        statements = session.driver.extract_statements(text)
-        kinds = {statement.type.name for statement in statements}
-        if not kinds or "TRANSACTION" in kinds:
-            raise InputError("Give one or more SQL statements, without BEGIN or COMMIT: each call is one transaction.")
-        if read_only and kinds & {"INSERT", "UPDATE", "DELETE", "DROP", "ALTER", "MERGE_INTO"}:
-            raise InputError("The store is open read-only. To change it, add --write, or connect without read_only.")
-        query = Query(text.strip().rstrip(";"), parameters)
-        if kinds == {"SELECT"} and len(statements) == 1 and _can_nest(session, query):
+    script = statements.split(text)
+    if not script or any(statement.body[0] in _TRANSACTION_WORDS for statement in script):
+        raise InputError("Give one or more SQL statements, without BEGIN or COMMIT: each call is one transaction.")
+    read_only = read_only or database.read_only
+    write = not (read_only or all(statement.is_query for statement in script))
+    with database.transaction(write=write) as session, user_sql():
+        for statement in script:
+            if read_only:
+                _check_parses(session, statement)
+                statements.check_reads(statement)
+            else:
+                statements.check_writes(statement, partial(_check_target, database))
+        for statement in script[:-1]:
+            _check_plan(session, statement, None, read_only)
+            session.arrow(statement.text)
+        last = script[-1]
+        _check_plan(session, last, parameters, read_only)
+        query = Query(last.text.strip(), parameters)
+        if len(script) == 1 and _kinds(session, last) == ["SELECT"] and last.is_query and _can_nest(session, query):
             session.arrow(query.first(0).sql, parameters)
             return query
-        return session.arrow(text, parameters)
+        return session.arrow(last.text, parameters)
+
+
+def _kinds(session: Session, statement: Statement) -> list[str]:
+    return [parsed.type.name for parsed in session.driver.extract_statements(statement.text)]
+
+
+def _check_parses(session: Session, statement: Statement) -> None:
+    """So that a typing error is called one. DuckDB 1.5 already acts on a PRAGMA or an IMPORT while parsing it."""
+    if statement.body[0] not in ("pragma", "import"):
+        _kinds(session, statement)
+
+
+def _check_target(database: Database, path: Path, replaced: bool) -> None:
+    if not replaced:
+        targets.check_not_store(database, path)
+    elif database.path and database.path.is_relative_to(path):
+        raise InputError(f"{path} is or holds the store. Write somewhere else.")
+    else:
+        # DuckDB writes to tmp_NAME first, and may clear a folder or write through the links in it.
+        for file in (path, path.parent / f"tmp_{path.name}", *(path.rglob("*") if path.is_dir() else ())):
+            targets.check_overwritable(database, file.resolve())
+
+
+def _check_plan(session: Session, statement: Statement, parameters: Parameters, read_only: bool) -> None:
+    """Views and macros can hide a function that writes. A query's plan shows it."""
+    query = statement.inner
+    runs_query = query.is_query or (query.tokens[:1] == ("create",) and "table" in query.tokens[:5])
+    # DuckDB 1.5 splits a PIVOT into several statements, and cannot explain it.
+    if runs_query and statement.tokens[0] != "prepare" and len(_kinds(session, query)) == 1:
+        for _, plan in session.driver.execute(f"EXPLAIN (FORMAT JSON) {query.text}", parameters).fetchall():
+            steps = json.loads(plan)
+            for step in steps:
+                statements.check_operator(step["name"].strip().lower(), read_only)
+                steps += step["children"]
 
 
 def _can_nest(session: Session, query: Query) -> bool:
@@ -88,6 +140,8 @@ def user_sql() -> Iterator[None]:
     try:
         yield
     except _USER_ERRORS as error:
+        if is_checksum_error(str(error)):
+            raise
         hint = "Add --write, or connect without read_only." if "read-only mode" in str(error) else ""
         raise InputError(f"The query failed. {str(error).strip()}\n{hint}".strip()) from error
 

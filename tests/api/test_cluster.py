@@ -75,3 +75,13 @@ def test_an_unreachable_scheduler_stores_nothing(repo, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         repo.load([["a"]]).mine(min_support=1, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
     assert repo.runs() == []
+
+
+def test_an_adaptive_cluster_starts_its_first_worker_and_an_empty_one_is_refused(monkeypatch):
+    options = {"n_workers": 0, "processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options, silence_logs=50) as cluster, distributed.Client(cluster) as client:
+        with monkeypatch.context() as patch, pytest.raises(qpfdb.InputError, match="no workers"):
+            patch.setattr("qpfdb.miners.cluster._NO_WORKER_SECONDS", 0.2)
+            qpfdb.mine([["a", "b"]], min_support=1, scheduler=client)
+        cluster.adapt(minimum=0, maximum=1, interval="100ms")
+        assert len(qpfdb.mine([["a", "b"]], min_support=1, scheduler=client)) == 3

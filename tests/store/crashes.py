@@ -1,5 +1,6 @@
 """Stopping each writing command part of the way, and judging what it leaves. benchmarks/crashes.py uses it too."""
 
+import hashlib
 import re
 import shutil
 import signal
@@ -7,7 +8,8 @@ import time
 from contextlib import suppress
 
 import qpfdb
-from qpfdb.store import schema
+from qpfdb.store import schema, torn
+from qpfdb.store.wal import read_log
 
 from .old_formats import make_old
 from .processes import until
@@ -30,6 +32,7 @@ class Trial:
 
     def __init__(self, launch, folder, name, size=500):
         self._launch, self.name = launch, name
+        self.sound, self.torn = set(), 0
         self._start, self.folder = folder / "start", folder / "work"
         self._start.mkdir(parents=True)
         self._prepare(size)
@@ -74,6 +77,7 @@ class Trial:
             else:
                 for _ in range(chance.randint(1, 30 if self.name == "stream" else 6)):
                     self._await_write(process)
+            # A signal that comes too late lets the command finish, and that is no stop.
             if process.signal(number).wait().status != 0:
                 self.judge(process)
                 return process
@@ -88,6 +92,26 @@ class Trial:
         until(lambda: stamp() != before or process.has_ended(), pause=0.0002)
 
     def judge(self, process):
+        """Many kills leave the very same files and output, and judging those once is enough."""
+        files = sorted(self.folder.iterdir())
+        # Locks and drafts are hidden files with random names or contents. What matters is that they are there.
+        hidden = [(path.suffix, path.is_dir() and any(path.iterdir())) for path in files if path.name[0] == "."]
+        digests = [(path.name, hashlib.sha256(path.read_bytes()).digest()) for path in files if path.name[0] != "."]
+        if (state := (process.out, *hidden, *digests)) not in self.sound:
+            self._mend_if_torn(self.folder / STORE)
+            self._judge(process)
+            self.sound.add(state)
+
+    def _mend_if_torn(self, store):
+        """Readers refuse a torn store until a writer has opened it, as the same command again would."""
+        if store.exists():
+            with store.open("rb") as file:
+                is_torn = torn.is_torn(file, read_log(store))
+            if is_torn:
+                self.torn += 1
+                qpfdb.connect(store).close()
+
+    def _judge(self, process):
         """The store is sound, holds what the process acknowledged, and lets the work be finished."""
         store, result = self.folder / STORE, self.folder / self._result
         if self.name == "stream":

@@ -59,7 +59,7 @@ class Process:
     def wait(self):
         if self.stdin:
             self.stdin.close()
-        until(self.has_ended)
+        until(self.has_ended, pause=0.003)
         return self
 
     def succeeds(self):
@@ -132,6 +132,8 @@ def _work(stem, cwd, arguments, code, file_limit):
 
 
 def _serve():
+    import filelock  # noqa: F401
+
     import qpfdb
 
     with qpfdb.connect() as repository:

@@ -3,15 +3,13 @@
 import signal
 from pathlib import Path
 
-import duckdb
 import pytest
 
 import qpfdb
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.protocol import PatternBatch
-from qpfdb.store import torn
 
-from .stores import baskets, change, contents, query
+from .stores import baskets, contents, query
 
 PUSH_UNTIL_FULL = """
 import qpfdb
@@ -78,36 +76,6 @@ def test_a_commit_that_raises_after_succeeding_counts_as_done(launch, store):
     assert contents(store)["transactions"][0] == 112
 
 
-@pytest.mark.parametrize("read_only", [True, False])
-def test_a_kill_in_the_middle_of_a_checkpoints_write_loses_nothing(store, read_only):
-    """The file as such a kill leaves it: old headers, the log, and a block that is new only in its first page."""
-    change(store, "PRAGMA disable_checkpoint_on_shutdown; CREATE VIEW acknowledged AS SELECT 1")
-    expected, old, log = contents(store), store.read_bytes(), Path(f"{store}.wal").read_bytes()
-    with store.open("rb") as file:
-        places = torn.rewritable_blocks(file)
-    change(store, "CHECKPOINT")
-    new = store.read_bytes()
-    place = next(place for place in places if new[place : place + 8] != old[place : place + 8])
-    store.write_bytes(old[:place] + new[place : place + 4096] + old[place + 4096 :])
-    Path(f"{store}.wal").write_bytes(log)
-    with pytest.raises(duckdb.Error, match="checksum"):
-        query(store, "FROM patterns, transactions")
-    qpfdb.connect(store, read_only=read_only).close()
-    assert contents(store) == expected
-
-
-def test_a_damaged_block_of_rows_is_never_passed_off_as_sound(store):
-    with store.open("rb") as file:
-        places = torn.rewritable_blocks(file)
-    damaged = bytearray(store.read_bytes())
-    for place in set(range(12_288, len(damaged), 262_144)) - set(places):
-        damaged[place + 100] ^= 1
-    store.write_bytes(damaged)
-    with pytest.raises(qpfdb.StoreError, match="checksum"):
-        contents(store)
-    assert store.read_bytes() == damaged
-
-
 def test_ctrl_c_stops_an_endless_mine(launch, store):
     before = contents(store)
     mine = launch(code=LONG_MINE).says("Mining").signal(signal.SIGINT).succeeds()
@@ -165,11 +133,3 @@ def test_a_faulty_plugin_stores_nothing(store, fault):
         with pytest.raises(qpfdb.MinerError, match="Plugin"):
             repository.stream("live", miner=plugin).push(baskets(30))
     assert contents(store) == before
-
-
-def test_damaged_metadata_is_not_mended_without_a_crash(store):
-    change(store, "CREATE VIEW target AS SELECT 'GOAL-100'")
-    store.write_bytes(damaged := store.read_bytes().replace(b"GOAL-100", b"GOAL-900"))
-    with pytest.raises(qpfdb.StoreError, match="restore a copy"):
-        qpfdb.connect(store, read_only=True)
-    assert store.read_bytes() == damaged

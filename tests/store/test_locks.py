@@ -1,10 +1,13 @@
 """Sharing a store between processes."""
 
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 import qpfdb
+from qpfdb.store.locks import holder_in
 
 from .stores import STREAM, change, contents, files, lines, query
 
@@ -134,3 +137,33 @@ def test_misusing_the_stores_own_path_keeps_the_lock(launch, store):
             with pytest.raises(qpfdb.QpfdbError):
                 misuse("link.csv")
             assert launch(code=IS_LOCKED).succeeds().out, misuse
+
+
+def test_a_careless_copy_lets_no_other_process_in(launch, store):
+    Path("in.txt").write_text("a b\n")
+    with qpfdb.connect(store) as repository:
+        shutil.copy(store, "backup.duckdb")
+        assert not launch(code=IS_LOCKED).succeeds().out
+        for process in [launch("load", store, "in.txt"), launch("info", store)]:
+            process.fails(1, f"PID {os.getpid()}")
+        repository.dataset().append([["a"]])
+        repository.release()
+        launch("load", store, "in.txt").succeeds()
+        repository.dataset("shop").append([["b"]])
+    assert query(store, "SELECT dataset, transactions FROM datasets ORDER BY 1") == [("in", 1), ("shop", 14)]
+
+
+@pytest.mark.parametrize(
+    ("message", "holder"),
+    [
+        (
+            'IO Error: Cannot open file "s.duckdb": Datei wird anderswo verwendet.\r\n\n'
+            "File is already open in \nC:\\bi.exe (PID 7)",
+            "C:\\bi.exe (PID 7)",
+        ),
+        ('IO Error: Could not set lock on file "s.duckdb": Ressource indisponible', "another process"),
+        ('IO Error: Cannot open file "s.duckdb": Zugriff verweigert', None),
+    ],
+)
+def test_a_lock_is_recognised_in_any_language(message, holder):
+    assert holder_in(message) == holder
