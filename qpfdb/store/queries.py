@@ -117,9 +117,8 @@ def _check_target(database: Database, path: Path, replaced: bool) -> None:
 def _check_plan(session: Session, statement: Statement, parameters: Parameters, read_only: bool) -> None:
     """Views and macros can hide a function that writes. A query's plan shows it."""
     query = statement.inner
-    runs_query = query.is_query or (query.tokens[:1] == ("create",) and "table" in query.tokens[:5])
     # DuckDB 1.5 splits a PIVOT into several statements, and cannot explain it.
-    if runs_query and statement.tokens[0] != "prepare" and len(_kinds(session, query)) == 1:
+    if statement.runs_query and len(_kinds(session, query)) == 1:
         for _, plan in session.driver.execute(f"EXPLAIN (FORMAT JSON) {query.text}", parameters).fetchall():
             steps = json.loads(plan)
             for step in steps:

@@ -28,7 +28,7 @@ _READING_SETTINGS = {"memory_limit", "max_memory", "threads", "worker_threads", 
 _READING_SETTINGS |= {"variable", "default_order", "default_null_order", "default_collation", "explain_output"}
 # These run SQL that cannot be seen here, write where their arguments say, or change what a path or a statement means.
 _NEVER = re.compile(
-    r"query|\w*execute\w*|enable_(logging|profiling)|\w+_external_resource(_type)?|\w+_grammar_extension"
+    r"query|\w+_execute\w*|enable_(logging|profiling)|\w+_external_resource(_type)?|\w+_grammar_extension"
     r"|import(_database)?|home_directory|current_dialect|active_grammar_extensions"
 )
 _WRITING_FUNCTIONS = re.compile(r"(force_)?checkpoint|disable_\w+|truncate_duckdb_logs|write_log|nextval|setval")
@@ -63,6 +63,13 @@ class Statement:
     def inner(self) -> Statement:
         """The body as a statement of its own."""
         return next(iter(split(self.text.encode()[self.offsets[-len(self.body)] :].decode())), self)
+
+    @property
+    def runs_query(self) -> bool:
+        """Whether running it may evaluate a query."""
+        first, *rest = self.body
+        kinds = {"create": "table", "set": "variable"}
+        return self.tokens[0] != "prepare" and (first in {*_QUERIES, *_CHANGES, "copy"} or kinds.get(first) in rest[:4])
 
     @property
     def is_query(self) -> bool:
@@ -112,12 +119,12 @@ def check_reads(statement: Statement) -> None:
 
 
 def check_writes(statement: Statement, check: Callable[[Path, bool], None]) -> None:
-    """Have `check` judge each file that the statement would write, and whether that would be replaced, or only added to."""
+    """Give `check` each file that the statement would write, and whether it would be replaced or only added to."""
     first, *rest = body = statement.body
     for function in _functions(body):
         check_operator(function, read_only=False)
     name = _setting(body) if first in ("set", "pragma") else first
-    if _NEVER.fullmatch(name) and first != "execute":
+    if _NEVER.fullmatch(name):
         _refuse_always(name)
     targets = _copy_targets(body)
     if first in ("attach", "export") or (_PATH_SETTINGS.fullmatch(name) and name not in _NO_PATH_SETTINGS):

@@ -78,7 +78,7 @@ def test_an_unreachable_scheduler_stores_nothing(repo, monkeypatch):
 
 
 def test_an_adaptive_cluster_starts_its_first_worker_and_an_empty_one_is_refused(monkeypatch):
-    options = {"n_workers": 0, "processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options = {"n_workers": 0, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options, silence_logs=50) as cluster, distributed.Client(cluster) as client:
         with monkeypatch.context() as patch, pytest.raises(qpfdb.InputError, match="no workers"):
             patch.setattr("qpfdb.miners.cluster._NO_WORKER_SECONDS", 0.2)

@@ -97,7 +97,7 @@ class Trial:
         # Locks and drafts are hidden files with random names or contents. What matters is that they are there.
         hidden = [(path.suffix, path.is_dir() and any(path.iterdir())) for path in files if path.name[0] == "."]
         digests = [(path.name, hashlib.sha256(path.read_bytes()).digest()) for path in files if path.name[0] != "."]
-        if (state := (process.out, *hidden, *digests)) not in self.sound:
+        if (state := (process.out, process.err, *hidden, *digests)) not in self.sound:
             self._mend_if_torn(self.folder / STORE)
             self._judge(process)
             self.sound.add(state)
@@ -128,6 +128,7 @@ class Trial:
         else:
             found = contents(result) if result.exists() else {}
             assert found in ([self._after] if process.out else [self._before, self._after])
+            assert found == self._before or "Nothing was stored" not in process.err
         if self.name == "publish":
             assert contents(store) == self._source
         if found != self._after or self.name == "compact":

@@ -54,6 +54,7 @@ WRITES = [
     "select count(*) from query_table('hidden')",
     "create temp table t as from hidden",
     "explain analyze from hidden",
+    "set variable n = (select count(*) from hidden)",
 ]
 READS = [
     "select 'copy t to x; --' as copy, 1 as \"delete\", (1) as update -- ; drop",
@@ -87,7 +88,7 @@ def folder(store, tmp_path, monkeypatch):
     with qpfdb.connect(store) as repository:
         repository.load("in.csv", "orders")
     change(store, "COPY (SELECT 1 AS a) TO 'in.parquet'")
-    change("other.duckdb", "CREATE TABLE kept AS SELECT 'a b' AS items")
+    change("other.duckdb", "CREATE TABLE kept AS SELECT ['a', 'b'] AS items")
     return tmp_path
 
 
@@ -193,7 +194,7 @@ def test_writing_sql_may_write_other_files(cli, store, folder):
 def test_a_datasets_source_is_not_overwritten(cli, store, folder):
     Path("link.csv").symlink_to("in.csv")
     Path("fed.txt").write_text("a b\n" * 4)
-    stream = ["--run", "fed", "--window", "landmark", "--pane-size", 2, "--min-support", 1]
+    stream = ["--run", "fed", "--window", "landmark", "--window-size", 2, "--pane-size", 2, "--min-support", 1]
     cli("stream", store, "fed.txt", "--dataset", "fed", *stream)
     before = {name: Path(name).read_bytes() for name in ("in.csv", "fed.txt")}
     for name in ("in.csv", folder / "in.csv", "link.csv", "fed.txt"):
