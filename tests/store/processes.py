@@ -135,6 +135,8 @@ def _serve():
     import filelock  # noqa: F401
 
     import qpfdb
+    import qpfdb.cli.mining
+    import qpfdb.cli.upkeep
 
     with qpfdb.connect() as repository:
         dataset = repository.load([["a", "b"], ["a", "c"]] * 10, "warm")
