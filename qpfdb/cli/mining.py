@@ -29,7 +29,7 @@ def _has_source(options: Namespace) -> bool:
 
 
 def _data(options: Namespace, repository: Repository) -> Result | list[Path]:
-    return repository.sql(options.query) if options.query else [Path(name) for name in options.files]
+    return repository.sql(options.query, read_only=True) if options.query else [Path(name) for name in options.files]
 
 
 def load(options: Namespace, terminal: Terminal) -> None:
@@ -99,7 +99,7 @@ def stream(options: Namespace, terminal: Terminal) -> None:
     settings = ["dataset", "window", "window_size", "pane_size", "miner", "keep", "publish", "threads"]
     with writing(options.store, create=_has_source(options)) as repository:
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
-        sources = [repository.sql(options.query)] if options.query else files
+        sources = [repository.sql(options.query, read_only=True)] if options.query else files
         live = repository.stream(options.run, **picked(options, [*settings, *CriteriaOptions.__annotations__]))
         described = False
         try:
