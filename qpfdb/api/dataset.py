@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from qpfdb.api.run import Run
 from qpfdb.core.criteria import Criteria, CriteriaOptions
 from qpfdb.core.display import counted, time_text
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.records import DatasetRecord, user_time
 from qpfdb.core.windows import Bound
 from qpfdb.store import lookup
@@ -47,7 +46,7 @@ class Dataset:
         record = self._record()
         return user_time(record.last_moment, record.time_kind)
 
-    def append(self, data: Any, **options: Unpack[InputOptions]) -> LoadReport:
+    def append(self, data: Any, **options: Any) -> LoadReport:
         """Add transactions from anything that `Repository.load` takes: all of them, or none."""
         from qpfdb.ingest.loading import add_data
 

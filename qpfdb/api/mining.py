@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import pyarrow as pa
 
 from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import MineOptions, split_options
+from qpfdb.core.options import split_options
 from qpfdb.core.patterns import Patterns
 from qpfdb.core.windows import Bound, Window
 from qpfdb.ingest import readers
+from qpfdb.ingest.options import INPUT_OPTIONS
 from qpfdb.miners.engine import find_patterns
 from qpfdb.miners.protocol import Miner
 from qpfdb.miners.registry import DEFAULT_MINER, load_miner
@@ -67,7 +68,7 @@ def mine(
     end: Bound | None = None,
     threads: int | None = None,
     scheduler: Any = None,
-    **options: Unpack[MineOptions],
+    **options: Any,
 ) -> pa.Table:
     """Mine `baskets` without a store.
 
@@ -77,7 +78,7 @@ def mine(
     Returns the columns `items` and `support` and, with a period, `interesting_periods`, `periods`,
     `periodic_ratio` and `periodicity`. Rows are in the miner's order; with `top`, the best come first.
     """
-    inputs, written = split_options(options)
+    inputs, written = split_options(options, INPUT_OPTIONS)
     criteria, threads = Criteria.parse(written), thread_count(threads)
     with chosen_miner(miner, scheduler) as (_, instance):
         ledger = MemoryLedger(readers.read(baskets, inputs).transactions, threads)

@@ -13,7 +13,6 @@ from qpfdb.api.run import Run
 from qpfdb.core.criteria import CriteriaOptions, Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.records import DatasetRecord
 from qpfdb.store import copies, datasets, lookup, queries, runs, schema, sources
 from qpfdb.store.database import Database
@@ -58,7 +57,7 @@ class Repository:
         append: bool = False,
         replace: bool = False,
         drop_runs: bool = False,
-        **options: Unpack[InputOptions],
+        **options: Any,
     ) -> Dataset:
         """Store transactions as the dataset `name`: all of them, or none.
 
@@ -92,7 +91,7 @@ class Repository:
             report = add_data(session, dataset if dataset and append else datasets.create(session, name), data, options)
         return Dataset(self._database, name, report)
 
-    def load_once(self, path: PathLike, name: str | None = None, **options: Unpack[InputOptions]) -> Dataset:
+    def load_once(self, path: PathLike, name: str | None = None, **options: Any) -> Dataset:
         """The dataset that was made from this file with these options, loading it if there is none."""
         from qpfdb.ingest import readers
         from qpfdb.ingest.loading import data_paths

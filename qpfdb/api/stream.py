@@ -8,14 +8,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, Unpack, cast
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from qpfdb.api.run import Run
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.progress import note
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.transactions import Transactions
@@ -77,7 +76,7 @@ class Stream(Run):
         with self._database.transaction(patient=True) as session:
             return runs.pending_transactions(session, self.name)
 
-    def push(self, data: Any, **options: Unpack[InputOptions]) -> list[Snapshot]:
+    def push(self, data: Any, **options: Any) -> list[Snapshot]:
         """Append anything that `load` takes, and return the new snapshots. All of it is stored, or none.
 
         Nothing is ever skipped: pushing the same baskets twice stores them twice.
@@ -99,16 +98,14 @@ class Stream(Run):
         yield from self._catch_up()
         self.flush()
 
-    def feed(
-        self, *sources: PathLike | BinaryIO, follow: bool = False, **options: Unpack[InputOptions]
-    ) -> Iterator[Snapshot]:
+    def feed(self, *sources: PathLike | BinaryIO, follow: bool = False, **options: Any) -> Iterator[Snapshot]:
         """Read files or binary streams as their lines arrive, yielding each snapshot once it is committed.
 
         The part of a file that is stored is skipped. With `follow`, the last file is tailed for ever; with no
         file, the dataset is. The store is released while waiting. Input options are remembered until `format` is given.
         """
         given = {name: value for name, value in options.items() if value is not None and value is not False}
-        inputs = cast(InputOptions, given if "format" in given else self._inputs | given)
+        inputs = given if "format" in given else self._inputs | given
         if given and not sources:
             raise InputError("Input options say how to read a file, and none is given. Add it, or leave them out.")
         paths = [
@@ -137,7 +134,7 @@ class Stream(Run):
         self._refresh_copy(now=True)
 
     def _read(
-        self, source: Any, cursor: FileCursor | None, name: str, inputs: InputOptions, follow: bool
+        self, source: Any, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], follow: bool
     ) -> Iterator[Snapshot]:
         if cursor and not follow:
             with self._database.transaction(patient=True) as session:
@@ -160,7 +157,7 @@ class Stream(Run):
         if cursor and cursor.skipped:
             note(f"Skipped the {counted(cursor.skipped, 'transaction')} of {source} that the store already had.")
 
-    def _append(self, part: Transactions, cursor: FileCursor | None, name: str, inputs: InputOptions) -> None:
+    def _append(self, part: Transactions, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any]) -> None:
         with self._transaction(name) as (session, run, dataset):
             (cursor.add if cursor else loading.append)(session, dataset, self._names(session, dataset), part)
             if inputs != self._inputs:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 from typing import Any, NoReturn
 
+from qpfdb.cli.options import add_options
 from qpfdb.core.errors import InputError
+from qpfdb.ingest.options import INPUT_OPTIONS
 
 _ON: dict[str, Any] = {"action": "store_const", "const": True}
 _MANY: dict[str, Any] = {"action": "append"}
@@ -163,15 +165,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
 
 def _add_input(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("input (COL is a column's name, or its position from 1)")
-    group.add_argument("--format", choices=["baskets", "long", "onehot", "temporal", "spmf"], help="the data's shape")
-    group.add_argument("--transaction", metavar="COL", **_MANY, help="the transaction's key; can be repeated")
-    group.add_argument("--item", metavar="COL", help="the item, or the list of items")
-    group.add_argument("--time", metavar="COL", **_MANY, help="the time; repeat it for a date and a time of day")
-    group.add_argument("--separator", metavar="S", help="a character, or space, tab, comma, semicolon or pipe")
-    group.add_argument("--no-header", **_ON, help="the first row is data")
-    group.add_argument("--date-format", metavar="F", help="such as %%d/%%m/%%Y; or unix, unix-ms, excel or integer")
-    group.add_argument("--encoding", metavar="E", help="default: UTF-8")
-    group.add_argument("--ignore-item", metavar="ITEM", **_MANY, help="do not store this item; can be repeated")
+    add_options(group, INPUT_OPTIONS)
 
 
 def _add_thresholds(group: Any) -> None:

@@ -14,7 +14,7 @@ from qpfdb.cli.terminal import Terminal
 from qpfdb.core.criteria import Criteria, CriteriaOptions
 from qpfdb.core.display import counted, text_table
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
+from qpfdb.ingest.options import INPUT_NAMES
 
 _TOP_ROWS = 10
 
@@ -32,7 +32,7 @@ def load(options: Namespace, terminal: Terminal) -> None:
             if len(options.files) == 1
             else options.files
         )
-        given = picked(options, ["append", "replace", "drop_runs", *InputOptions.__annotations__])
+        given = picked(options, ["append", "replace", "drop_runs", *INPUT_NAMES])
         dataset = repository.load(data, options.dataset, **given)
         total = f", which now has {len(dataset):,}" if options.append else ""
         terminal.result(f"Loaded {dataset.report} into the dataset {dataset.name!r}{total}.")
@@ -45,7 +45,7 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
 
 
 def mine(options: Namespace, terminal: Terminal) -> None:
-    criteria, inputs = picked(options, CriteriaOptions.__annotations__), picked(options, InputOptions.__annotations__)
+    criteria, inputs = picked(options, CriteriaOptions.__annotations__), picked(options, INPUT_NAMES)
     Criteria.parse(criteria)
     if options.scheduler:
         logging.disable()  # Dask would log a traceback before each of our messages.
@@ -93,9 +93,7 @@ def stream(options: Namespace, terminal: Terminal) -> None:
         live = repository.stream(options.run, **picked(options, [*settings, *CriteriaOptions.__annotations__]))
         described = False
         try:
-            for snapshot in live.feed(
-                *sources, follow=bool(options.follow), **picked(options, InputOptions.__annotations__)
-            ):
+            for snapshot in live.feed(*sources, follow=bool(options.follow), **picked(options, INPUT_NAMES)):
                 if not described:
                     terminal.note("\n  ".join([f"Run {live.name!r}", *live.describe(snapshot)[1:]]))
                     described = True

@@ -108,9 +108,14 @@ class MaxPeriod:
     def unit(self, time_kind: TimeKind) -> str:
         """The tick that this period means on a dataset with that kind of time."""
         if is_calendar(self.written_unit) and time_kind != "timestamp":
+            fix = (
+                "If its integer times count from 1970, load it with --date-format unix or unix-ms"
+                if time_kind == "integer"
+                else "Name its column of dates with --time"
+            )
             raise InputError(
                 f"--max-period {self.text} needs dates, and this dataset has none. "
-                "Name its column of dates with --time, or give a plain number such as 5."
+                f"{fix}, or give a plain number such as 5."
             )
         if self.written_unit is None and time_kind == "timestamp":
             number = 2 if self.is_share else self.text

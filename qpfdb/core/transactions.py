@@ -16,11 +16,13 @@ from qpfdb.core.ragged import Ints, Longs, Ragged
 TimeKind = Literal["none", "integer", "timestamp"]
 # Quantities and values are exact to four decimal places.
 AMOUNT_SCALE = 10_000
+_NO_BREAK_SPACES = str.maketrans("\xa0\u2007\u202f", "   ")
 
 
 def clean_item(item: object) -> str:
     """An item that a caller names, spelled as the readers would have stored it."""
-    return unicodedata.normalize("NFC", str(item).strip())
+    text = str(item).strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_NO_BREAK_SPACES))
 
 
 def code_point_ranks(names: pa.Array) -> Ints:
@@ -28,6 +30,30 @@ def code_point_ranks(names: pa.Array) -> Ints:
     ranks = np.empty(len(names), np.int32)
     ranks[pc.sort_indices(names).to_numpy()] = np.arange(len(names), dtype=np.int32)
     return ranks
+
+
+def basket_order(baskets: Ragged) -> Longs | None:
+    """The order of the values that sorts each basket, stably. None if each already rises, without repeats."""
+    rising = np.ones(len(baskets.values) + 1, np.bool_)
+    np.greater(baskets.values[1:], baskets.values[:-1], out=rising[1:-1])
+    rising[baskets.offsets] = True
+    if rising.all():
+        return None
+    lengths = baskets.lengths
+    starts = np.repeat(baskets.offsets[:-1], lengths)
+    item_bits, place_bits = int(baskets.values.max()).bit_length(), int(lengths.max()).bit_length()
+    keys = starts << item_bits
+    keys |= baskets.values
+    if len(keys).bit_length() + item_bits + place_bits > 63:
+        return np.argsort(keys, kind="stable")
+    # Sorting keys that carry their place in the basket is several times faster than argsort.
+    keys <<= place_bits
+    keys += np.arange(len(keys))
+    keys -= starts
+    keys.sort()
+    keys &= (1 << place_bits) - 1
+    keys += starts
+    return keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +106,7 @@ class Transactions:
         baskets = self.baskets.mapped(renumbered)
         if not self.lines:
             return replace(self, names=names.sort(), baskets=baskets.sorted_sets())
-        order = np.argsort(baskets.row_numbers().astype(np.int64) << 32 | baskets.values, kind="stable")
+        if (order := basket_order(baskets)) is None:
+            return replace(self, names=names.sort(), baskets=baskets)
         lines = {name: column.take(order) for name, column in self.lines.items()}
         return replace(self, names=names.sort(), baskets=Ragged(baskets.offsets, baskets.values[order]), lines=lines)

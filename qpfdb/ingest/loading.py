@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,6 @@ import pyarrow.compute as pc
 from qpfdb.api.results import Result
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError, LimitError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.limits import MAX_ITEMS, MAX_TRANSACTIONS
 from qpfdb.core.progress import progress
 from qpfdb.core.records import DatasetRecord, user_time
@@ -76,7 +76,7 @@ def opening_of(transactions: Transactions) -> str:
 
 
 def add_data(
-    session: Session, dataset: DatasetRecord, data: Any, options: InputOptions, names: pa.Array = datasets.NO_NAMES
+    session: Session, dataset: DatasetRecord, data: Any, options: Mapping[str, Any], names: pa.Array = datasets.NO_NAMES
 ) -> LoadReport:
     """Read anything that `load` takes, and append it. Files that the dataset already has are refused."""
     paths = data_paths(data)
@@ -110,7 +110,7 @@ def add_data(
     return report
 
 
-def read_data(session: Session, data: Any, options: InputOptions) -> tuple[Transactions, LoadReport]:
+def read_data(session: Session, data: Any, options: Mapping[str, Any]) -> tuple[Transactions, LoadReport]:
     """Canonical transactions, and the report on them."""
     progress("Reading")
     if isinstance(data, Result):

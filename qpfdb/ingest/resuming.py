@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest import loading, readers
@@ -24,7 +25,7 @@ _SAME_FILE = 20
 class FileCursor:
     """How far one file has been read. The store alone says how much of it is stored, so streams can share a file."""
 
-    def __init__(self, path: Path, options: InputOptions) -> None:
+    def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
         self._path, self._options = path, options
         self._facts = loading.file_facts(path)
         self._digest = readers.fingerprint(path, options)

@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from qpfdb.core.errors import InputError
 from qpfdb.ingest.readers import read
 
 
@@ -22,6 +25,16 @@ def _rows(*parts):
 def rows():
     """Transactions as plain values: the items, after the label and the time if there are any."""
     return _rows
+
+
+@pytest.fixture
+def refused():
+    """Expects an InputError whose message, as the command line spells it, matches."""
+
+    def refused(pattern):
+        return pytest.raises(InputError, check=lambda error: bool(re.search(pattern, error.message, re.S)))
+
+    return refused
 
 
 @pytest.fixture

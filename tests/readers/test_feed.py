@@ -4,7 +4,6 @@ from itertools import islice
 
 import pytest
 
-from qpfdb.core.errors import InputError
 from qpfdb.ingest.readers import feed
 
 ORDERS = "".join(f'{n // 3},{1 + n // 12:02}/03/2024,"é,\r\n""{n % 7}"\r\n' for n in range(300))
@@ -40,8 +39,10 @@ def pipe():
         "".join(f"{n}\t7" + "\t8" * (n % 2) + "\n" for n in range(220)),
         "@ITEM=1=a\n" + "1 2\n1\n" * 110,
         "".join(f'{{"order": {n // 2}, "item": "{n % 3}"}}\n' for n in range(220)),
+        "".join(f"1 {2 + n % 3}:{n + 1}:1 {n}\n" for n in range(220)),
+        "@relation r\n@attribute a {t}\n@attribute b real\n@data\n" + "t,1\n?,2\n" * 110,
     ],
-    ids=["long", "baskets", "temporal", "spmf", "json"],
+    ids=["long", "baskets", "temporal", "spmf", "json", "utilities", "arff"],
 )
 def test_any_cut_gives_what_read_gives(load, rows, text, size):
     assert rows(*feed(Trickle(text, size), {})) == load(text, "a.txt")
@@ -71,19 +72,19 @@ def test_the_last_long_transaction_waits_for_the_end(pipe, rows):
     assert rows(*parts) == [("2", ["b", "c"])]
 
 
-def test_a_layout_that_later_lines_contradict_is_an_error(pipe):
+def test_a_layout_that_later_lines_contradict_is_an_error(refused, pipe):
     reader, writer = pipe
     parts = feed(reader, {})
     writer.write(b"a;b\n")
     assert sum(map(len, islice(parts, 3))) == 1
     writer.write(b"a,b\nb,c,d\n")
     writer.close()
-    with pytest.raises(InputError, match=r"semicolon.*comma.*--separator"):
+    with refused(r"semicolon.*comma.*--separator"):
         list(parts)
 
 
 @pytest.mark.parametrize("change", ["shrink", "replace"])
-def test_follow(save, rows, change):
+def test_follow(refused, save, rows, change):
     path = save("order,item\n1,a\n2,b\n2,")
     parts = feed(path, {}, follow=True)
     assert rows(*islice(parts, 3)) == [("1", ["a"])]
@@ -94,12 +95,12 @@ def test_follow(save, rows, change):
         path.write_text("order,item\n")
     else:
         save(path.read_text(), "new.csv").replace(path)
-    with pytest.raises(InputError, match="only grows"):
+    with refused("only grows"):
         rows(*islice(parts, 3))
 
 
-def test_follow_needs_lines(save):
-    with pytest.raises(InputError, match="--follow needs plain text"):
+def test_follow_needs_lines(refused, save):
+    with refused("--follow needs plain text"):
         next(feed(save("", "a.parquet"), {}, follow=True))
 
 
@@ -115,8 +116,8 @@ def test_follow_needs_lines(save):
         (b'2,7,"c\n', 1, "line 4: a quote opens"),
     ],
 )
-def test_good_transactions_come_before_the_error(rows, ending, good, message, size):
+def test_good_transactions_come_before_the_error(refused, rows, ending, good, message, size):
     parts = []
-    with pytest.raises(InputError, match=f"standard input, {message}"):
+    with refused(f"standard input, {message}"):
         parts.extend(feed(Trickle(b"order,time,item\n1,5,a\n2,6,b\n" + ending, size), {}))
     assert rows(*parts) == [("1", 5, ["a"]), ("2", 6, ["b"])][:good]

@@ -103,7 +103,7 @@ def test_empty_objects_have_no_transactions(load, data):
         (["milk", "bread"], "Baskets are lists of items"),
         ([["a"], "bc"], "Basket 2 is the str 'bc'"),
         ([[["a"]]], "holds a list"),
-        ([[True, False]], "--format onehot"),
+        ([[True, False], [True]], "--format onehot"),
         ({"a": [1]}, "Can't read this dict"),
         (None, "Can't read this NoneType"),
         (pa.array(["a"]), "not lists"),
@@ -115,8 +115,8 @@ def test_empty_objects_have_no_transactions(load, data):
         ),
     ],
 )
-def test_refusals(data, message):
-    with pytest.raises(InputError, match=message):
+def test_refusals(refused, data, message):
+    with refused(message):
         read(data, {})
 
 
@@ -125,8 +125,48 @@ def test_items_in_the_index_and_periods_as_times(load):
     assert load(frame.set_index(["order", "item"])) == [("1", "2024-03-01 00:00:00", ["a", "b"])]
 
 
-def test_a_tables_rows_are_not_baskets(load):
+def test_a_tables_rows_are_not_baskets(refused, load):
     records = [(n // 2, "ab"[n % 2]) for n in range(12)]
-    with pytest.raises(InputError, match="looks like a table"):
+    with refused("looks like a table"):
         load(records)
     assert load(records, transaction=1, item=2)[0] == ("0", ["a", "b"])
+
+
+def test_lists_of_flags_are_read_as_the_array_is(load):
+    for flags in ([[1, 0, 1], [0, 1, 0]], [[True, False, True], [False, True, False]]):
+        assert load(flags) == load(np.array(flags)) == [["0", "2"], ["1"]]
+    assert load([[1, 0, 1]], format="baskets") == [["1", "0", "1"]]
+
+
+def test_a_column_of_separated_text(load):
+    frame = pd.DataFrame({"order": [1, 2], "bought": ["a;b", "a"]})
+    assert load(frame, item="bought", separator=";") == [("1", ["a", "b"]), ("2", ["a"])]
+    assert load(frame[["bought"]], item="bought", separator=";") == [["a", "b"], ["a"]]
+    assert load("bought\na;b\na\n", item="bought", separator=";") == [["a", "b"], ["a"]]
+
+
+def test_a_sparse_matrix(load, refused):
+    sparse = pytest.importorskip("scipy.sparse")
+    assert load(sparse.coo_matrix([[2, 0, 1], [0, 0, 0], [0, 1, 0]])) == [["0", "2"], [], ["1"]]
+    with refused("0 or more"):
+        load(sparse.csr_array([[-1]]))
+
+
+def test_binned_numbers_are_items(load):
+    frame = pd.DataFrame({"order": [1, 1, 2], "item": pd.cut([1, 7, np.nan], [0, 5, 10])})
+    assert load(frame) == [("1", ["(0, 5]", "(5, 10]"]), ("2", [])]
+    assert load(frame[["item"]], format="attributes") == [["item=(0, 5]"], ["item=(5, 10]"], []]
+
+
+def test_a_frame_with_much_text_is_read_in_blocks(load, monkeypatch):
+    monkeypatch.setattr("qpfdb.ingest.readers.frames._BLOCK_BYTES", 100)
+    table = pa.table({"order": np.arange(900) // 7, "item": pa.array(map(str, range(900)), pa.large_string())})
+    assert load(table) == [(str(n), list(map(str, range(7 * n, min(7 * n + 7, 900))))) for n in range(129)]
+
+
+def test_a_refusal_gives_keywords_that_work(load):
+    frame = pd.DataFrame({"user": [5, 5, 6], "film": ["a", "b", "a"]})
+    with pytest.raises(InputError, match=r"transaction='user', item='film'\n +gives 2 transactions") as refusal:
+        load(frame)
+    assert "--" not in str(refusal.value)
+    assert load(frame, **refusal.value.alternatives[0].options) == [("5", ["a", "b"]), ("6", ["a"])]

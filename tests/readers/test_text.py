@@ -5,12 +5,12 @@ import random
 
 import pytest
 
-from qpfdb.core.errors import InputError, LimitError
+from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import MAX_LINE_BYTES
 from qpfdb.ingest.readers import read
 
 LONG = "order,sold,product,qty\n7,2024-03-01,milk,1\n7,2024-03-01,café,2\n8,2024-03-02,007,1\n"
-ORDERS = [("7", "2024-03-01 00:00:00", ["milk", "café"]), ("8", "2024-03-02 00:00:00", ["007"])]
+ORDERS = [("7", "2024-03-01 00:00:00", ["café", "milk"]), ("8", "2024-03-02 00:00:00", ["007"])]
 IDS = [("T1", ["a", "b"]), ("T2", ["a"])]
 NAMED = {"transaction": "order", "item": "product", "time": "sold"}
 
@@ -89,6 +89,27 @@ def test_a_long_table_as_people_save_it(load, text, options):
         ("a.csv", ",o,p\n0,5,a\n1,5,b\n", {"transaction": 2, "item": 3}, [("5", ["a", "b"])]),
         ("a.csv", "café,b\nb\n".encode("cp1252"), {"encoding": "cp1252"}, [["café", "b"], ["b"]]),
         ("a.csv", "café,b\nb\n".encode("utf-16"), {"encoding": "utf-16"}, [["café", "b"], ["b"]]),
+        ("a.txt", "['a', 'b']\n['c']\n", {}, [["a", "b"], ["c"]]),
+        ("a.txt", "{a b,c}\n{}\n", {}, [["a b", "c"], []]),
+        ("a.txt", "a b\n# remark\nc\n", {}, [["a", "b"], ["c"]]),
+        ("a.csv", "a\n# 10 envelope,b\n", {}, [["a"], ["# 10 envelope", "b"]]),
+        ("a.csv", "a\xa0b,c\na b\n", {}, [["a b", "c"], ["a b"]]),
+        ("a.csv", "TID,Items\nT1,a,b\nT2,a\n", {}, IDS),
+        ("a.csv", "V1,V2\na,b\nc,\n", {}, [["a", "b"], ["c"]]),
+        ("a.csv", ",0,1\n0,a,b\n1,c,\n", {}, [("0", ["a", "b"]), ("1", ["c"])]),
+        ("a.csv", "0,1,2\n3,4,5\n", {}, [["0", "1", "2"], ["3", "4", "5"]]),
+        ("a.csv", "0,1,2\n1,0,1\n0,1,0\n", {}, [["0", "2"], ["1"]]),
+        ("a.csv", "first,second\na,b\nc\n", {"header": True}, [["a", "b"], ["c"]]),
+        ("a.csv", "Shop\nMay\na,b\n", {"skip_rows": 2}, [["a", "b"]]),
+        ("a.csv", '"order,item"\n"T1,a"\n"T1,b"\n"T2,a"\n', {}, IDS),
+        ("a.csv", 'order,item\nT1,"{a,b}"\nT2,{a}\n', {}, IDS),
+        ("a.csv", "order,item\nT1,['a' 'b']\nT2,[a]\n", {}, IDS),
+        ("a.csv", "a,b\nx,\ny,1\n", {"format": "attributes"}, [["a=x"], ["a=y", "b=1"]]),
+        ("a.csv", "x,\nx,1\n", {"format": "attributes"}, [["1=x"], ["1=x", "2=1"]]),
+        ("a.csv", "id,a\nT1,x\n", {"format": "attributes", "transaction": "id"}, [("T1", ["a=x"])]),
+        ("a.csv", "o,p,d\n1,a,2024-03-01\n", {"transaction": "o", "item": "p"}, [("1", "2024-03-01 00:00:00", ["a"])]),
+        ("a.csv", "order,item,date\n1,a,2024-03-01\n", {"no_time": True}, [("1", ["a"])]),
+        ("a.csv", "1\ta\tb\n3\tb\n2\tc\n4\ta\n", {}, [(1, ["a", "b"]), (2, ["c"]), (3, ["b"]), (4, ["a"])]),
         ("a.csv.gz", gzip.compress(b"a b,c\nc\n"), {}, [["a b", "c"], ["c"]]),
     ],
 )
@@ -107,9 +128,9 @@ def test_shapes(load, name, text, options, expected):
         ("a.csv.gz", gzip.compress(b"a b\n")[:-5], {}, "can't be read"),
         ("a.parquet", "a b\n", {}, "can't be read as Parquet"),
         ("a.xlsx", "a b\n", {}, "can't be read as a workbook"),
-        ("a.csv", "a b\nc d\n", {}, "--separator space or --separator comma"),
+        ("a.csv", "a b\nc d\n", {}, "--separator space.*--separator comma"),
         ("a.dat", "a b\n" * 300 + "a,b\n", {}, "line 301.*--separator"),
-        ("a.csv", "Beleg,Ware\n1,Tee\n1,Brot\n", {}, "1 'Beleg', 2 'Ware'.*--transaction COL --item COL"),
+        ("a.csv", "Beleg,Ware\n1,Tee\n1,Brot\n2,Tee\n", {}, "--transaction Beleg --item Ware"),
         ("a.csv", "o1,tea\no1,jam\no2,tea\no3,jam\n", {}, "table with a row per item"),
         ("a.csv", "ann,tea\nann,jam\nbob,tea\ncy,jam\n", {}, "table with a row per item"),
         ("a.csv", "".join(f"c{n % 11},p{n % 3}\n" for n in range(30)), {}, "table with a row per item"),
@@ -118,17 +139,16 @@ def test_shapes(load, name, text, options, expected):
         ("a.csv", "2024-01-01,a,b\n2024-01-02,a\n", {}, "'2024-01-01' looks like a time"),
         ("a.csv", "1,a,b\n2,a\n", {}, "--format temporal"),
         ("a.csv", "25.03.24;a;b\n26.03.24;a\n", {}, "'25.03.24' looks like a time"),
-        ("a.csv", "".join(f"T{n},a{',b' * (n % 2)}\n" for n in range(12)), {}, "like an id.*--transaction 1"),
+        ("a.csv", "".join(f"T{n * 7 % 12},a{',b' * (n % 2)}\n" for n in range(12)), {}, "like an id.*--transaction 1"),
         ("a.csv", '"a,b"\n"c"\n', {}, "one cell that seems to hold several"),
-        ("a.txt", "['a', 'b']\n['c']\n", {}, "lists in brackets"),
-        ("a.csv", 'order,item\n1,"a, b"\n2,"a, c"\n', {}, "--format baskets --item 2 to split them"),
+        ("a.csv", 'order,item\n1,"a, b"\n2,"a, c"\n', {}, "--format baskets --item item"),
         ("a.csv", "product,sale\na,2.50\nb,2.50\n", {}, "which column tells the transactions apart"),
         ("a.csv", "order,item\n1.23457E+12,a\n", {}, "has rounded the key"),
         ("a.csv", "order,date,item,shipped\n1,20240301,a,2024-03-05\n", {}, "--time could be 'date' or 'shipped'"),
-        ("a.csv", "a,b,Total\n1,0,1\n0,0,0\n", {}, "--ignore-item 'Total'"),
+        ("a.csv", "a,b,Total\n1,0,1\n0,0,0\n", {}, "--ignore-item Total"),
         ("a.jsonl", '{"order": 1, "item": "a", "tags": ["x"]}\n', {}, "--item could be 'tags' or 'item'"),
         ("a.csv", "0,1,1\n1,0,1\n", {}, "one-hot data without a header"),
-        ("a.csv", "user,film,refund\n5,7,0\n6,8,0\n", {}, "may be a header.*3 'refund'"),
+        ("a.csv", "user,film,refund\n5,7,0\n6,8,0\n", {}, "may be a header.*user,film,refund"),
         ("a.csv", "tid,items,\n1,a,b\n1,c,\n", {}, "line 2: the table has 2 columns"),
         ("a.csv", "Products\nBeleg,Ware\n1,Tee\n1,Brot\n", {}, "looks like a table"),
         ("a.dat", "My shop\n1 2\n3\n", {}, "may be a header"),
@@ -147,17 +167,25 @@ def test_shapes(load, name, text, options, expected):
         ("a.csv", LONG + '9,2024-03-02,"a\nb",1\n9,,tea,1\n', {}, "line 7: the time is empty"),
         ("a.csv", 'a,b\n"c,d\ne\n', {}, "line 2: a quote opens"),
         ("a.csv", "a,b\n1,0\n1,-2\n", {"format": "onehot"}, "line 3: column 'b' holds '-2'"),
-        ("a.txt", "1 -1 2 -1 -2\n", {}, "line 1: '-1' is not an item number"),
+        ("a.txt", "1 -1 2 -1 -2\n", {}, "line 1: these are sequences"),
         ("a.jsonl", '["a"]\n["a"\n', {}, "line 2"),
         ("a.jsonl", '[["a"], ["b"]]\n', {}, "line 1: expected text or a number"),
         ("a.csv", LONG, {"items": "product"}, "Unknown input option 'items'"),
         ("a.csv", LONG, {"format": "wide"}, "--format must be one of"),
+        ("a.csv", LONG, {"header": True, "no_header": True}, "cannot be combined"),
+        ("a.csv", LONG, {"sheet": "sales"}, "not a workbook"),
+        ("a.csv", LONG, {"price": "cost"}, "--price 'cost' is not a column.*4 'qty'"),
+        ("a.csv", "a,b\nc\n", {"filter": "true"}, "no columns.*--where"),
+        ("a.csv", "a,b\n1,0\n", {"price": "b"}, "--price needs a row per item"),
+        ("a.txt", "1 2:7:4 3\n1 2:7:7\n", {}, "line 2: the line has not as many utilities"),
+        ("a.arff", "@attribute a {t}\n@data\nt\nt,t\n", {}, "line 4: 1 attributes are declared"),
+        ("a.zip", "a b\n", {}, "can't be read"),
         ("a.csv", LONG, {"item": 0}, "position from 1"),
-        ("a.csv", LONG, {"encoding": "klingon"}, "Unknown --encoding"),
+        ("a.csv", LONG, {"encoding": "klingon"}, "--encoding 'klingon' is not possible"),
     ],
 )
-def test_refusals_name_the_cause(load, name, text, options, message):
-    with pytest.raises(InputError, match=message):
+def test_refusals_name_the_cause(refused, load, name, text, options, message):
+    with refused(message):
         load(text, name, **options)
 
 
@@ -183,10 +211,10 @@ def test_notes_count_what_was_skipped_or_merged(save, rows):
         "read 1 header row",
         "skipped 1 blank line",
         "skipped 1 empty cell",
-        "left out 1 item named by --ignore-item",
         "gathered 2 transactions from rows that were not adjacent",
         "1 key came back at another time; if keys are reused, add the date or the till to --transaction",
         "gave 1 transaction whose rows differ in time the earliest of them",
+        "left out 1 item named by --ignore-item",
         "ordered by time, as 2 transactions came after a later one",
     )
 

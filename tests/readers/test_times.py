@@ -1,6 +1,10 @@
+from datetime import datetime
+
+import pandas as pd
 import pytest
 
-from qpfdb.core.errors import InputError, LimitError
+from qpfdb.core.errors import LimitError
+from qpfdb.ingest.readers import feed, read
 
 
 @pytest.fixture
@@ -80,8 +84,8 @@ def test_date_and_time_in_two_columns(load, day):
         (["1", "2024-02-28"], "line 3.*not a whole number"),
     ],
 )
-def test_bad_times(times, values, message):
-    with pytest.raises(InputError, match=message):
+def test_bad_times(refused, times, values, message):
+    with refused(message):
         times(*values)
 
 
@@ -90,3 +94,39 @@ def test_integer_times_have_a_limit(times, value):
     assert times(2**61) == [2**61]
     with pytest.raises(LimitError, match="line 3"):
         times(1, value)
+
+
+@pytest.mark.parametrize("source", ["text", "feed", "format", "zone", "objects"])
+def test_times_with_offsets_are_ordered_by_instant(save, source):
+    written = ["2024-10-27T02:50:00+02:00", "2024-10-27T02:10:00+01:00", "2024-10-27T02:55:00+02:00"]
+    frame = pd.DataFrame({"order": [1, 2, 2], "item": "a", "time": written})
+    path = save(frame.to_csv(index=False))
+    if source == "zone":
+        frame["time"] = pd.to_datetime(written, utc=True).tz_convert("Europe/Paris")
+    elif source == "objects":
+        frame["time"] = pd.Series(map(datetime.fromisoformat, written), dtype=object)
+    options = {"date_format": "%Y-%m-%dT%H:%M:%S%z"} if source == "format" else {}
+    data = frame if source in ("zone", "objects") else path
+    parts = list(feed(path, {})) if source == "feed" else [read(data, options).transactions]
+    found = [
+        (str(time.astype("M8[us]"))[11:16], offset)
+        for p in parts
+        for time, offset in zip(p.times, p.utc_offsets, strict=True)
+    ]
+    assert found == [("02:50", 7200), ("02:55", 7200)]
+
+
+def test_the_wall_clock_may_go_back(save):
+    text = "order,item,time\n2,a,2024-11-03 01:10-0500\n1,a,2024-11-03 01:50-04\n3,a,2024-11-03 12:00 +05:30\n"
+    found = read(save(text), {}).transactions
+    assert found.labels.to_pylist() == ["1", "2", "3"]
+    assert found.utc_offsets.tolist() == [-14_400, -18_000, 19_800] and found.times[1] < found.times[0]
+
+
+def test_times_with_and_without_offsets_are_refused(refused, times):
+    with refused("line 3: times with and without an offset"):
+        times("2024-03-01 10:00Z", "2024-03-01 11:00")
+
+
+def test_a_transaction_may_pass_midnight(load):
+    assert len(load("order,item,time\n1,a,2024-03-01 23:58\n1,b,2024-03-02 00:03\n")) == 1

@@ -1,7 +1,19 @@
 """Files and frames -> transactions."""
 
 from qpfdb.ingest.readers.feeding import feed
-from qpfdb.ingest.readers.files import default_name, fingerprint, is_pipe, paths_of
-from qpfdb.ingest.readers.reading import Reading, read
+from qpfdb.ingest.readers.files import data_files, default_name, fingerprint, is_pipe, paths_of
+from qpfdb.ingest.readers.reading import NoTransactionsError, Reading, read
+from qpfdb.ingest.readers.refusals import UnclearInputError
 
-__all__ = ["Reading", "default_name", "feed", "fingerprint", "is_pipe", "paths_of", "read"]
+__all__ = [
+    "NoTransactionsError",
+    "Reading",
+    "UnclearInputError",
+    "data_files",
+    "default_name",
+    "feed",
+    "fingerprint",
+    "is_pipe",
+    "paths_of",
+    "read",
+]

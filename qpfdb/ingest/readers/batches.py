@@ -1,10 +1,11 @@
-"""Parts of an input as they are read, and how they join into transactions."""
+"""Parts of an input as they are read, and how they join."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +14,10 @@ import pyarrow.compute as pc
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
 from qpfdb.core.ragged import Longs, Mask, Ragged
-from qpfdb.core.transactions import TimeKind, Transactions
-from qpfdb.ingest.readers.items import check_item_count
-from qpfdb.ingest.readers.notes import BadRow
-from qpfdb.ingest.readers.times import Clock
+from qpfdb.core.transactions import AMOUNT_SCALE, TimeKind, Transactions
+from qpfdb.ingest.readers.items import check_item_count, distinct_names, first_valid
+from qpfdb.ingest.readers.notes import BadRow, Notes
+from qpfdb.ingest.readers.times import Clock, Times
 
 KEY_JOINT = "\x1f"  # Between the columns of a key, so that ("a b", "c") differs from ("a", "b c").
 
@@ -25,8 +26,8 @@ KEY_JOINT = "\x1f"  # Between the columns of a key, so that ("a b", "c") differs
 class Batch:
     """Baskets in input order. In long form each is a run of rows, and others may share its key.
 
-    `times` has a row for each way to read the dates (see Clock); `mixed` marks baskets whose rows differ in
-    time. `origin` followed by one of `lines` says where a basket starts.
+    `origin` followed by one of `lines` says where a basket starts. `details` becomes `Transactions.lines`, but here a
+    basket may still repeat an item.
     """
 
     names: pa.Array
@@ -34,9 +35,10 @@ class Batch:
     origin: str = ""
     lines: Longs | None = None
     keys: pa.Array | None = None
-    times: Longs | None = None
-    mixed: Mask | None = None
+    times: Times | None = None
     long: bool = False
+    attributes: Mapping[str, pa.Array] = field(default_factory=dict)
+    details: Mapping[str, pa.Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.baskets)
@@ -44,33 +46,58 @@ class Batch:
     def place(self, row: int) -> str:
         return f"{self.origin} {row + 1 if self.lines is None else self.lines[row]}"
 
+    def label(self, row: int) -> str:
+        assert self.keys is not None
+        return self.keys[row].as_py().replace(KEY_JOINT, " / ")
+
     def take(self, rows: Longs) -> Batch:
+        details = self.details
+        if details:
+            every: Any = np.arange(len(self.baskets.values))  # Not 32-bit, as a Ragged's values usually are.
+            places = Ragged(self.baskets.offsets, every).take(rows)
+            baskets = Ragged(places.offsets, self.baskets.values[places.values])
+            details = {name: column.take(places.values) for name, column in details.items()}
+        else:
+            baskets = self.baskets.take(rows)
         return replace(
             self,
-            baskets=self.baskets.take(rows),
+            baskets=baskets,
             lines=None if self.lines is None else self.lines[rows],
             keys=None if self.keys is None else self.keys.take(rows),
-            times=None if self.times is None else self.times[:, rows],
-            mixed=None if self.mixed is None else self.mixed[rows],
+            times=self.times and self.times.take(rows),
+            attributes={name: column.take(rows) for name, column in self.attributes.items()},
+            details=details,
         )
 
+    def keep_items(self, keep: Mask) -> Batch:
+        """The same baskets, less the items where `keep` is false."""
+        if keep.all():
+            return self
+        details = {name: column.filter(keep) for name, column in self.details.items()}
+        return replace(self, baskets=self.baskets.keep_values(keep), details=details)
+
+    def named(self, notes: Notes) -> Batch:
+        """With names that are clean and distinct, and without empty items."""
+        names, codes = distinct_names(self.names)
+        check_item_count(len(names))
+        if len(names) == len(self.names):
+            return replace(self, names=names)
+        batch = replace(self, names=names, baskets=self.baskets.mapped(codes))
+        filled = batch.baskets.values >= 0
+        notes.count(len(filled) - np.count_nonzero(filled), "skipped {n} empty cell{s}")
+        return batch.keep_items(filled)
+
     def merged(self, starts: Longs) -> Batch:
-        """Each stretch from one of `starts` to the next as one basket, at its earliest time."""
+        """Each stretch from one of `starts` to the next as one basket."""
         if len(starts) == len(self):
             return self
-        times = mixed = None
-        if self.times is not None:
-            times = np.minimum.reduceat(self.times, starts, axis=1)
-            mixed = (times != np.maximum.reduceat(self.times, starts, axis=1)).any(axis=0)
-            if self.mixed is not None:
-                mixed |= np.logical_or.reduceat(self.mixed, starts)
         return replace(
             self,
             baskets=Ragged(self.baskets.offsets[np.append(starts, len(self))], self.baskets.values),
             lines=starts + 1 if self.lines is None else self.lines[starts],
             keys=None if self.keys is None else self.keys.take(starts),
-            times=times,
-            mixed=mixed,
+            times=self.times and self.times.merged(starts),
+            attributes={name: first_valid(column, starts) for name, column in self.attributes.items()},
         )
 
     def merged_runs(self) -> Batch:
@@ -83,9 +110,11 @@ class Batch:
 
     def transactions(self, kind: TimeKind) -> Transactions:
         labels = None if self.keys is None else pc.replace_substring(self.keys, KEY_JOINT, " / ")
+        attributes = {name: column.cast(pa.string()) for name, column in self.attributes.items()}
+        found = Transactions(self.names, self.baskets, labels, attributes=attributes, lines=self.details)
         if self.times is None or not len(self):
-            return Transactions(self.names, self.baskets, labels)
-        return Transactions(self.names, self.baskets, labels, self.times[0], kind)
+            return found
+        return replace(found, times=self.times.wall_clock, time_kind=kind, utc_offsets=self.times.offsets)
 
 
 def no_baskets() -> Batch:
@@ -116,22 +145,33 @@ def joined(batches: Sequence[Batch]) -> Batch:
         values[start : start + len(part.values)] = codes.take(part.values)
         offsets[row : row + len(part) + 1] = part.offsets + start
         codes, row = codes[len(batch.names) :], row + len(part)
-    whole = replace(first, names=coded.dictionary.cast(pa.string()), baskets=Ragged(offsets, values))
     lines = [batch.lines for batch in batches if batch.lines is not None]
-    times = [batch.times for batch in batches if batch.times is not None]
-    mixed = [np.zeros(len(batch), np.bool_) if batch.mixed is None else batch.mixed for batch in batches]
+    times = [batch.times for batch in batches if batch.times]
+    # The same options name the attributes in each file, though its headings may be spelled otherwise.
+    attributes = zip(*(batch.attributes.values() for batch in batches), strict=True)
+    details = dict.fromkeys(name for batch in batches for name in batch.details)
     return replace(
-        whole,
+        first,
+        names=coded.dictionary.cast(pa.string()),
+        baskets=Ragged(offsets, values),
         lines=np.concatenate(lines) if len(lines) == len(batches) else None,
         keys=None if first.keys is None else pa.concat_arrays([batch.keys for batch in batches]),
-        times=np.concatenate(times, axis=1) if times else None,
-        mixed=np.concatenate(mixed),
+        times=Times.concat(times) if times else None,
+        attributes=dict(zip(first.attributes, map(pa.concat_arrays, attributes), strict=True)),
+        details={name: pa.concat_arrays([_detail(batch, name) for batch in batches]) for name in details},
     )
+
+
+def _detail(batch: Batch, name: str) -> pa.Array:
+    """Only a quantity can be in one file and not in the next. It then counts 1."""
+    if name in batch.details:
+        return batch.details[name]
+    return pa.array(np.full(len(batch.baskets.values), AMOUNT_SCALE, np.int64))
 
 
 def _form(batch: Batch) -> str:
     shape = "a row per item" if batch.long else "baskets" if batch.keys is None else "labelled baskets"
-    return f"{shape} {'without' if batch.times is None else 'with'} times"
+    return f"{shape} {'without' if batch.times is None else 'with'} times" + " and values" * ("value" in batch.details)
 
 
 def with_settled_dates(batches: Iterable[Batch], clock: Clock) -> Iterator[Batch]:
@@ -143,14 +183,14 @@ def with_settled_dates(batches: Iterable[Batch], clock: Clock) -> Iterator[Batch
         if len(batch):
             waiting.append(batch)
         else:
-            if waiting and not warned:
-                note(f"{doubt} Waiting for a date that does.")
+            if doubt and waiting and not warned:
+                note(f"{doubt.message} Waiting for a date that does.")
                 warned = True
             yield batch
         while waiting:
             oldest = waiting[0]
             try:
-                times = None if oldest.times is None else clock.resolved(oldest.times)[None]
+                times = oldest.times and clock.resolved(oldest.times)
             except BadRow as bad:
                 doubt = bad.at(oldest.place(bad.row))
                 break

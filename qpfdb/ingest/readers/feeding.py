@@ -3,43 +3,53 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
+from qpfdb.core.progress import note
 from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.core.transactions import Transactions
-from qpfdb.ingest.readers.batches import KEY_JOINT, Batch, joined, no_baskets, with_settled_dates
+from qpfdb.ingest.readers.batches import Batch, joined, no_baskets, with_settled_dates
 from qpfdb.ingest.readers.files import is_pipe
+from qpfdb.ingest.readers.items import coded_text
+from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.lines import stream_chunks
-from qpfdb.ingest.readers.notes import first_true, shown
-from qpfdb.ingest.readers.options import checked
+from qpfdb.ingest.readers.notes import Doubt, first_true, shown
+from qpfdb.ingest.readers.reading import assembled
+from qpfdb.ingest.readers.refusals import explaining
+from qpfdb.ingest.readers.sales import check_no_footer, check_one_day_each, sold, with_date_in_key
 from qpfdb.ingest.readers.sources import file_batches
-from qpfdb.ingest.readers.tables import Job
 from qpfdb.ingest.readers.texts import text_batches
 
 
-def feed(source: Path | BinaryIO, options: InputOptions, follow: bool = False) -> Iterator[Transactions]:
+def feed(source: Path | BinaryIO, options: Mapping[str, Any], follow: bool = False) -> Iterator[Transactions]:
     """The transactions of a file or a binary stream, in parts, as soon as they are complete.
 
     An empty part means that nothing has arrived for a moment. With `follow`, a file is read for ever.
+    What was left out, such as returns, is counted in a note when the reading ends.
     """
-    job = Job(checked(options))
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        batches = file_batches(path, job, follow, live=follow or is_pipe(path))
-    else:
-        batches = text_batches(stream_chunks(source), "standard input", job, live=True)
-    for batch in _in_order(_finished(with_settled_dates(batches, job.clock))):
-        yield batch.transactions(job.clock.kind)
+    job = Job(options)
+    try:
+        with explaining(job, assembled):
+            if isinstance(source, str | os.PathLike):
+                path = Path(source)
+                batches = file_batches(path, job, follow, live=follow or is_pipe(path))
+            else:
+                batches = text_batches(stream_chunks(source), "standard input", job, live=True)
+            complete = _with_new_keys(_finished(with_settled_dates(batches, job.clock), job), job)
+            for batch in _in_order(sold(batch, job) for batch in complete):
+                yield batch.transactions(job.clock.kind)
+    finally:
+        for line in job.notes.left_out():
+            note(f"Reading {line}.")
 
 
-def _finished(batches: Iterable[Batch]) -> Iterator[Batch]:
+def _finished(batches: Iterable[Batch], job: Job) -> Iterator[Batch]:
     """In long form a transaction is finished only when another key follows, or the input ends."""
     held = no_baskets()
     for batch in batches:
@@ -47,14 +57,31 @@ def _finished(batches: Iterable[Batch]) -> Iterator[Batch]:
             yield batch
             continue
         batch = joined([held, batch]).merged_runs()
-        last = batch.take(np.array([len(batch) - 1]))
-        # Only its own names, or those of the whole stream would pile up.
-        used, codes = np.unique(last.baskets.values, return_inverse=True)
-        held = replace(last, names=last.names.take(used), baskets=Ragged(last.baskets.offsets, codes.astype(np.int32)))
+        check_one_day_each(batch, job)
+        held = _with_own_texts(batch.take(np.array([len(batch) - 1])))
         if len(batch) > 1:
             yield batch.take(np.arange(len(batch) - 1))
     if len(held):
+        check_no_footer(held, job)
         yield held
+
+
+def _with_own_texts(batch: Batch) -> Batch:
+    """Without the texts that it doesn't use, or those of the whole stream would pile up."""
+
+    def own(columns: Mapping[str, Any]) -> dict[str, Any]:
+        texts = {name: column for name, column in columns.items() if hasattr(column, "dictionary")}
+        return {**columns, **{name: coded_text(column.dictionary_decode()) for name, column in texts.items()}}
+
+    used, codes = np.unique(batch.baskets.values, return_inverse=True)
+    baskets = Ragged(batch.baskets.offsets, codes.astype(np.int32))
+    return replace(
+        batch,
+        names=batch.names.take(used),
+        baskets=baskets,
+        attributes=own(batch.attributes),
+        details=own(batch.details),
+    )
 
 
 class _SeenKeys:
@@ -77,27 +104,33 @@ class _SeenKeys:
         return first_true(repeated)
 
 
-def _in_order(batches: Iterable[Batch]) -> Iterator[Batch]:
+def _with_new_keys(batches: Iterable[Batch], job: Job) -> Iterator[Batch]:
     seen = _SeenKeys()
+    for batch in batches:
+        if batch.long and batch.keys is not None and (row := seen.first_repeat(batch.keys.to_pylist())) is not None:
+            yield from _before(batch, row)
+            raise Doubt(
+                f"{batch.place(row)}: transaction {shown(batch.label(row))} came earlier too. A stream needs its "
+                "rows together: sort the rows, or use load, which sorts them.",
+                with_date_in_key(job),
+            )
+        yield batch
+
+
+def _in_order(batches: Iterable[Batch]) -> Iterator[Batch]:
     latest = np.iinfo(np.int64).min
     for batch in batches:
-        good, problem = len(batch), ""
-        if batch.times is not None and len(batch):
-            times = np.append(latest, batch.times[0])
+        if batch.times and len(batch):
+            times = np.append(latest, batch.times.earliest[0])
             latest = times[-1]
             if (row := first_true(times[1:] < times[:-1])) is not None:
-                good, problem = (
-                    row,
-                    "this transaction is earlier than the one before. A stream must be in time order",
+                yield from _before(batch, row)
+                raise InputError(
+                    f"{batch.place(row)}: this transaction is earlier than the one before. A stream must be in "
+                    "time order: sort the rows, or use load, which sorts them."
                 )
-        if batch.long and batch.keys is not None:
-            keys = batch.keys[: good + 1].to_pylist()
-            if (row := seen.first_repeat(keys)) is not None:
-                label = shown(keys[row].replace(KEY_JOINT, " / "))
-                good, problem = row, f"transaction {label} came earlier too. A stream needs its rows together"
-        if not problem:
-            yield batch
-            continue
-        if good:
-            yield batch.take(np.arange(good))
-        raise InputError(f"{batch.place(good)}: {problem}: sort the rows, or use load, which sorts them.")
+        yield batch
+
+
+def _before(batch: Batch, row: int) -> list[Batch]:
+    return [batch.take(np.arange(row))] if row else []

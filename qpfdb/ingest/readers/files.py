@@ -6,24 +6,29 @@ import gzip
 import hashlib
 import json
 import os
+import re
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any, BinaryIO
+from io import BufferedIOBase
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, BinaryIO
+from zipfile import BadZipFile, ZipFile
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.limits import MAX_LINE_BYTES
-from qpfdb.ingest.readers.columns import folded
-from qpfdb.ingest.readers.options import Options, checked
+from qpfdb.ingest.readers.headings import folded
+from qpfdb.ingest.readers.options import COLUMN_OPTIONS, Options, checked
 
 PARQUET = (".parquet", ".pq")
 WORKBOOK = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON_LINES = (".jsonl", ".ndjson", ".json")
 DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
-_SUFFIXES = {*PARQUET, *WORKBOOK, *JSON_LINES, *DELIMITED, ".txt", ".dat", ".data", ".basket", ".spmf"}
+_SUFFIXES = {*PARQUET, *WORKBOOK, *JSON_LINES, *DELIMITED, ".txt", ".dat", ".data", ".basket", ".spmf", ".arff"}
+_PACKED = (".gz", ".zip")
+# Hidden files, Office's lock files, and the notes that come with published data.
+_NOT_DATA = re.compile(r"(?i)\.|~\$|(readme|licen[cs]e)\b")
 
 
 def paths_of(data: object) -> list[Path]:
@@ -32,16 +37,56 @@ def paths_of(data: object) -> list[Path]:
     return list(map(Path, parts)) if all(isinstance(part, str | os.PathLike) for part in parts) else []
 
 
+def data_files(path: str | os.PathLike[str]) -> list[Path]:
+    """The data files directly inside a folder, in name order. Any other path stands for itself."""
+    path = Path(path)
+    if not os.path.isdir(path):  # noqa: PTH112 (never raises)
+        return [path]
+    with unpacking(path):
+        names = [entry.name for entry in path.iterdir() if entry.is_file()]
+    return [path / name for name in _data_names(names, path)]
+
+
+def data_members(archive: ZipFile, path: Path) -> list[str]:
+    """The data files in a zip file, in name order. A file that is alone in it may have any name."""
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    return names if len(names) == 1 else _data_names(names, path)
+
+
+def _data_names(names: Iterable[str], holder: Path) -> list[str]:
+    files = {name: PurePosixPath(name.lower()) for name in names}
+    found = [
+        name for name, file in files.items() if file.suffix in (*_SUFFIXES, *_PACKED) and not _NOT_DATA.match(file.name)
+    ]
+    if not found:
+        raise InputError(
+            f"{holder} has no data file, such as .csv, .txt, .parquet or .xlsx, directly inside it. "
+            "Name the files to read."
+        )
+    return sorted(found)
+
+
 def suffix_of(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 
 
 def default_name(path: str | os.PathLike[str]) -> str:
-    """The file's name without .gz and the suffix of its format."""
+    """A folder's name, or a file's without .gz, .zip and the suffix of its format."""
     path = Path(path)
-    if path.suffix.lower() == ".gz":
+    if os.path.isdir(path):  # noqa: PTH112 (never raises)
+        return Path(os.path.abspath(path)).name  # noqa: PTH100 (a link keeps its own name)
+    if path.suffix.lower() in _PACKED:
         path = Path(path.stem)
     return path.stem if path.suffix.lower() in _SUFFIXES else path.name
+
+
+@contextmanager
+def unpacking(name: object) -> Iterator[None]:
+    """Turns the errors of a broken, encrypted or unreadable file into an InputError."""
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, BadZipFile, RuntimeError) as error:
+        raise InputError(f"{name} can't be read: {error}. Check that it is whole and rightly named.") from None
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -60,22 +105,30 @@ def is_pipe(path: Path) -> bool:
     return os.path.exists(path) and (path.is_fifo() or path.is_char_device())  # noqa: PTH110 (never raises)
 
 
-def fingerprint(path: str | os.PathLike[str], options: InputOptions) -> str:
+def fingerprint(path: str | os.PathLike[str], options: Mapping[str, Any]) -> str:
     """A hash of the file's unzipped content and of the options, however they were spelled. A pipe is always new."""
-    if is_pipe(Path(path)):
+    path = Path(path)
+    if is_pipe(path):
         return os.urandom(32).hex()
     # Defaults are left out, so that a new option doesn't change the fingerprints in existing stores.
     defaults = asdict(Options())
     settings = {key: value for key, value in asdict(checked(options)).items() if value != defaults[key]}
-    for key in settings.keys() & {"transaction", "item", "time"}:
+    for key in settings.keys() & COLUMN_OPTIONS:
         settings[key] = [folded(str(column)) for column in settings[key]]
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
     # The reader reports a broken archive or an endless line, so neither needs to be read on here.
-    with open_file(Path(path)) as file, suppress(gzip.BadGzipFile, EOFError, zlib.error):
-        zipped = Path(path).suffix.lower() == ".gz"
-        content = gzip.GzipFile(fileobj=file) if zipped else file
-        while data := content.read(MAX_LINE_BYTES + 1):
-            digest.update(data)
-            if zipped and len(data) > MAX_LINE_BYTES and b"\n" not in data and b"\r" not in data:
-                break
+    with open_file(path) as file, suppress(InputError), unpacking(path):
+        for content in _contents(file, path):
+            while data := content.read(MAX_LINE_BYTES + 1):
+                digest.update(data)
+                if content is not file and len(data) > MAX_LINE_BYTES and b"\n" not in data and b"\r" not in data:
+                    break
     return digest.hexdigest()
+
+
+def _contents(file: BinaryIO, path: Path) -> Iterator[IO[bytes] | BufferedIOBase]:
+    if path.suffix.lower() == ".zip":
+        archive = ZipFile(file)
+        yield from map(archive.open, data_members(archive, path))
+    else:
+        yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -14,33 +15,39 @@ import pyarrow as pa
 from qpfdb.core.errors import InputError
 from qpfdb.core.ragged import Ragged, offsets_of
 from qpfdb.core.transactions import clean_item
+from qpfdb.ingest.readers import headings
 from qpfdb.ingest.readers.batches import Batch
-from qpfdb.ingest.readers.columns import Plan, Sample, find_plan, folded, heads_key_or_item
-from qpfdb.ingest.readers.items import as_text, check_item_count, cleaned, is_list, named, value_text
-from qpfdb.ingest.readers.layout import SAMPLE_ROWS, note_unused_dates
-from qpfdb.ingest.readers.marks import EVIDENCE_ROWS, check_baskets
-from qpfdb.ingest.readers.notes import shown
-from qpfdb.ingest.readers.tables import NOT_ITEMS, Block, Job, converted, list_cells
+from qpfdb.ingest.readers.checks import why_not_baskets
+from qpfdb.ingest.readers.choices import table_choices
+from qpfdb.ingest.readers.headings import folded, heads
+from qpfdb.ingest.readers.items import as_text, check_item_count, cleaned, is_list, value_text
+from qpfdb.ingest.readers.jobs import Job, Start, row_texts
+from qpfdb.ingest.readers.notes import Doubt, located, shown
+from qpfdb.ingest.readers.plans import Plan, find_plan
+from qpfdb.ingest.readers.samples import EVIDENCE_ROWS, SAMPLE_ROWS, Row, Sample, are_flags, columns_of
+from qpfdb.ingest.readers.tables import NOT_ITEMS, Block, converted, list_cells
 
 _BLOCK_ROWS = 2**20
+_BLOCK_BYTES = 2**28  # Well within the 2 GiB that an Arrow array of strings can hold.
+_TRIED_ROWS = 50_000
 NOT_BASKETS = "Baskets are lists of items, such as [['milk', 'bread'], ['tea']]."
 
 
 def object_batches(data: Any, job: Job) -> Iterable[Batch]:
-    if job.options.format in ("temporal", "spmf"):
+    if job.options.format in ("temporal", "spmf", "arff", "orange"):
         raise InputError(f"--format {job.options.format} is for text files. Leave it out.")
-    pandas = sys.modules.get("pandas")
+    pandas, sparse = sys.modules.get("pandas"), sys.modules.get("scipy.sparse")
     if type(data).__module__.startswith("polars."):
         data = data.collect() if hasattr(data, "collect") else data
         data = data.to_list() if str(getattr(data, "dtype", "")) == "Object" else data.to_arrow()
     elif pandas and isinstance(data, pandas.DataFrame):
         data = _from_pandas(data, job)
+    elif sparse and sparse.issparse(data):
+        data = _from_sparse(data)
     elif isinstance(data, np.ndarray) and data.ndim == 2:
         return _matrix_batches(data, job)
-    elif isinstance(data, pa.RecordBatchReader):
-        data = data.read_all()
-    elif isinstance(data, pa.RecordBatch):
-        data = pa.Table.from_batches([data])
+    elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pa.ChunkedArray) and not hasattr(data, "dtype"):
+        data = pa.table(data)
     if isinstance(data, pa.Table):
         return table_batches(data, "The table", job)
     if isinstance(data, pa.Array | pa.ChunkedArray):
@@ -51,38 +58,54 @@ def object_batches(data: Any, job: Job) -> Iterable[Batch]:
 
 
 def table_batches(table: pa.Table, name: str, job: Job) -> Iterator[Batch]:
+    def first_rows() -> list[str]:
+        cells = [_sample(column) or ["[...]"] * len(column) for column in table.slice(0, EVIDENCE_ROWS).columns]
+        return row_texts([table.column_names, *map(list, zip(*cells, strict=True))])
+
     if not table.num_rows:
         return
+    job.begin(Start(partial(table_batches, table.slice(0, _TRIED_ROWS), name), first_rows, len(table) <= _TRIED_ROWS))
     plan = table_plan(table, name, job)
     job.notes.layouts.append(str(plan))
-    for start in range(0, table.num_rows, _BLOCK_ROWS):
-        part = table.slice(start, _BLOCK_ROWS)
-        columns = {at: _one_array(part.column(at)) for at in plan.used}
+    start = 0
+    for part in _blocks(table.select(list(plan.used))):
+        columns = dict(zip(plan.used, map(_one_array, part.columns), strict=True))
         yield from converted(Block(columns, f"{name}, row", np.arange(len(part)) + start + 1), plan, job)
+        start += len(part)
 
 
 def table_plan(table: pa.Table, name: str, job: Job) -> Plan:
     samples = [_sample(column) for column in table.slice(0, SAMPLE_ROWS).columns]
-    names = table.column_names
-    try:
+    names, options = table.column_names, job.options
+    with located(name):
         # Frames made from lists have their columns numbered, not named.
         if names in ([str(at) for at in range(len(names))], [f"column_{at}" for at in range(len(names))]):
             plain = [sample for sample in samples if sample is not None]
-            flags = {value for sample in plain for value in sample} <= {"0", "1", "True", "False"}
-            if len(plain) == len(samples) and not job.options.wants_table and (job.options.format or not flags):
-                if not job.options.format:
-                    check_baskets([list(row) for row in zip(*plain, strict=True)], ",")
+            unstated = not options.wants_table and not options.filter
+            if len(plain) == len(samples) and unstated and (options.format or not are_flags(plain)):
+                if not options.format:
+                    _check_baskets([list(row) for row in zip(*plain, strict=True)], job, may_have_header=True)
                 return Plan("baskets", tuple(names), tuple(range(len(names))))
-        plan = find_plan(names, samples, job.options)
-        if plan.shape == "baskets" and len(plan.items) == 1 and samples[plan.items[0]] is not None:
-            raise InputError(
-                f"Column {plan.heading(plan.items)} holds no lists. Split its text into lists of items, "
-                "or, for a row per item, add --transaction COL --item COL."
-            )
-    except InputError as error:
-        raise InputError(f"{name}: {error.message}") from None
-    note_unused_dates(plan, samples, job.notes)
-    return plan
+        # A table's columns are apart already, so a separator can only be for the text within a cell.
+        return find_plan(names, samples, options, within_cell=options.separator)
+
+
+def _check_baskets(rows: list[Row], job: Job, may_have_header: bool) -> None:
+    if problem := why_not_baskets(rows, spaced=False, may_have_header=may_have_header):
+        width = len(rows[0])
+        choices = table_choices([""] * width, columns_of(rows, width), job.options)
+        raise Doubt(f"{problem}.", [*choices, {"format": "baskets"}])
+
+
+def _blocks(data: Any) -> Iterator[Any]:
+    """Slices of a table or an array that are each of a modest size."""
+    if len(data) > _BLOCK_ROWS:
+        for start in range(0, len(data), _BLOCK_ROWS):
+            yield from _blocks(data.slice(start, _BLOCK_ROWS))
+    elif len(data) > SAMPLE_ROWS and data.nbytes > _BLOCK_BYTES:
+        yield from chain(_blocks(data.slice(0, len(data) // 2)), _blocks(data.slice(len(data) // 2)))
+    elif len(data):
+        yield data
 
 
 def column_of(values: Sequence[Any]) -> pa.Array:
@@ -114,19 +137,37 @@ def _from_pandas(frame: Any, job: Job) -> pa.Table:
     wanted = {folded(str(column)) for column in job.options.columns}
     for level, name in enumerate(frame.index.names):
         index = frame.index.get_level_values(level)
-        useful = index.dtype.kind == "M" or folded(str(name)) in wanted or heads_key_or_item(str(name))
+        useful = index.dtype.kind == "M" or folded(str(name)) in wanted or _heads_key_or_item(str(name))
         if useful and name not in frame.columns:
             named_series.append((name, index.to_series()))
-    columns = []
-    for _, series in named_series:
-        dense = series.sparse.to_dense() if hasattr(series, "sparse") else series
-        if str(dense.dtype).startswith("period"):
-            dense = dense.dt.start_time
-        try:
-            columns.append(pa.array(dense, from_pandas=True))
-        except (pa.ArrowException, OverflowError, TypeError):  # Mixed types.
-            columns.append(column_of(dense.tolist()))
-    return pa.table(columns, names=[value_text(name) for name, _ in named_series])
+    return pa.table([_from_series(series) for _, series in named_series], [value_text(n) for n, _ in named_series])
+
+
+def _heads_key_or_item(name: str) -> bool:
+    return heads(headings.KEY, name) or heads(headings.ITEM, name)
+
+
+def _from_series(series: Any) -> pa.Array:
+    series = series.sparse.to_dense() if hasattr(series, "sparse") else series
+    if str(series.dtype).startswith("period"):
+        series = series.dt.start_time
+    if str(getattr(series.dtype, "categories", series).dtype).startswith("interval"):
+        series = series.astype("category").cat.rename_categories(str)
+    try:
+        column = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):  # Mixed types.
+        return column_of(series.tolist())
+    # Arrow would move times that each have their own offset to the first one's zone.
+    return column_of(series.tolist()) if series.dtype == object and getattr(column.type, "tz", None) else column
+
+
+def _from_sparse(matrix: Any) -> pa.Array:
+    """As for a boolean array, the items are the column numbers, from 0."""
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    if rows.ndim != 2 or rows.dtype.kind not in "biuf" or (rows.data < 0).any():
+        raise InputError("A sparse matrix needs a row per transaction, with true, false or quantities of 0 or more.")
+    return Ragged(rows.indptr.astype(np.int64), rows.indices).keep_values(rows.data > 0).to_arrow()
 
 
 def _matrix_batches(matrix: Any, job: Job) -> Iterable[Batch]:
@@ -149,10 +190,13 @@ def _list_batches(lists: pa.Array | pa.ChunkedArray, job: Job) -> Iterator[Batch
     if job.options.wants_table:
         yield from _row_batches(lists.to_pylist(), job)
         return
+    job.options.refuse_columns("A list of baskets")
     job.notes.layouts.append("baskets: lists of items")
     for chunk in getattr(lists, "chunks", [lists]):
-        if len(chunk):
-            yield Batch(*named(*list_cells(chunk), job.options.ignore_item, job.notes))
+        # Numbers need no copy, however many they are.
+        for part in [chunk] if pa.types.is_integer(lists.type.value_type) else _blocks(chunk):
+            if len(part):
+                yield Batch(*list_cells(part)).named(job.notes)
 
 
 def _row_batches(rows: list[Any], job: Job) -> Iterable[Batch]:
@@ -162,14 +206,26 @@ def _row_batches(rows: list[Any], job: Job) -> Iterable[Batch]:
         return table_batches(pa.table(columns, names=list(map(str, fields))), "The records", job)
     if not set(map(type, rows)) <= {list, tuple, set, frozenset}:
         rows = [_basket(row, number) for number, row in enumerate(rows, 1)]
+    if not job.options.format and _are_flags(rows):
+        return _matrix_batches(np.array(rows), job)
     if job.options.wants_table:
         padded = zip_longest(*rows)
         table = pa.table({str(at): column_of(column) for at, column in enumerate(padded)})
         return table_batches(table, "The rows", job)
+    job.options.refuse_columns("A list of baskets")
     if not job.options.format and _are_records(rows[:SAMPLE_ROWS]):
-        check_baskets([list(map(str, row)) for row in rows[:SAMPLE_ROWS]], ",", no_header=True)
+        sample = [list(map(str, row)) for row in rows[:SAMPLE_ROWS]]
+        job.begin(Start(partial(_row_batches, rows[:_TRIED_ROWS]), lambda: row_texts(sample), len(rows) <= _TRIED_ROWS))
+        _check_baskets(sample, job, may_have_header=False)
     job.notes.layouts.append("baskets: lists of items")
     return [_python_baskets(rows, job)]
+
+
+def _are_flags(rows: list[Any]) -> bool:
+    """Whether these are the rows of a matrix of 0 and 1."""
+    if not rows or not all(isinstance(row, list | tuple) and 0 < len(row) == len(rows[0]) for row in rows):
+        return False
+    return all(isinstance(cell, int | float | np.number | np.bool_) and cell in (0, 1) for row in rows for cell in row)
 
 
 def _are_records(rows: list[Any]) -> bool:
@@ -200,10 +256,9 @@ def _python_baskets(rows: list[Any], job: Job) -> Batch:
     texts = [clean_item(value_text(value)) for value in codes]
     check_item_count(len(texts))
     try:
-        names = pa.array(texts, pa.string())
+        names = pa.array(texts, pa.large_string()).cast(pa.string())
     except UnicodeError as error:
         raise InputError(f"An item is not valid text: {error}. Decode it with the right encoding.") from None
     # Usually there is nothing to merge or drop, and Arrow's kernels would cost more than a small input.
-    if len(set(texts).difference(("", *job.options.ignore_item))) < len(texts):
-        names, baskets = named(names, baskets, job.options.ignore_item, job.notes)
-    return Batch(names, baskets)
+    batch = Batch(names, baskets)
+    return batch.named(job.notes) if len(set(texts) - {""}) < len(texts) else batch

@@ -11,14 +11,16 @@ import pyarrow.compute as pc
 from qpfdb.core.errors import InputError
 from qpfdb.core.ragged import Longs, Mask
 from qpfdb.ingest.readers.batches import Batch, no_baskets
-from qpfdb.ingest.readers.items import cleaned, mask_of
-from qpfdb.ingest.readers.layout import BASKETS, SAMPLE_ROWS, Layout
-from qpfdb.ingest.readers.marks import Row
+from qpfdb.ingest.readers.items import cleaned, is_empty, mask_of
+from qpfdb.ingest.readers.jobs import Job
+from qpfdb.ingest.readers.layout import BASKETS, Layout
 from qpfdb.ingest.readers.notes import first_true
 from qpfdb.ingest.readers.rows import Rows
-from qpfdb.ingest.readers.tables import Block, Job, converted
+from qpfdb.ingest.readers.samples import SAMPLE_ROWS, Row
+from qpfdb.ingest.readers.tables import Block, converted
 
 BLANK_LINES = "skipped {n} blank line{s}"
+COMMENT_LINES = "skipped {n} comment line{s}"
 
 
 def first_rows(rows: Rows) -> list[Row]:
@@ -30,7 +32,7 @@ def first_rows(rows: Rows) -> list[Row]:
     return sample
 
 
-def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job) -> Iterator[Batch]:
+def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job, separator: str = "") -> Iterator[Batch]:
     plan, notes = layout.plan, job.notes
     notes.count(layout.titles, "skipped {n} title row{s} above the data")
     notes.count(layout.header, "read {n} header row{s}")
@@ -46,6 +48,9 @@ def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job) 
             top = np.flatnonzero(~skipped)[:above]
             skipped[top] = True
             above -= len(top)
+        if (comments := _comments(rows, first) & ~skipped).any():
+            notes.count(comments.sum(), COMMENT_LINES)
+            skipped |= comments
         if layout.header and plan is not BASKETS:
             repeats = _repeated_headers(
                 rows, np.flatnonzero(mask_of(pc.equal(first, plan.names[0])) & ~skipped), plan.names
@@ -57,7 +62,8 @@ def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job) 
         misfit = _first_misfit(rows, layout)
         good = rows if misfit is None else rows.take(np.arange(misfit))
         if len(good):
-            yield from converted(Block(_columns(good, first[: len(good)], layout), origin, good.lines), plan, job)
+            columns = _columns(good, first[: len(good)], layout)
+            yield from converted(Block(columns, origin, good.lines, commas_likely=separator == ";"), plan, job)
         if misfit is not None:
             raise InputError(
                 f"{origin} {rows.lines[misfit]}: the table has {len(plan.names)} columns, but this row has "
@@ -66,10 +72,20 @@ def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job) 
 
 
 def _blank(rows: Rows, first: pa.Array) -> Mask:
-    blank = pc.binary_length(first).to_numpy() == 0
+    blank = is_empty(first)
     if blank.any():
         blank[blank] = rows.take(blank).filled().lengths == 0
     return blank
+
+
+def _comments(rows: Rows, first: pa.Array) -> Mask:
+    """Lines that start with "# ". With more cells after it, "# 10 envelope" is an item."""
+    comments = mask_of(pc.starts_with(first, "#"))
+    if comments.any():
+        cells = first.filter(comments)
+        alone = mask_of(pc.starts_with(cells, "# ")) & (rows.take(comments).filled().lengths == 1)
+        comments[comments] = alone | mask_of(pc.equal(cells, "#"))
+    return comments
 
 
 def _repeated_headers(rows: Rows, candidates: Longs, names: tuple[str, ...]) -> Longs:
@@ -90,7 +106,7 @@ def _first_misfit(rows: Rows, layout: Layout) -> int | None:
         filled = rows.take(misfits).filled()
         misfits[misfits] = filled.keep_values(filled.values >= len(plan.names)).lengths > 0
     if plan.shape != "baskets":
-        misfits |= lengths <= max(plan.used)
+        misfits |= lengths <= max(plan.needed)
     return first_true(misfits)
 
 
@@ -101,6 +117,4 @@ def _columns(rows: Rows, first: pa.Array, layout: Layout) -> dict[int, pa.Array]
     if layout.ragged:
         lists = pa.LargeListArray.from_arrays(rows.cells.offsets, rows.texts())
         columns[item] = pc.list_slice(lists, item) if item else lists
-    elif layout.within_cell:
-        columns[item] = pc.split_pattern(columns[item], layout.within_cell)
     return columns

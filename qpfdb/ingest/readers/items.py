@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,20 @@ import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError, LimitError
 from qpfdb.core.limits import MAX_ITEMS
-from qpfdb.core.ragged import Ints, Mask, Ragged
+from qpfdb.core.ragged import Ints, Longs, Mask
 from qpfdb.core.transactions import clean_item
-from qpfdb.ingest.readers.notes import Notes, shown
+from qpfdb.ingest.readers.notes import shown
 
 _STRIPPED = "".join(filter(str.isspace, map(chr, range(0x3001))))  # What str.strip removes.
 _ASCII_STRIPPED = "".join(filter(str.isascii, _STRIPPED))
-_EMPTY, _IGNORED = -1, -2
 
 
 def mask_of(flags: pa.Array) -> Mask:
     return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+
+
+def is_empty(texts: pa.Array) -> Mask:
+    return pc.binary_length(texts).to_numpy() == 0
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -59,9 +61,14 @@ def as_text(values: pa.Array) -> pa.Array:
     elif pa.types.is_timestamp(kind):
         text = (pc.local_timestamp(values) if kind.tz else values).cast(pa.string())
         values = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$| 00:00:00$", "")
+    elif pa.types.is_large_string(kind):
+        # A slice far into a large array can be cast only once it is a copy of its own.
+        values = pa.concat_arrays([values]).cast(pa.string())
     elif kind != pa.string():
         try:
             values = values.cast(pa.string())
+        except pa.ArrowCapacityError:
+            raise
         except pa.ArrowException:
             raise InputError(f"Values of type {kind} can't be read as text. Convert them first.") from None
     return values.fill_null("") if values.null_count else values
@@ -74,8 +81,9 @@ def cleaned(texts: pa.Array) -> pa.Array:
         return pc.ascii_trim(texts, _ASCII_STRIPPED)
     texts = pc.utf8_trim(texts, _STRIPPED)
     foreign = pc.invert(pc.string_is_ascii(texts))
-    composed = [clean_item(text) for text in texts.filter(foreign).to_pylist()]
-    return pc.replace_with_mask(texts, foreign, pa.array(composed, pa.string()))
+    coded = texts.filter(foreign).dictionary_encode()
+    composed = pa.array(map(clean_item, coded.dictionary.to_pylist()), pa.string())
+    return pc.replace_with_mask(texts, foreign, composed.take(coded.indices))
 
 
 def encoded(values: pa.Array) -> tuple[pa.Array, Ints]:
@@ -96,22 +104,31 @@ def encoded(values: pa.Array) -> tuple[pa.Array, Ints]:
     return texts, codes.to_numpy().astype(np.int32, copy=False)
 
 
-def named(texts: pa.Array, rows: Ragged, ignored: Sequence[str], notes: Notes) -> tuple[pa.Array, Ragged]:
-    """Distinct clean names, and `rows` as positions among them, less empty and ignored items."""
+def distinct_names(texts: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct clean texts, and the position of each text among them: -1 if it is empty."""
     texts = cleaned(texts)
-    fates = np.where(pc.binary_length(texts).to_numpy() == 0, _EMPTY, 0)
-    if ignored:
-        fates[mask_of(pc.is_in(texts, pa.array(ignored, pa.string()))) & (fates == 0)] = _IGNORED
-    kept = fates == 0
-    coded = (texts if kept.all() else texts.filter(kept)).dictionary_encode()
-    check_item_count(len(coded.dictionary))
-    if len(coded.dictionary) == len(texts):
-        return texts, rows
-    fates[kept] = coded.indices.to_numpy()
-    rows = rows.mapped(fates)
-    notes.count(np.count_nonzero(rows.values == _EMPTY), "skipped {n} empty cell{s}")
-    notes.count(np.count_nonzero(rows.values == _IGNORED), "left out {n} item{s} named by --ignore-item")
-    return coded.dictionary, rows if kept.all() else rows.keep_values(rows.values >= 0)
+    filled = ~is_empty(texts)
+    coded = (texts if filled.all() else texts.filter(filled)).dictionary_encode()
+    positions = np.full(len(texts), -1, np.int32)
+    positions[filled] = coded.indices.to_numpy()
+    return coded.dictionary, positions
+
+
+def coded_text(values: pa.Array) -> pa.DictionaryArray:
+    """Values as clean text, dictionary-encoded, and null where they are empty."""
+    texts, codes = encoded(values)
+    names, positions = distinct_names(texts)
+    codes = positions.take(codes)
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), names, safe=False)
+
+
+def first_valid(values: pa.Array, starts: Longs) -> pa.Array:
+    """The first value that is not null in each stretch from one of `starts` to the next."""
+    if not values.null_count:
+        return values.take(starts)
+    valid = np.append(np.flatnonzero(mask_of(values.is_valid())), len(values))
+    last = np.append(starts[1:], len(values)) - 1
+    return values.take(np.minimum(valid[np.searchsorted(valid, starts)], last))
 
 
 def check_item_count(count: int) -> None:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -13,27 +12,26 @@ import pyarrow as pa
 from qpfdb.core.errors import InputError
 from qpfdb.core.transactions import clean_item
 from qpfdb.ingest.readers.batches import Batch, no_baskets
-from qpfdb.ingest.readers.columns import Plan
 from qpfdb.ingest.readers.frames import column_of, table_plan
 from qpfdb.ingest.readers.grids import BLANK_LINES
+from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.layout import BASKETS
+from qpfdb.ingest.readers.lists import decode_json
 from qpfdb.ingest.readers.notes import shown
-from qpfdb.ingest.readers.tables import Block, Job, converted
-
-# Numbers stay as they were written, so that 1.10 is not 1.1.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
+from qpfdb.ingest.readers.plans import Plan
+from qpfdb.ingest.readers.tables import Block, converted
 
 
 def find_json_plan(sample: bytes, name: str, job: Job) -> Plan:
     records = []
     for line in filter(str.strip, sample.decode().split("\n")):
         try:
-            records.append(_decode(line))
+            records.append(decode_json(line))
         except (ValueError, RecursionError):  # Reported when the line is read.
             break
     if not records or not isinstance(records[0], dict):
-        if records and job.options.wants_table:
-            raise InputError(f"{name}: its lines are lists of items, with no columns. Leave out the column options.")
+        if records:
+            job.options.refuse_columns(f"{name} is lists of items, and")
         return BASKETS
     objects = [record for record in records if isinstance(record, dict)]
     fields = list(dict.fromkeys(chain.from_iterable(objects)))
@@ -45,7 +43,9 @@ def _outline(value: Any) -> Any:
     return [] if isinstance(value, list) else value
 
 
-def json_batches(texts: Iterable[bytes], plan: Plan, name: str, job: Job) -> Iterator[Batch]:
+def json_batches(
+    texts: Iterable[bytes], plan: Plan, name: str, job: Job, decode: Callable[[str], Any]
+) -> Iterator[Batch]:
     number = 0
     for text in texts:
         if not text:
@@ -57,7 +57,7 @@ def json_batches(texts: Iterable[bytes], plan: Plan, name: str, job: Job) -> Ite
                 job.notes.count(1, BLANK_LINES)
                 continue
             try:
-                records.append(_cells(_decode(line), plan))
+                records.append(_cells(decode(line), plan))
             except (ValueError, RecursionError) as error:
                 problem = f"{getattr(error, 'msg', error)}. Write one JSON object or list of items a line."
                 break
@@ -77,9 +77,9 @@ def _cells(record: Any, plan: Plan) -> list[Any]:
         fields = {clean_item(key): value for key, value in record.items()}
     else:
         raise ValueError(f"expected {'a list' if plan is BASKETS else 'an object'}")
-    if plan.shape == "onehot" and (unknown := fields.keys() - plan.names):
+    if plan.shape in ("onehot", "attributes") and (unknown := fields.keys() - plan.names):
         raise ValueError(f"the first lines don't have the item {shown(min(unknown))}")
-    if plan.shape != "onehot" and plan.names[plan.items[0]] not in fields and fields.keys() - plan.names:
+    if plan.names[plan.items[0]] not in fields and fields.keys() - plan.names:
         raise ValueError(f"expected the field {shown(plan.names[plan.items[0]])}, as on the first lines")
     cells: list[Any] = [fields.get(plan.names[at]) for at in plan.used]
     for at, cell in zip(plan.used, cells, strict=True):

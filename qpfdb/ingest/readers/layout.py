@@ -1,48 +1,50 @@
-"""What the first rows of a file say about it: separator, title rows, header and shape."""
+"""What the first rows of a text file or a sheet say about it: title rows, header and shape.
+
+A layout is taken from the options, or from evidence for it: usual or numbered headings, flags under a header, or a
+first column that counts up. Rows with no such evidence are baskets, unless a check speaks against that.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 
 from qpfdb.core.errors import InputError
-from qpfdb.ingest.readers.columns import (
-    Plan,
-    Sample,
-    are_slots,
-    find_plan,
-    folded,
-    is_position,
-    unclear,
-    usual_headings,
-)
-from qpfdb.ingest.readers.marks import (
+from qpfdb.ingest.readers import headings
+from qpfdb.ingest.readers.checks import start_with_ids, title_rows, why_not_baskets
+from qpfdb.ingest.readers.choices import AS_BASKETS, row_choices
+from qpfdb.ingest.readers.headings import folded, heads, is_position, listed, numbering, usual_headings
+from qpfdb.ingest.readers.notes import Doubt, shown
+from qpfdb.ingest.readers.options import Options
+from qpfdb.ingest.readers.plans import Plan, find_plan, is_onehot
+from qpfdb.ingest.readers.samples import (
     EVIDENCE_ROWS,
     TITLE_ROWS,
     Row,
-    check_baskets,
-    check_is_header,
-    check_no_title,
+    columns_of,
+    filled,
     first_full_row,
-    numeric,
-    starts_with_ids,
-    starts_with_times,
+    is_comment,
+    is_number,
+    never_recurs,
+    never_repeats,
+    starts_with_header,
+    vary_in_length,
 )
-from qpfdb.ingest.readers.notes import Notes, shown
-from qpfdb.ingest.readers.options import SEPARATOR_NAMES, WHITESPACE, Options
-from qpfdb.ingest.readers.times import looks_like_date
 
-SAMPLE_ROWS = 200
-
-_SIGNS = "\t;|,"  # On a tie the first wins: commas also occur in names and numbers.
-_QUOTED = re.compile(r'(?<![^\s;|,])"(?:[^"]|"")*+"')
-_LONE_HEADING = re.compile("(item|product|basket|transaction)s?")
 BASKETS = Plan("baskets", ("items",), (0,))
 TEMPORAL = Plan("baskets", ("time", "items"), (1,), time=(0,))
+LABELLED = Plan("baskets", ("id", "items"), (1,), key=(0,))
+ORANGE = Plan("orange", ("items",), (0,))
+_RAGGED = (
+    (BASKETS, "baskets: a row each"),
+    (TEMPORAL, "temporal: a time, then the items"),
+    (LABELLED, "baskets: an id, then the items"),
+    (ORANGE, "Orange's baskets: items with quantities"),
+)
 
 
 @dataclass(frozen=True)
@@ -52,129 +54,87 @@ class Layout:
     plan: Plan
     titles: int = 0
     header: bool = False
-    within_cell: str | None = None
-
-    @property
-    def ragged(self) -> bool:
-        """Whether the items start in the plan's item column and run to the end of each row."""
-        return self.plan.shape == "baskets" and not self.within_cell and len(self.plan.items) == 1
+    # Whether the items start in the plan's item column and run to the end of each row.
+    ragged: bool = True
 
     def __str__(self) -> str:
-        if self.plan is TEMPORAL:
-            return "temporal: a time, then the items"
-        if self.within_cell:
-            return f"{self.plan}, its cells split at each {SEPARATOR_NAMES[self.within_cell]}"
-        if self.ragged and self.plan is not BASKETS:
-            return f"{self.plan}, more items in the later columns"
-        return "baskets: a row each" if self.plan is BASKETS else str(self.plan)
+        plain = f"{self.plan}, more items in the later columns" if self.ragged else str(self.plan)
+        return next((text for plan, text in _RAGGED if plan is self.plan), plain)
 
 
 class TooFewRows(InputError):
     """More of the input may settle the layout."""
 
 
-def find_separator(lines: Sequence[str], expected: str | None) -> str:
-    """`expected` is what the file's suffix promises."""
-    bare = [_QUOTED.sub('""', line).strip(" ") for line in lines if line.strip() and not _is_comment(line)]
-    bare = [line.rstrip("\t") if expected is None else line for line in bare]
-
-    def fit(sign: str) -> tuple[int, int]:
-        counts = Counter(line.count(sign) for line in bare if sign in line)
-        return counts.total(), max(counts.values(), default=0)
-
-    best = "\t" if expected == "\t" and fit("\t")[0] else max(_SIGNS, key=fit)
-    spaced = [line for line in bare if " " in line and best not in line]
-    numbers = sum(bool(re.fullmatch(r"[-\d\s]+", line)) for line in spaced)
-    if best == "\t" and any(" " in line for line in bare) and all(re.fullmatch(r"[\d\s]+", line) for line in bare):
-        return WHITESPACE
-    if fit(best)[0] and (len(spaced) <= fit(best)[0] or (expected and not numbers)):
-        return best
-    if not fit(best)[0] and (not expected or (spaced and numbers == len(spaced))):
-        return WHITESPACE
-    if not fit(best)[0] and expected and not spaced:
-        return expected
-    other = SEPARATOR_NAMES[best if fit(best)[0] else expected or ","]
-    raise InputError(
-        f"It isn't plain whether {shown(spaced[0])} is one item or several. "
-        f"Add --separator space or --separator {other}."
-    )
+def find_layout(sample: Sequence[Row], spaced: bool, tabs: bool, options: Options, more: bool = False) -> Layout:
+    """`sample` is the first rows, cleaned, with an empty row for each gap. `more` says that others may yet arrive."""
+    if not sample:
+        return Layout(BASKETS)
+    places = [at for at, row in enumerate(sample) if row]
+    data = (n for n, at in enumerate(places) if not is_comment(" ".join(sample[at])) or _is_named(sample[at], options))
+    skipped = max(options.skip_rows, next(data, 0))
+    if skipped >= len(places):
+        raise TooFewRows(f"No row is left after --skip-rows {skipped}. Give a lower number.")
+    sample = sample[places[skipped] :]
+    rows = [row for at, row in enumerate(sample) if row and not (at and is_comment(" ".join(row)))]
+    layout = _layout(rows, spaced, tabs, options, more)
+    if layout.ragged and not layout.plan.row_filter and options.filter:
+        options.refuse_columns("A file of baskets")
+    unstated = not (skipped or options.no_header or options.format or layout.header)
+    if layout.plan is BASKETS and unstated and (titles := title_rows(sample)):
+        problem = f"The first line, {shown(' '.join(filled(sample[0])))}, may be a title."
+        raise Doubt(problem, [{"skip_rows": int(titles)}, {"no_header": True}])
+    return replace(layout, titles=layout.titles + skipped)
 
 
-def find_layout(sample: Sequence[Row], separator: str, options: Options, notes: Notes, more: bool = False) -> Layout:
-    """`sample` is the first rows, cleaned. `more` says that others may yet arrive."""
-    rows = [row for row in sample if row]
-    comments = next((at for at, row in enumerate(rows) if not _is_comment(" ".join(row)) or _is_named(row, options)), 0)
-    if options.format == "temporal":
-        return Layout(TEMPORAL, comments + (not options.no_header and usual_headings(rows[comments][:1]) > 0))
-    start = _header_row(rows, separator, options)
-    if start is None and options.wants_table:
-        # A short row is no title where baskets differ in length.
-        ragged = options.format == "baskets" and options.no_header and not options.item
-        start = comments if ragged else first_full_row(rows, options.no_header)
+def _layout(rows: Sequence[Row], spaced: bool, tabs: bool, options: Options, more: bool) -> Layout:
+    if options.format in ("temporal", "orange"):
+        header = options.header or (not options.no_header and usual_headings(rows[0][:1]) > 0)
+        return Layout(TEMPORAL if options.format == "temporal" else ORANGE, header=header)
+    start = _header_row(rows, spaced, options)
+    if options.wants_table:
+        start = _first_table_row(rows, options) if start is None else start
+        return _table_layout(rows, start, _has_header(rows[start:], options), spaced, options, more)
     if start is None:
-        rows = rows[comments:]
-        if options.format == "baskets":
-            return Layout(BASKETS, comments)
-        if starts_with_times(rows):
-            if separator == "\t":
-                return Layout(TEMPORAL, comments)
-            raise InputError(
-                "Each line starts with a rising number, which may be a time or an id. "
-                "Add --format temporal if it is, or --format baskets if it is an item."
-            )
-        if more and separator == "\t" and len(rows) < EVIDENCE_ROWS and all(row[0].isdecimal() for row in rows):
-            raise TooFewRows("It isn't plain whether the lines start with a time. Add --format.")
-        check_baskets(rows, separator, options.no_header)
-        if starts_with_ids(rows):
-            notes.count(1, "took first words as items; for ids, add --format baskets --no-header --transaction 1")
-        if not comments and not options.no_header:
-            check_no_title(sample)
-        return Layout(BASKETS, comments)
-
-    if not options.wants_table and sum(map(bool, rows[start])) == 1:
-        if rows[start + 1 :] and not options.format:
-            check_baskets(rows[start + 1 :], separator)
-        return Layout(BASKETS, start, header=True)
-    return _table_layout(rows, start, options, notes, more)
+        return Layout(BASKETS if options.format else _headerless_plan(rows, spaced, tabs, options, more))
+    names, body = rows[start], rows[start + 1 :]
+    if len(filled(names)) == 1:
+        is_table = not names[0]  # R writes the row names under an empty heading.
+    else:
+        baskets = options.format or (options.header and vary_in_length(body))
+        is_table = not baskets or usual_headings(names) > 0 or _is_numbered(names, body)
+    if is_table:
+        return _table_layout(rows, start, True, spaced, options, more)
+    if body and not options.format:
+        _check_baskets(body, spaced, options)
+    return Layout(BASKETS, start, header=True)
 
 
-def _table_layout(rows: Sequence[Row], start: int, options: Options, notes: Notes, more: bool) -> Layout:
-    header = not options.no_header
-    body = [row for row in rows[start + header :] if not header or row != rows[start]]
-    if more and not body:
-        raise TooFewRows("The header has no rows under it.")
-    widths = Counter(map(len, rows[start : start + 1] if header else body))
-    width = max(widths) if options.format == "baskets" else widths.most_common(1)[0][0]
-    names = rows[start] if header else [""] * width
-    samples = [[row[at] if at < len(row) else "" for row in body] for at in range(width)]
-    plan = find_plan(names, samples, options)
-    if header and plan.items[-1] == max(plan.used) and not any(names[plan.items[-1] + 1 :]):
-        # Cells under no heading after the item may be more items, so they must not be dropped unseen.
-        plan = replace(plan, names=plan.names[: plan.items[-1] + 1])
-    if header and plan.shape == "long" and all(map(is_position, options.columns)):
-        check_is_header(plan, samples)
-    note_unused_dates(plan, samples, notes)
-    if plan.shape == "baskets" and not header and len(plan.items) > 1 and plan.items[0] == len(plan.key + plan.time):
-        return Layout(replace(plan, items=plan.items[:1]), start)
-    if plan.shape != "baskets" or len(plan.items) > 1:
-        return Layout(plan, start, header)
-    cells = samples[plan.items[0]]
-    if any(cell.startswith(("[", "{")) for cell in cells):
-        raise InputError(f"Column {plan.heading(plan.items)} holds lists as text. Save it as Parquet or JSON Lines.")
-    signs = [sign for sign in _SIGNS if any(sign in cell for cell in cells)]
-    if not signs and not options.format and not all(re.fullmatch(r"[\d ]*", cell) for cell in cells):
-        raise unclear(names, f"It isn't plain whether a cell of {plan.heading(plan.items)} is one item or several")
-    return Layout(plan, start, header, signs[0] if signs else WHITESPACE)
-
-
-def note_unused_dates(plan: Plan, samples: Sequence[Sample], notes: Notes) -> None:
-    for at, sample in enumerate(samples):
-        if not plan.time and at not in plan.items and sample and looks_like_date(sample[0]):
-            notes.count(1, f"{plan.heading([at])} holds dates; add --time to use them")
-
-
-def _is_comment(line: str) -> bool:
-    return line.startswith("# ") or line.strip() == "#"
+def _header_row(rows: Sequence[Row], spaced: bool, options: Options) -> int | None:
+    """The row that is a header by the options, by its words, or by the flags under it."""
+    if options.no_header:
+        return None
+    first = rows[:TITLE_ROWS]
+    for at, row in enumerate(first):
+        if _is_named(row, options):
+            return at
+    full = first_full_row(rows)
+    for at, row in enumerate(first):
+        cells = filled(row)
+        usual = usual_headings(cells)
+        if usual > 1 and (at <= full or usual == len(cells)):
+            return at
+        if at <= full and not spaced and _is_numbered(row, rows[at + 1 :]):
+            return at
+        if at == 0 and len(cells) == 1 and heads(headings.LONE, cells[0]) and not options.wants_table:
+            return at if not any(usual_headings(later) > 1 for later in first[1:]) else full
+    names, body = rows[full], rows[full + 1 :]
+    if options.format is None and not (spaced and any(map(is_number, names))) and not options.wants_table:
+        even = len(names) > 1 and body and all(len(row) == len(names) for row in body)
+        named = never_repeats(names) and not {"0", "1"} & set(names)
+        if even and named and is_onehot(names, columns_of(body, len(names))):
+            return full
+    return 0 if options.header and not options.wants_table else None
 
 
 def _is_named(row: Row, options: Options) -> bool:
@@ -182,34 +142,125 @@ def _is_named(row: Row, options: Options) -> bool:
     return bool(wanted) and wanted <= set(map(folded, row))
 
 
-def _header_row(rows: Sequence[Row], separator: str, options: Options) -> int | None:
-    if options.no_header:
-        return None
-    first = rows[:TITLE_ROWS]
-    for at, row in enumerate(first):
-        if _is_named(row, options):
-            return at
-    if options.wants_table:
-        return None
-    full = first_full_row(rows)
-    for at, row in enumerate(first):
-        cells = [cell for cell in row if cell]
-        usual = usual_headings(cells)
-        if usual > 1 and (at <= full or usual == len(cells)):
-            return at
-        # Items, too, may be called item1 and item2, but then they come again.
-        slots = at <= full and separator != WHITESPACE and (are_slots(cells) or are_slots(cells[1:]))
-        if slots and set(cells).isdisjoint(chain.from_iterable(rows[at + 1 :])):
-            return at
-        if at == 0 and len(cells) == 1 and _LONE_HEADING.fullmatch(folded(cells[0])):
-            return at if not any(usual_headings(later) > 1 for later in first[1:]) else full
-    if options.format is None and (separator != WHITESPACE or not numeric(rows[full], any)):
-        header, body = rows[full], rows[full + 1 :]
-        rectangular = all(len(row) == len(header) for row in body)
-        if len(header) > 1 and body and rectangular and len(set(header)) == len(header):
-            with suppress(InputError):
-                # Only the shape matters here: a column of totals gets its own message later.
-                plan = find_plan(header, list(zip(*body, strict=True)), replace(options, ignore_item=tuple(header)))
-                if plan.shape == "onehot" and not any(header[at] in ("0", "1") for at in plan.items):
-                    return full
-    return None
+def _is_numbered(row: Row, later: Sequence[Row]) -> bool:
+    """Items, too, may be called item1 and item2, but then they come again."""
+    names = filled(row) if numbering(filled(row)) is not None else filled(row)[1:]
+    if (word := numbering(names)) is None:
+        return False
+    if word:
+        return never_recurs(names, later)
+    # Bare numbers head the columns only of a table, and not one that is all whole numbers itself.
+    cells = {cell for other in later for cell in other[len(row) - len(names) :]}
+    return all(len(other) == len(row) for other in later) and (
+        not any(map(str.isdecimal, cells)) or (names[0] == "0" and len(names) > 2 and cells <= {"0", "1"})
+    )
+
+
+def _first_table_row(rows: Sequence[Row], options: Options) -> int:
+    if options.format == "baskets" and not options.item:
+        return 0  # A short row is no title where baskets differ in length.
+    may_have_gaps = options.format == "attributes" and (len(filled(rows[0])) > 1 or len(rows[0]) < 3)
+    return first_full_row(rows, options.no_header or may_have_gaps)
+
+
+def _has_header(table: Sequence[Row], options: Options) -> bool:
+    """For a table that the options ask for."""
+    if options.header or options.no_header:
+        return options.header
+    if options.format == "attributes" and not _is_named(table[0], options):
+        return starts_with_header(table)
+    return True
+
+
+def _headerless_plan(rows: Sequence[Row], spaced: bool, tabs: bool, options: Options, more: bool) -> Plan:
+    if _start_with_times(rows):
+        if tabs:
+            return TEMPORAL
+        problem = "Each line starts with a rising number, which may be an id, a time or an item."
+        raise Doubt(problem, row_choices(rows, options, header=False))
+    if more and tabs and len(rows) < EVIDENCE_ROWS and all(row[0].isdecimal() for row in rows):
+        raise TooFewRows("It isn't plain whether the lines start with a time. Add --format.")
+    if _start_with_serial_ids(rows):
+        _check_baskets([row[1:] or [""] for row in rows], spaced, replace(options, no_header=True), rows)
+        return LABELLED
+    cells = set(chain.from_iterable(rows))
+    if counted := [cell for cell in cells if (found := re.fullmatch(r"(.+)=[\d.]+", cell)) and found[1] in cells]:
+        problem = f"{shown(min(counted))} may be an item with its quantity, as in Orange's basket format."
+        raise Doubt(problem, [{"format": "orange"}, AS_BASKETS])
+    _check_baskets(rows, spaced, options)
+    return BASKETS
+
+
+def _check_baskets(rows: Sequence[Row], spaced: bool, options: Options, whole: Sequence[Row] = ()) -> None:
+    if problem := why_not_baskets(rows, spaced, may_have_header=not (options.no_header or options.header)):
+        rows = whole or rows
+        table = rows[first_full_row(rows) :]
+        raise Doubt(f"{problem}.", row_choices(table if why_not_baskets(table, spaced, True) else rows, options))
+
+
+def _start_with_times(rows: Sequence[Row]) -> bool:
+    """Whether the first column is whole numbers that rise, but for a few rows, and is unlike items or keys."""
+    if len(rows) < 2 or not all(row[0].isdecimal() and len(row[0]) < 30 for row in rows):
+        return False
+    times = [int(row[0]) for row in rows]
+    items = [filled(row[1:]) for row in rows]
+    words = not any(map(is_number, chain.from_iterable(items)))
+    unlike_keys = len(set(map(len, items))) > 1 or never_repeats(times)
+    falls = sum(later < earlier for earlier, later in pairwise(times))
+    rising = not falls or (falls <= min(len(rows) // 3, 2 + len(rows) // 20) and (words or never_repeats(times)))
+    return any(items) and (words or len(set(times)) >= EVIDENCE_ROWS) and unlike_keys and rising
+
+
+def _start_with_serial_ids(rows: Sequence[Row]) -> bool:
+    """Whether the first column counts up after one prefix that no item has, as T1, T2, T3 do."""
+    prefix = rows[0][0].rstrip("0123456789")
+    serial = re.compile(re.escape(prefix) + r"(\d{1,30})")
+    numbers = [int(found[1]) for row in rows if (found := serial.fullmatch(row[0]))]
+    if not prefix or len(numbers) < len(rows) or numbers != sorted(numbers):
+        return False
+    return start_with_ids(rows, 4) and not any(serial.fullmatch(cell) for row in rows for cell in row[1:])
+
+
+def _lists_run_on(names: Row, body: Sequence[Row], options: Options) -> bool:
+    """Whether the last heading is for lists of items, which go on past it in rows that are each a transaction."""
+    is_lists = heads(headings.BASKET, names[-1]) or (len(names) == 1 and bool(options.item))
+    longer = any(filled(row[len(names) :]) for row in body)
+    return is_lists and longer and (len(names) == 1 or never_repeats([tuple(row[: len(names) - 1]) for row in body]))
+
+
+def _table_layout(rows: Sequence[Row], start: int, header: bool, spaced: bool, options: Options, more: bool) -> Layout:
+    body = [row for row in rows[start + header :] if not header or row != rows[start]]
+    if more and not body:
+        raise TooFewRows("The header has no rows under it.")
+    widths = Counter(map(len, rows[start : start + 1] if header else body))
+    width = max(widths) if options.format == "baskets" else widths.most_common(1)[0][0]
+    names = rows[start] if header else [""] * width
+    samples = columns_of(body, width)
+    if header and not options.format and _lists_run_on(names, body, options):
+        options = replace(options, format="baskets")
+    try:
+        plan = find_plan(names, samples, options)
+    except Doubt as doubt:
+        if options.header and not usual_headings(names):
+            doubt.choices = [*doubt.choices, {"format": "baskets"}]
+        raise
+    if header and plan.items[-1] == max(plan.used) and not any(names[plan.items[-1] + 1 :]):
+        # Cells under no heading after the item may be more items, so they must not be dropped unseen.
+        plan = replace(plan, names=plan.names[: plan.items[-1] + 1])
+    if header and not options.header and options.columns and all(map(is_position, options.columns)):
+        used = [[row[at] if at < len(row) else "" for at in plan.needed] for row in [names, *body]]
+        if plan.shape != "onehot" and not usual_headings(used[0]) and not starts_with_header(used):
+            problem = f"The first row looks like data, not a header: {listed(names)}."
+            raise Doubt(problem, [{"no_header": True}, {"header": True}])
+    if plan.shape != "baskets" or plan.items != tuple(range(plan.items[0], max(plan.used) + 1)):
+        return Layout(plan, start, header, ragged=False)
+    if len(plan.items) > 1 and header:
+        if body and not options.format and numbering([names[at] for at in plan.items]) not in ("item", "product"):
+            # Such headings are also put over tables that had none.
+            baskets = [row[plan.items[0] :] or [""] for row in body]
+            if reason := why_not_baskets(baskets, spaced, may_have_header=False):
+                raise Doubt(f"{reason}.", row_choices(rows[start:], options, header=True))
+        return Layout(plan, start, header, ragged=False)
+    if plan.within_cell and (not body or plan.grouped or max(map(len, body)) <= width):
+        return Layout(plan, start, header, ragged=False)
+    return Layout(replace(plan, items=plan.items[:1], within_cell=None), start, header)

@@ -8,23 +8,25 @@ import io
 import os
 import select
 import time
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
+from zipfile import ZipFile
 
 import numpy as np
 
 from qpfdb.core.errors import InputError, LimitError
 from qpfdb.core.limits import MAX_LINE_BYTES
 from qpfdb.core.progress import progress
-from qpfdb.ingest.readers.files import open_file
+from qpfdb.ingest.readers.files import open_file, unpacking
+from qpfdb.ingest.readers.notes import Doubt
 
 CHUNK_BYTES = 2**21
 IDLE_SECONDS = 0.2
 _TAIL_BYTES = 4096
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # In the iterators here, an empty chunk means that nothing has arrived for a while.
 
 
@@ -38,10 +40,8 @@ def file_chunks(path: Path, follow: bool) -> Iterator[bytes]:
         opened = os.fstat(file.fileno())
         tail = b""
         while True:
-            try:
+            with unpacking(path):
                 data = source.read(CHUNK_BYTES)
-            except (OSError, EOFError, zlib.error) as error:
-                raise InputError(f"{path} can't be read: {error}. Check that it is whole and rightly named.") from None
             if data:
                 if follow:
                     _check_same_file(path, opened, file.tell() - len(data), tail)
@@ -53,6 +53,13 @@ def file_chunks(path: Path, follow: bool) -> Iterator[bytes]:
                 _check_same_file(path, opened, file.tell(), tail)
             else:
                 return
+            yield data
+
+
+def member_chunks(archive: ZipFile, member: str, name: str) -> Iterator[bytes]:
+    with unpacking(name), archive.open(member) as file:
+        source = gzip.GzipFile(fileobj=file) if member.lower().endswith(".gz") else file
+        while data := source.read(CHUNK_BYTES):
             yield data
 
 
@@ -88,13 +95,16 @@ def _is_ready(stream: BinaryIO, seconds: float, unknown: bool) -> bool:
         return unknown
 
 
-def whole_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[bytes]:
-    """The input as UTF-8, cut after line ends, which become \\n. Good lines come before any error."""
+def whole_lines(chunks: Iterable[bytes], name: str, encoding: str, ended: bool = True) -> Iterator[bytes]:
+    """The input as UTF-8, cut after line ends, which become \\n. Good lines come before any error.
+
+    Unless the input has `ended` with these chunks, an unfinished last line is left out.
+    """
     codec = codecs.getincrementaldecoder(encoding)
     # Escaping keeps the text before a bad byte; encoding it again then shows where that byte is.
     decoder = io.IncrementalNewlineDecoder(codec("surrogateescape"), translate=True)
     rest, line = b"", 1
-    for chunk in chain(chunks, [None]):
+    for chunk in chain(chunks, [None] * ended):
         text = ""
         try:
             # Files that were joined have a byte-order mark at each joint.
@@ -112,10 +122,10 @@ def whole_lines(chunks: Iterable[bytes], name: str, encoding: str) -> Iterator[b
             yield data
         line += count_lines(data)
         if fault:
-            raise InputError(
-                f"{name}, line {line}: this is not {encoding.upper()} text. If it is text, name its "
-                "encoding, such as --encoding cp1252 or --encoding utf-16. "
-                "Parquet, xlsx and gz files need their suffix."
+            raise Doubt(
+                f"{name}, line {line}: this is not {encoding.upper()} text. If it is text, name its --encoding. "
+                "Parquet, xlsx, zip and gz files need their suffix.",
+                [{"encoding": "utf-16" if chunk and chunk.startswith(_UTF_16_MARKS) else "cp1252"}],
             )
 
 

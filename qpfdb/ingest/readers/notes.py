@@ -1,8 +1,10 @@
-"""What a reader has to say: the rows it skipped or merged, and the row it can't read."""
+"""What a reader has to say: the rows it skipped or merged, the row it can't read, and what it can't decide."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,15 +29,46 @@ class Notes:
             for template, number in self._counts.items()
         )
 
+    def left_out(self) -> list[str]:
+        """The lines on data that was read, but is in no transaction."""
+        return [line for line in self.lines() if line.startswith("left out")]
+
+
+Choice = dict[str, Any]
+"""Options to add to the user's own."""
+
+
+class Doubt(InputError):
+    """The input can be read in several ways. Each of `choices` may be one, the likeliest first."""
+
+    def __init__(self, message: str, choices: Sequence[Choice] = (), later_rows_may_settle: bool = False) -> None:
+        super().__init__(message)
+        self.choices, self.later_rows_may_settle = choices, later_rows_may_settle
+
 
 class BadRow(Exception):
     """A fault in one row of a block. Whoever made the block knows its file and line."""
 
-    def __init__(self, row: int, problem: str, kind: type[InputError] = InputError) -> None:
-        self.row, self.problem, self.kind = row, problem, kind
+    def __init__(self, row: int, problem: str | InputError) -> None:
+        self.row, self.error = row, InputError(problem) if isinstance(problem, str) else problem
 
     def at(self, place: str) -> InputError:
-        return self.kind(f"{place}: {self.problem}")
+        return _prefixed(self.error, place)
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Start the message of any InputError with this place."""
+    try:
+        yield
+    except InputError as error:
+        raise _prefixed(error, place) from None
+
+
+def _prefixed(error: InputError, place: str) -> InputError:
+    error.message = f"{place}: {error.message}"
+    error.args = (error.message,)
+    return error
 
 
 def first_true(mask: NDArray[np.bool_]) -> int | None:

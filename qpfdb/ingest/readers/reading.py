@@ -3,90 +3,125 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
-from qpfdb.core.ragged import Ragged
+from qpfdb.core.ragged import Ints, Ragged
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.readers.batches import Batch, joined, with_settled_dates
-from qpfdb.ingest.readers.columns import TOTAL
-from qpfdb.ingest.readers.files import paths_of
+from qpfdb.ingest.readers.files import data_files, paths_of
 from qpfdb.ingest.readers.frames import NOT_BASKETS, object_batches
 from qpfdb.ingest.readers.items import mask_of
+from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.notes import Notes, shown
-from qpfdb.ingest.readers.options import checked
+from qpfdb.ingest.readers.refusals import explaining
+from qpfdb.ingest.readers.sales import check_no_footer, check_one_day_each, sold
 from qpfdb.ingest.readers.sources import file_batches
-from qpfdb.ingest.readers.tables import Job
+
+# While several files are joined, each basket's file is an attribute. No column can have this name.
+_FILE = ""
+
+
+class NoTransactionsError(InputError):
+    """The files hold no transactions, or only returns and rows that the filter leaves out."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The transactions, one line on how the input was read, and what was skipped or merged."""
+    """The transactions, one line on how the input was read, and what was skipped or merged.
+
+    `paths` has the files that were read, with each folder's files in its place. If there are several, `files` has
+    for each transaction the position in `paths` of the file with its first row.
+    """
 
     transactions: Transactions
     layout: str
     notes: tuple[str, ...]
+    paths: tuple[Path, ...] = ()
+    files: Ints | None = None
 
 
-def read(data: object, options: InputOptions) -> Reading:
-    """Read a path, a list of paths, lists of items, an array or a data frame."""
-    job = Job(checked(options))
+def read(data: object, options: Mapping[str, Any]) -> Reading:
+    """Read a file or a folder, a list of them, lists of items, an array or a data frame."""
+    job = Job(options)
     paths = paths_of(data)
     if isinstance(data, list | tuple):
         for part, path in zip(data, paths, strict=False):
             if isinstance(part, str) and not os.path.exists(path):  # noqa: PTH110 (never raises)
                 raise InputError(f"{shown(part)}: no such file. A list of strings is read as paths. {NOT_BASKETS}")
-    batches = _batches_of_files(paths, job) if paths else object_batches(data, job)
+    paths = [file for path in paths for file in data_files(path)]
+    with explaining(job, assembled):
+        whole = _whole(_batches_of_files(paths, job) if paths else _checking_end(object_batches(data, job), job), job)
+        attributes = dict(whole.attributes)
+        files = attributes.pop(_FILE).to_numpy() if _FILE in attributes else None
+        transactions = replace(whole, attributes=attributes).transactions(job.clock.kind)
+    if paths and not len(transactions):
+        subject = f"{paths[0]} holds" if len(paths) == 1 else f"{paths[0]} and the other files hold"
+        causes = "".join(f" Reading {line}." for line in job.notes.left_out())
+        raise NoTransactionsError(f"{subject} no transactions.{causes or ' Check that it is the right file.'}")
+    if paths and whole.long and not len(whole.names):
+        raise InputError(f"{paths[0]}: the item column is empty. Name the right one with --item.")
+    layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
+    return Reading(transactions, layout, job.notes.lines(), tuple(paths), files)
+
+
+def assembled(batches: Iterable[Batch], job: Job) -> Transactions:
+    return _whole(batches, job).transactions(job.clock.kind)
+
+
+def _whole(batches: Iterable[Batch], job: Job) -> Batch:
     whole = joined(list(with_settled_dates(batches, job.clock)))
     if whole.long:
-        whole = _grouped(whole, job.notes)
-        if not len(whole.baskets.values) and not job.options.ignore_item and paths:
-            raise InputError(f"{paths[0]}: the item column is empty. Name the right one with --item.")
-    if whole.times is not None:
-        whole = _in_time_order(whole, job.notes)
-    layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
-    return Reading(whole.transactions(job.clock.kind), layout, job.notes.lines())
+        whole = _grouped(whole, job)
+    return _in_time_order(sold(whole, job), job.notes)
 
 
 def _batches_of_files(paths: list[Path], job: Job) -> Iterator[Batch]:
-    for path in paths:
-        count = 0
-        for batch in filter(len, file_batches(path, job)):
-            count += len(batch)
+    for number, path in enumerate(paths):
+        is_empty, job.has_unread_files = True, number + 1 < len(paths)
+        for batch in _checking_end(filter(len, file_batches(path, job)), job):
+            is_empty = False
+            if len(paths) > 1:
+                files = pa.array(np.full(len(batch), number, np.int32))
+                batch = replace(batch, attributes={**batch.attributes, _FILE: files})
             yield batch
-        if not count:
-            raise InputError(f"{path} holds no transactions. Check that it is the right file.")
+        job.notes.count(is_empty, "found no transactions in {n} file{s}")
 
 
-def _grouped(runs: Batch, notes: Notes) -> Batch:
+def _checking_end(batches: Iterable[Batch], job: Job) -> Iterator[Batch]:
+    last = None
+    for last in batches:
+        yield last
+    if last:
+        check_no_footer(last, job)
+
+
+def _grouped(runs: Batch, job: Job) -> Batch:
     """One basket for each key, in order of first appearance."""
-    runs = runs.merged_runs()
+    runs, notes = runs.merged_runs(), job.notes
     assert runs.keys is not None
-    if len(runs) > 1 and re.match(TOTAL, last := runs.keys[-1].as_py()):
-        raise InputError(
-            f"{runs.place(len(runs) - 1)}: the last key, {shown(last)}, looks like a footer, but its row has an item. "
-            "Remove the row, or rename the key if it is a transaction."
-        )
+    scattered = np.zeros(len(runs), np.bool_)
     if not _ascend(runs.keys) and len((coded := runs.keys.dictionary_encode()).dictionary) < len(runs):
         by_key = Ragged(np.arange(len(runs) + 1), coded.indices.to_numpy()).inverted(len(coded.dictionary))
-        notes.count((by_key.lengths > 1).sum(), "gathered {n} transaction{s} from rows that were not adjacent")
+        scattered = by_key.lengths > 1
+        notes.count(scattered.sum(), "gathered {n} transaction{s} from rows that were not adjacent")
         keyless = replace(runs, keys=None, lines=None).take(by_key.values.astype(np.int64))
         runs = replace(keyless.merged(by_key.offsets[:-1]), keys=coded.dictionary)
-        if runs.mixed is not None:
-            notes.count(
-                (runs.mixed & (by_key.lengths > 1)).sum(),
-                "{n} key{s} came back at another time; if keys are reused, add the date or the till to --transaction",
-            )
-    if runs.mixed is not None:
-        notes.count(runs.mixed.sum(), "gave {n} transaction{s} whose rows differ in time the earliest of them")
+    if runs.times:
+        check_one_day_each(runs, job)
+        mixed = runs.times.earliest[0] != runs.times.latest[0]
+        notes.count(
+            (mixed & scattered).sum(),
+            "{n} key{s} came back at another time; if keys are reused, add the date or the till to --transaction",
+        )
+        notes.count(mixed.sum(), "gave {n} transaction{s} whose rows differ in time the earliest of them")
     return runs
 
 
@@ -97,8 +132,9 @@ def _ascend(keys: pa.Array) -> bool:
 
 
 def _in_time_order(batch: Batch, notes: Notes) -> Batch:
-    assert batch.times is not None
-    times = batch.times[0]
+    if not batch.times:
+        return batch
+    times = batch.times.earliest[0]
     late = np.count_nonzero(times < np.maximum.accumulate(times))
     notes.count(late, "ordered by time, as {n} transaction{s} came after a later one")
     return batch.take(np.argsort(times, kind="stable")) if late else batch

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from qpfdb.core.errors import InputError
 from qpfdb.core.ragged import Longs, Mask, Ragged
+from qpfdb.ingest.options import WHITESPACE
 from qpfdb.ingest.readers.items import cleaned
 from qpfdb.ingest.readers.lines import check_line_length, count_lines
-from qpfdb.ingest.readers.options import WHITESPACE
+from qpfdb.ingest.readers.notes import first_true
 
 _NEWLINE, _QUOTE = b'\n"'
 
@@ -81,6 +82,18 @@ def split_lines(texts: Iterable[bytes], separator: str, name: str, line: int = 1
             f"{name}, line {line}: a quote opens a cell but doesn't close it. "
             'Close it at the end of the cell, and write a quote inside as "".'
         )
+
+
+def unwrapped(rows: Rows, separator: str, name: str) -> Rows:
+    """For rows whose one cell is a whole line: that line's cells."""
+    if (row := first_true(rows.filled().lengths > 1)) is not None:
+        raise InputError(f"{name} {rows.lines[row]}: the earlier rows are each one cell, but this one is several.")
+    text = "".join(line.replace("\n", " ") + "\n" for line in rows.column(0).to_pylist())
+    inner = split(text.encode(), separator, 1)[0]
+    if len(inner) < len(rows):
+        row = int(np.argmax(np.diff(inner.lines, prepend=0, append=-1) != 1))
+        raise InputError(f"{name} {rows.lines[max(row - 1, 0)]}: a quote opens a cell but doesn't close it. Close it.")
+    return Rows(inner.pool, inner.cells, rows.lines)
 
 
 def _line_start(text: bytes, line: int) -> int:

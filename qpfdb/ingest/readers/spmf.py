@@ -1,4 +1,4 @@
-"""SPMF text -> batches: lines of item numbers, after lines such as @ITEM=7=milk that name them."""
+"""SPMF text -> batches: lines of item numbers, perhaps with utilities, after lines such as @ITEM=7=milk."""
 
 from __future__ import annotations
 
@@ -7,51 +7,102 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Ragged
+from qpfdb.core.ragged import Longs
+from qpfdb.ingest.readers.amounts import Numbers, values_of
 from qpfdb.ingest.readers.batches import Batch, no_baskets
-from qpfdb.ingest.readers.grids import BLANK_LINES
-from qpfdb.ingest.readers.items import encoded, named
-from qpfdb.ingest.readers.notes import first_true, shown
-from qpfdb.ingest.readers.options import WHITESPACE
-from qpfdb.ingest.readers.rows import split
-from qpfdb.ingest.readers.tables import Job
+from qpfdb.ingest.readers.grids import BLANK_LINES, COMMENT_LINES
+from qpfdb.ingest.readers.items import is_empty, mask_of
+from qpfdb.ingest.readers.jobs import Job
+from qpfdb.ingest.readers.notes import BadRow, first_true, shown
+from qpfdb.ingest.readers.tables import list_cells
 
 _REMARK = re.compile(rb"(?m)^([@#%].*\n)")
+_ITEMS = r"\d+([ \t]+\d+)*"
+_UTILITY = r"-?\d+(\.\d+)?"
+_UTILITIES = rf"{_ITEMS}[ \t]*:[ \t]*{_UTILITY}[ \t]*:[ \t]*{_UTILITY}([ \t]+{_UTILITY})*"
+_SEQUENCE = r"\s-1\s+-2\b"
+
+
+def is_spmf(sample: str, suffix: str) -> bool:
+    """Whether the first lines have what only SPMF writes."""
+    if re.search(rf"(?m)^@(ITEM=|CONVERTED_FROM)|^[<\d].*{_SEQUENCE}", sample):
+        return True
+    lines = [line.strip() for line in sample.split("\n") if line.strip() and line[0] not in "@#%"]
+    if lines and re.fullmatch(_UTILITIES, lines[0]):
+        items, total, utilities = lines[0].split(":")
+        return len(items.split()) > 1 or total == utilities  # 12:30:45 is a time.
+    remarks = suffix == ".spmf" or re.search("(?m)^[@%]", sample)
+    return bool(remarks) and all(re.fullmatch(r"[\d ]+", line) for line in lines)
 
 
 def spmf_batches(texts: Iterable[bytes], name: str, job: Job) -> Iterator[Batch]:
+    job.options.refuse_columns("SPMF text")
     names: dict[str, str] = {}
-    line = 1
+    line, utilities = 1, None
     for text in texts:
         if not text:
             yield no_baskets()
         for part in filter(None, _REMARK.split(text)):
             if not _REMARK.match(part):
-                yield from _baskets(part, names, f"{name}, line", line, job)
+                rows = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([part[:-1].decode()]), "\n").values)
+                filled = np.flatnonzero(~is_empty(rows))
+                job.notes.count(len(rows) - len(filled), BLANK_LINES)
+                if len(filled):
+                    utilities = b":" in part.lstrip().partition(b"\n")[0] if utilities is None else utilities
+                    yield from _batches(rows.take(filled), names, utilities, f"{name}, line", line + filled, job)
             elif naming := re.match(r"@ITEM=\s*(\d+)\s*=(.*\S)", part.decode()):
                 names[naming[1]] = naming[2]
                 job.notes.count(1, "read {n} @ITEM name{s}")
             else:
-                job.notes.count(1, "skipped {n} comment line{s}")
+                job.notes.count(1, COMMENT_LINES)
             line += part.count(b"\n")
 
 
-def _baskets(text: bytes, names: dict[str, str], origin: str, line: int, job: Job) -> Iterator[Batch]:
-    rows = split(text.replace(b'"', b"'"), WHITESPACE, line)[0]
-    filled = rows.filled().lengths > 0
-    job.notes.count(np.count_nonzero(~filled), BLANK_LINES)
-    rows = rows.take(filled)
-    numbers, codes = encoded(rows.texts())
-    cells = Ragged(rows.cells.offsets, codes)
-    bad = first_true(np.array([not number.isdecimal() for number in numbers.to_pylist()], np.bool_)[codes])
-    good = len(rows) if bad is None else int(cells.row_numbers()[bad])
-    if good:
-        texts = pa.array([names.get(number, number) for number in numbers.to_pylist()], pa.string())
-        yield Batch(*named(texts, cells.slice(0, good), job.options.ignore_item, job.notes), origin, rows.lines[:good])
-    if bad is not None:
-        raise InputError(
-            f"{origin} {rows.lines[good]}: {shown(numbers[codes[bad]].as_py())} is not an item number. "
-            "Of SPMF's formats only transactions are read, not sequences or utilities."
+def _batches(
+    rows: pa.Array, names: dict[str, str], utilities: bool, origin: str, lines: Longs, job: Job
+) -> Iterator[Batch]:
+    """If a line is bad: the baskets before it, then the error."""
+    try:
+        batch = _batch(rows, names, utilities, origin, lines)
+    except BadRow as bad:
+        if bad.row:
+            yield from _batches(rows[: bad.row], names, utilities, origin, lines[: bad.row], job)
+        raise bad.at(f"{origin} {lines[bad.row]}") from None
+    yield batch.named(job.notes)
+
+
+def _batch(rows: pa.Array, names: dict[str, str], utilities: bool, origin: str, lines: Longs) -> Batch:
+    fits = mask_of(pc.match_substring_regex(rows, f"^{_UTILITIES if utilities else _ITEMS}$"))
+    if (row := first_true(~fits)) is not None:
+        raise BadRow(row, _problem(rows[row].as_py(), utilities))
+    parts = pc.split_pattern(rows, ":")
+    numbers, baskets = list_cells(_words(pc.list_element(parts, 0)))
+    details = {}
+    if utilities:
+        values = _words(pc.list_element(parts, 2))
+        if (row := first_true(pc.list_value_length(values).to_numpy() != baskets.lengths)) is not None:
+            raise BadRow(row, "the line has not as many utilities as items. Give one for each item.")
+        try:
+            details["value"] = pa.array(values_of(Numbers.of(values.flatten(), "point", commas_likely=False), None))
+        except BadRow as bad:
+            bad.row = int(baskets.row_numbers()[bad.row])
+            raise
+    texts = pa.array([names.get(number, number) for number in numbers.to_pylist()], pa.string())
+    return Batch(texts, baskets, origin, lines, details=details)
+
+
+def _words(texts: pa.Array) -> pa.Array:
+    return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
+
+
+def _problem(line: str, utilities: bool) -> InputError:
+    if re.search(_SEQUENCE, line):
+        return InputError(
+            "these are sequences, in which -1 ends an itemset and -2 a sequence. qpfdb mines transactions, not "
+            "sequences: write each itemset on a line of its own."
         )
+    expected = "item numbers, their total and their utilities, as in 1 2:7:4 3" if utilities else "item numbers"
+    return InputError(f"expected {expected}, not {shown(line)}. Correct it, or give another --format.")

@@ -6,23 +6,29 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 from qpfdb.core.errors import InputError
 from qpfdb.core.limits import MAX_LINE_BYTES
+from qpfdb.ingest.options import SEPARATOR_NAMES, WHITESPACE
+from qpfdb.ingest.readers.arff import arff_batches
 from qpfdb.ingest.readers.batches import Batch, no_baskets
 from qpfdb.ingest.readers.files import DELIMITED, JSON_LINES, suffix_of
 from qpfdb.ingest.readers.grids import first_rows, grid_batches
+from qpfdb.ingest.readers.jobs import Job, Start
 from qpfdb.ingest.readers.json_lines import find_json_plan, json_batches
-from qpfdb.ingest.readers.layout import BASKETS, SAMPLE_ROWS, Layout, TooFewRows, find_layout, find_separator
-from qpfdb.ingest.readers.lines import IDLE_SECONDS, count_lines, whole_lines
-from qpfdb.ingest.readers.options import SEPARATOR_NAMES, WHITESPACE
-from qpfdb.ingest.readers.rows import split, split_lines
-from qpfdb.ingest.readers.spmf import spmf_batches
-from qpfdb.ingest.readers.tables import Job
+from qpfdb.ingest.readers.layout import BASKETS, Layout, TooFewRows, find_layout
+from qpfdb.ingest.readers.lines import IDLE_SECONDS, whole_lines
+from qpfdb.ingest.readers.lists import decode_json, list_items
+from qpfdb.ingest.readers.notes import located
+from qpfdb.ingest.readers.rows import split, split_lines, unwrapped
+from qpfdb.ingest.readers.samples import SAMPLE_ROWS, is_list_literal
+from qpfdb.ingest.readers.separators import find_separator, inner_separator, without_other_separators
+from qpfdb.ingest.readers.spmf import is_spmf, spmf_batches
 
 _SAMPLE_BYTES = 2**20
 _SAMPLE = re.compile(rb"(?:\s*+[^\n]++\n){1,%d}" % SAMPLE_ROWS)
+_SHOWN_BYTES = 2**16
 _ENOUGH_TO_REFUSE = 5
 _PLAIN = Layout(BASKETS)
 
@@ -33,11 +39,14 @@ class Dialect:
     layout: Layout = _PLAIN
     separator: str = WHITESPACE
     first_line: int = 1
+    # Where each whole line is quoted, the separator within it.
+    inner: str | None = None
 
     def __str__(self) -> str:
         if self.syntax != "delimited":
             return self.syntax if self.layout.plan is BASKETS else f"{self.layout.plan} ({self.syntax})"
-        return f"{self.layout} (separator: {SEPARATOR_NAMES.get(self.separator, self.separator)})"
+        separator = self.inner or self.separator
+        return f"{self.layout} (separator: {SEPARATOR_NAMES.get(separator, separator)})"
 
 
 @dataclass
@@ -59,7 +68,34 @@ class _Head:
 
 def text_batches(chunks: Iterable[bytes], name: str, job: Job, live: bool) -> Iterator[Batch]:
     """`live` input is settled on the lines that are there after a moment, and checked once there are more."""
-    texts = whole_lines(chunks, name, job.options.encoding)
+    kept: list[bytes] = []
+
+    def again(trial: Job) -> Iterator[Batch]:
+        return _line_batches(whole_lines(kept, name, trial.options.encoding, start.is_whole), name, trial, False)
+
+    def first_lines() -> list[str]:
+        text = b"".join(kept)[:_SHOWN_BYTES].decode(job.options.encoding, "replace").replace("\ufeff", "")
+        return [] if "\0" in text else [line.expandtabs() for line in text.splitlines() if line.strip()]
+
+    def keeping() -> Iterator[bytes]:
+        size = left_out = 0
+        for chunk in chunks:
+            if size > _SAMPLE_BYTES:
+                left_out += len(chunk)
+            elif chunk:
+                kept.append(chunk)
+                size += len(chunk)
+            yield chunk
+        start.is_whole = not left_out
+
+    start = job.begin(Start(again, first_lines, is_whole=False))
+    rest = keeping()
+    # A small file is read to its end, so that a refusal can say what all of it gives.
+    ahead = [] if live else list(islice(rest, 2))
+    return _line_batches(whole_lines(chain(ahead, rest), name, job.options.encoding), name, job, live)
+
+
+def _line_batches(texts: Iterator[bytes], name: str, job: Job, live: bool) -> Iterator[Batch]:
     head = _Head()
     dialect = fault = began = None
     try:
@@ -120,53 +156,50 @@ def _confirming(texts: Iterator[bytes], head: _Head, dialect: Dialect, name: str
 
 
 def _dialect(sample: bytes, name: str, job: Job, more: bool) -> Dialect:
-    options, suffix = job.options, suffix_of(name)
-    unstated = options.format is None and not options.columns
-    if options.format == "spmf" or (unstated and re.search(rb"(?m)^@(ITEM=|CONVERTED_FROM)|^\d.* -1 -2 *$", sample)):
+    options, suffix, text = job.options, suffix_of(name), sample.decode()
+    if options.sheet:
+        raise InputError(f"{name} is not a workbook. Leave out --sheet.")
+    declared = re.match(r"(?i)(\s*+%.*+\n)*+\s*@(relation|attribute)\s", text)
+    if options.format == "arff" or (options.format in (None, "attributes") and (suffix == ".arff" or declared)):
+        return Dialect("ARFF")
+    if options.format == "spmf" or (not options.format and not options.columns and is_spmf(text, suffix)):
         return Dialect("SPMF")
-    if suffix in JSON_LINES or (not options.separator and re.match(rb'\s*(\{ *"|\[ *("|-?\d+ *[],]|\]))', sample)):
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    records = re.match(r'\s*\{ *"(?:[^"\\\n]|\\.)*" *:', text)
+    lists = lines and all(map(is_list_literal, lines)) and not any("],[" in line for line in lines)
+    if lists and not (records or suffix in JSON_LINES or options.separator):
+        options.refuse_columns(f"{name} is lists of items, and")
+        return Dialect("lists in brackets")
+    if suffix in JSON_LINES or (not options.separator and (records or re.match(r'\s*\[ *("|-?\d+ *[],]|\])', text))):
         return Dialect("JSON Lines", Layout(find_json_plan(sample, name, job)))
     hint = re.match(rb'"?sep=(.)"?\n', sample)  # Written for Excel.
     sample = sample[hint.end() :] if hint else sample
-    try:
+    with located(name):
         separator = options.separator or (hint and hint[1].decode())
-        separator = separator or find_separator(sample.decode().split("\n"), DELIMITED.get(suffix))
-        rows = first_rows(split(sample, separator, 1)[0])
-        if more and not rows:
+        separator = separator or find_separator(sample.decode().split("\n")[options.skip_rows :], DELIMITED.get(suffix))
+        rows = split(sample, separator, 1)[0]
+        if inner := inner_separator([row for row in first_rows(rows) if row], options):
+            rows = unwrapped(rows, inner, "line")
+        if more and not first_rows(rows):
             raise TooFewRows("There are no rows.")
-        layout = find_layout(rows, separator, options, job.notes, more) if rows else _PLAIN
-    except InputError as error:
-        raise type(error)(f"{name}: {error.message}") from None
-    return Dialect("delimited", layout, separator, 2 if hint else 1)
+        cells = inner or separator
+        layout = find_layout(first_rows(rows), cells == WHITESPACE, cells == "\t", options, more)
+    return Dialect("delimited", layout, separator, 2 if hint else 1, inner)
 
 
 def _batches(texts: Iterator[bytes], dialect: Dialect, name: str, job: Job) -> Iterator[Batch]:
+    if dialect.syntax == "ARFF":
+        return arff_batches(texts, name, job)
     if dialect.syntax == "SPMF":
         return spmf_batches(texts, name, job)
-    if dialect.syntax == "JSON Lines":
-        return json_batches(texts, dialect.layout.plan, name, job)
+    if dialect.syntax != "delimited":
+        decode = decode_json if dialect.syntax == "JSON Lines" else list_items
+        return json_batches(texts, dialect.layout.plan, name, job, decode)
     if dialect.first_line > 1:
         texts = chain([next(texts).partition(b"\n")[2]], texts)
     if dialect.separator == WHITESPACE and not job.options.separator:
-        texts = _without_other_separators(texts, name)
-    rows = split_lines(texts, dialect.separator, name, dialect.first_line)
-    return grid_batches(rows, dialect.layout, f"{name}, line", job)
-
-
-def _without_other_separators(texts: Iterable[bytes], name: str) -> Iterator[bytes]:
-    """Spaces were taken to part the items because the first lines had no other separator."""
-    line = 1
-    for text in texts:
-        if any(sign in text for sign in b",;|"):
-            for match in re.finditer(rb'(?m)^# .*|"[^"\n]*"|([,;|])', text):
-                if match[1]:
-                    good = text[: text.rfind(b"\n", 0, match.start()) + 1]
-                    yield good
-                    line += count_lines(good)
-                    sign = match[1].decode()
-                    raise InputError(
-                        f"{name}, line {line}: this has {sign!r}, but earlier lines were split at spaces. "
-                        f"Add --separator space or --separator {SEPARATOR_NAMES[sign]}."
-                    )
-        yield text
-        line += count_lines(text)
+        texts = without_other_separators(texts, name)
+    origin, blocks = f"{name}, line", split_lines(texts, dialect.separator, name, dialect.first_line)
+    if inner := dialect.inner:
+        blocks = (unwrapped(rows, inner, origin) for rows in blocks)
+    return grid_batches(blocks, dialect.layout, origin, job, dialect.inner or dialect.separator)

@@ -1,9 +1,11 @@
-"""Time columns -> integers or wall-clock microseconds."""
+"""Time columns -> integers or microseconds since 1970, with any offsets from UTC."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -12,12 +14,13 @@ import pyarrow.compute as pc
 
 from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import MAX_INTEGER_TIME
-from qpfdb.core.ragged import Longs
+from qpfdb.core.ragged import Ints, Longs, Mask
 from qpfdb.core.transactions import TimeKind
-from qpfdb.ingest.readers.items import as_text, cleaned, mask_of
-from qpfdb.ingest.readers.notes import BadRow, first_true, shown
+from qpfdb.ingest.readers.items import as_text, cleaned, is_empty, mask_of
+from qpfdb.ingest.readers.notes import BadRow, Doubt, first_true, shown
 
 _INVALID = np.iinfo(np.int64).min
+_NO_OFFSET = np.iinfo(np.int32).min
 _SECOND = 1_000_000
 _DAY = 86_400 * _SECOND
 _MONTHS = "january february march april may june july august september october november december"
@@ -27,7 +30,7 @@ _CLOCK = (
     r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
     r"[ \xa0"
     "\u202f"
-    r"]*(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|gmt)?(?:[+-]\d\d(?::?\d\d)?)?"
+    r"]*(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?(?:\[[\w/+-]+\])?"
 )
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
@@ -51,74 +54,138 @@ def looks_like_clock(text: str) -> bool:
     return bool(re.fullmatch(_CLOCK, text.lower()))
 
 
-class Clock:
-    """Reads the times of one input, and remembers what earlier rows have settled.
+def looks_like_unix_time(text: str) -> bool:
+    """Seconds from 2001 to 2033."""
+    return bool(re.fullmatch(r"1\d{9}", text))
 
-    Times come as a matrix with a column for each row of input. It has one row, or one for each order of day,
-    month and year if that matters; `resolved` picks the right one once the data has ruled out the others.
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    """The earliest and latest time of some baskets. With `offsets`, the earliest's, they are instants in UTC.
+
+    Each is a matrix with a column for each basket. It has one row, or one for each order of day, month and year
+    until `Clock.resolved` can pick the right one.
     """
+
+    earliest: Longs
+    latest: Longs
+    offsets: Ints | None
+
+    @classmethod
+    def concat(cls, parts: Sequence[Times]) -> Times:
+        offsets = [part.offsets for part in parts if part.offsets is not None]
+        return cls(
+            np.concatenate([part.earliest for part in parts], axis=1),
+            np.concatenate([part.latest for part in parts], axis=1),
+            np.concatenate(offsets) if offsets else None,
+        )
+
+    def take(self, rows: Longs) -> Times:
+        earliest = self.earliest.take(rows, axis=1)
+        latest = earliest if self.latest is self.earliest else self.latest.take(rows, axis=1)
+        return Times(earliest, latest, None if self.offsets is None else self.offsets[rows])
+
+    def merged(self, starts: Longs) -> Times:
+        """The times of each stretch from one of `starts` to the next."""
+        earliest, offsets = np.minimum.reduceat(self.earliest, starts, axis=1), self.offsets
+        if offsets is not None:
+            lengths = np.diff(starts, append=len(offsets))
+            is_earliest = self.earliest.max(axis=0) == np.repeat(earliest.max(axis=0), lengths)
+            candidates = np.append(np.flatnonzero(is_earliest), len(offsets))
+            rows = np.minimum(candidates[np.searchsorted(candidates, starts)], starts + lengths - 1)
+            offsets = offsets[rows]
+        return Times(earliest, np.maximum.reduceat(self.latest, starts, axis=1), offsets)
+
+    @property
+    def wall_clock(self) -> Longs:
+        return self.earliest[0] if self.offsets is None else self.earliest[0] + self.offsets.astype(np.int64) * _SECOND
+
+    def on_several_days(self) -> Mask:
+        """Where a basket's rows are on different days, and not just on both sides of midnight."""
+        start, span = self.wall_clock, self.latest[0] - self.earliest[0]
+        return (span > _DAY // 4) & (start // _DAY != (start + span) // _DAY)
+
+
+class Clock:
+    """Reads the times of one input, and remembers what earlier rows have settled."""
 
     def __init__(self, date_format: str | None) -> None:
         self.kind: TimeKind = "none"
         self._format = date_format
         self._orders = np.arange(len(_ORDERS))
+        self._has_offsets: bool | None = None
 
-    def read(self, columns: list[pa.Array], heading: str) -> Longs:
+    def read(self, columns: list[pa.Array], heading: str) -> Times:
         first = columns[0]
         typed = pa.types.is_timestamp(first.type) or pa.types.is_date(first.type)
+        zoned = bool(getattr(first.type, "tz", None))
         if len(columns) == 1 and typed and not first.null_count:
-            local = pc.local_timestamp(first) if getattr(first.type, "tz", None) else first
-            stamps = local.to_numpy(zero_copy_only=False).astype("datetime64[us]")
-            return self._of_kind("timestamp", stamps.view(np.int64)[None])
+            wall_clock = _microseconds(pc.local_timestamp(first) if zoned else first)
+            offsets = ((wall_clock - _microseconds(first)) // _SECOND).astype(np.int32) if zoned else None
+            self._expect("timestamp")
+            return self._times(wall_clock[None], offsets)
         texts = [as_text(column) for column in columns]
         text = texts[0]
         if len(texts) > 1:
             # Databases export a date as its midnight, even beside a column with the time of day.
-            if len(text) and ":" in text[0].as_py():
+            if ":" in text[0].as_py():
                 text = pc.replace_substring_regex(cleaned(text), MIDNIGHT, "")
             text = pc.binary_join_element_wise(*map(cleaned, [text, *texts[1:]]), " ")
-        if not len(text):
-            return np.zeros((1, 0), np.int64)
         # The rows of a transaction mostly share their time, so each run is parsed once.
         runs = pc.run_end_encode(text)
         ends = runs.run_ends.to_numpy()
         try:
-            times = self._parse(cleaned(runs.values), heading)
+            times = self._times(*self._parse(cleaned(runs.values), heading))
         except BadRow as bad:
             bad.row = int(ends[bad.row - 1]) if bad.row else 0
             raise
-        return np.repeat(times, np.diff(ends, prepend=0), axis=1)
+        return times.take(np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0)))
 
-    def resolved(self, times: Longs) -> Longs:
+    def resolved(self, times: Times) -> Times:
         """The one reading of these times. Raises BadRow while there are several."""
-        if len(times) > 1:
-            times = times[self._orders]
-            if (row := first_true((times != times[0]).any(axis=0))) is not None:
-                days = " or ".join(str(day) for day in times[:, row].astype("M8[us]").astype("M8[D]"))
-                formats = " or ".join(f"'{list(_ORDERS)[order]}'" for order in self._orders)
-                raise BadRow(
-                    row,
-                    f"the date could be {days}, and no other date settles it. Add --date-format {formats}.",
-                )
-        return times[0]
+        if len(times.earliest) == 1:
+            return times
+        for readings in (times.earliest[self._orders], times.latest[self._orders]):
+            if (row := first_true((readings != readings[0]).any(axis=0))) is not None:
+                days = " or ".join(str(day) for day in readings[:, row].astype("M8[us]").astype("M8[D]"))
+                choices = [{"date_format": list(_ORDERS)[order]} for order in self._orders]
+                problem = f"the date could be {days}, and no other date settles it without a --date-format."
+                raise BadRow(row, Doubt(problem, choices, later_rows_may_settle=True))
+        return Times(times.earliest[self._orders[:1]], times.latest[self._orders[:1]], times.offsets)
 
-    def _of_kind(self, kind: TimeKind, times: Longs) -> Longs:
+    def _expect(self, kind: TimeKind) -> None:
         if self.kind not in ("none", kind):
             raise BadRow(0, "dates and integer times are mixed. Use one kind throughout.")
         self.kind = kind
-        return times
 
-    def _parse(self, texts: pa.Array, heading: str) -> Longs:
+    def _times(self, wall_clock: Longs, offsets: Ints | None) -> Times:
+        given = np.zeros(1, np.bool_) if offsets is None else offsets != _NO_OFFSET
+        if self._has_offsets is None:
+            self._has_offsets = bool(given[0])
+        if (row := first_true(given != self._has_offsets)) is not None:
+            raise BadRow(
+                row, "times with and without an offset from UTC can't be put in order. Write all of them in one way."
+            )
+        if offsets is None or not self._has_offsets:
+            return Times(wall_clock, wall_clock, None)
+        instants = np.where(wall_clock == _INVALID, _INVALID, wall_clock - offsets.astype(np.int64) * _SECOND)
+        return Times(instants, instants, offsets)
+
+    def _parse(self, texts: pa.Array, heading: str) -> tuple[Longs, Ints | None]:
         if self._format == "integer" or (self._format is None and self._holds_integers(texts, heading)):
-            return self._of_kind("integer", _integers(texts)[None])
+            self._expect("integer")
+            return _integers(texts)[None], None
         orders = self._orders
-        if self._format in _ORDERS:
-            times = _spelled_dates(texts)
-            times = times[[list(_ORDERS).index(self._format) % len(times)]]
-        elif self._format:
-            times = np.array([[_formatted(text, self._format) for text in texts.to_pylist()]], np.int64)
+        offsets: Ints | None
+        if self._format and self._format not in _ORDERS:
+            coded = texts.dictionary_encode()
+            pairs = np.array([_formatted(text, self._format) for text in coded.dictionary.to_pylist()], np.int64)
+            pairs = pairs[coded.indices.to_numpy()]
+            times, offsets = pairs[None, :, 0], pairs[:, 1].astype(np.int32)
         else:
-            times = _spelled_dates(texts)
+            times, offsets = _spelled_dates(texts)
+            if self._format:
+                times = times[[list(_ORDERS).index(self._format) % len(times)]]
         invalid = (times if len(times) == 1 else times[orders]) == _INVALID
         fitting = ~invalid.any(axis=1)
         if not fitting.any():
@@ -126,7 +193,8 @@ class Clock:
             raise BadRow(row, self._problem(texts[row].as_py(), bool((times[:, row] != _INVALID).any())))
         if len(times) > 1:
             self._orders = orders[fitting]
-        return self._of_kind("timestamp", times)
+        self._expect("timestamp")
+        return times, offsets
 
     def _holds_integers(self, texts: pa.Array, heading: str) -> bool:
         if self.kind != "none":
@@ -134,17 +202,17 @@ class Clock:
         first = texts[0].as_py()
         if not re.match(_INTEGER, first):
             return False
-        if re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", first) or "date" in heading.lower():
-            raise BadRow(
-                0,
-                f"the time {shown(first)} could be a date or a plain number. Add --date-format '%Y%m%d', "
-                "or --date-format with integer, unix (seconds since 1970), unix-ms or excel (serial days).",
-            )
+        compact = re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", first)
+        if compact or "date" in heading.lower():
+            digits = len(first.partition(".")[0])
+            formats = ["%Y%m%d"] if compact else {5: ["excel"], 9: ["unix"], 10: ["unix"], 13: ["unix-ms"]}.get(digits)
+            problem = f"the time {shown(first)} could be a date or a plain number, so it needs a --date-format."
+            raise BadRow(0, Doubt(problem, [{"date_format": name} for name in [*(formats or []), "integer"]]))
         return True
 
     def _problem(self, text: str, fits_another_order: bool) -> str:
         if not text:
-            return "the time is empty. Fill it in, or remove the row."
+            return "the time is empty. Fill it in, leave the row out with --filter, or add --no-time."
         if self._format:
             return (
                 f"the time {shown(text)} doesn't fit --date-format {self._format!r}. "
@@ -153,9 +221,13 @@ class Clock:
         if fits_another_order:
             return f"{shown(text)} has day and month in another order than earlier dates. Use one order."
         return (
-            f"{shown(text)} is not a date. Correct it, or describe the spelling with --date-format "
-            "(such as '%d.%m.%Y %H.%M', unix or excel). If date and time are two columns, give --time twice."
+            f"{shown(text)} is not a date. Correct it, describe the spelling with --date-format (such as "
+            "'%d.%m.%Y %H.%M', unix or excel), or add --no-time. If date and time are two columns, give --time twice."
         )
+
+
+def _microseconds(times: pa.Array) -> Longs:
+    return times.to_numpy(zero_copy_only=False).astype("datetime64[us]").view(np.int64)
 
 
 def _integers(texts: pa.Array) -> Longs:
@@ -170,10 +242,11 @@ def _integers(texts: pa.Array) -> Longs:
         row for row, text in enumerate(digits.to_pylist()) if len(text) > 99 or abs(int(text)) > MAX_INTEGER_TIME
     )
     problem = f"the time {shown(texts[row].as_py())} is beyond {MAX_INTEGER_TIME:,}. Use a coarser unit."
-    raise BadRow(row, problem, LimitError)
+    raise BadRow(row, LimitError(problem))
 
 
-def _formatted(text: str, date_format: str) -> int:
+def _formatted(text: str, date_format: str) -> tuple[int, int]:
+    """The wall-clock time and its offset."""
     epoch = datetime(1970, 1, 1)
     try:
         if date_format in _COUNTED_FROM:
@@ -181,20 +254,25 @@ def _formatted(text: str, date_format: str) -> int:
             # Floats hold such times to about a millisecond.
             moment = epoch + timedelta(microseconds=origin + 1000 * round(float(text) * (unit // 1000)))
         else:
-            moment = datetime.strptime(text, date_format).replace(tzinfo=None)
+            moment = datetime.strptime(text, date_format)
     except (ValueError, OverflowError, re.error):
-        return _INVALID
-    return (moment - epoch) // timedelta(microseconds=1)
+        return _INVALID, _NO_OFFSET
+    offset = moment.utcoffset()
+    wall_clock = (moment.replace(tzinfo=None) - epoch) // timedelta(microseconds=1)
+    return wall_clock, _NO_OFFSET if offset is None else int(offset.total_seconds())
 
 
-def _spelled_dates(texts: pa.Array) -> Longs:
+def _spelled_dates(texts: pa.Array) -> tuple[Longs, Ints | None]:
     with suppress(pa.ArrowInvalid):
-        return texts.cast(pa.timestamp("us")).to_numpy().view(np.int64)[None]
+        texts[:1].cast(pa.timestamp("us"))  # Arrow is slow to refuse a whole array.
+        return texts.cast(pa.timestamp("us")).to_numpy().view(np.int64)[None], None
     coded = texts.dictionary_encode()
-    return _readings(coded.dictionary)[:, coded.indices.to_numpy()]
+    readings, offsets = _readings(coded.dictionary)
+    codes = coded.indices.to_numpy()
+    return readings[:, codes], offsets[codes]
 
 
-def _readings(texts: pa.Array) -> Longs:
+def _readings(texts: pa.Array) -> tuple[Longs, Ints]:
     found = pc.extract_regex(pc.utf8_lower(texts), f"^{_DATE}$")
     parts = dict(zip((field.name for field in found.type), map(as_text, found.flatten()), strict=True))
     parts["fraction"] = pc.utf8_rpad(parts["fraction"], 6, "0")
@@ -220,7 +298,19 @@ def _readings(texts: pa.Array) -> Longs:
     # A month's name or a leading full year leaves one reading, and says nothing about the other dates.
     plain = words.any(axis=0) | (widths[0] == 4)
     readings[:, plain] = readings[:, plain].max(axis=0)
-    return readings[:1] if plain.all() else readings
+    return readings[:1] if plain.all() else readings, _offsets(parts["utc"], parts["offset"])
+
+
+def _offsets(utc: pa.Array, written: pa.Array) -> Ints:
+    def seconds(text: str) -> int:
+        digits = text.replace(":", "").ljust(5, "0")
+        return int(f"{digits[0]}1") * (int(digits[1:3]) * 3600 + int(digits[3:]) * 60)
+
+    coded = written.dictionary_encode()
+    distinct = np.array([seconds(text) if text else _NO_OFFSET for text in coded.dictionary.to_pylist()], np.int32)
+    offsets = distinct[coded.indices.to_numpy()]
+    offsets[(offsets == _NO_OFFSET) & ~is_empty(utc)] = 0
+    return offsets
 
 
 def _numbers(texts: pa.Array) -> Longs:

@@ -1,0 +1,51 @@
+"""What lasts through the reading of one input, which may be several files."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from qpfdb.ingest.readers.batches import Batch
+from qpfdb.ingest.readers.notes import Notes
+from qpfdb.ingest.readers.options import checked
+from qpfdb.ingest.readers.plans import Plan
+from qpfdb.ingest.readers.samples import Row
+from qpfdb.ingest.readers.times import Clock
+
+_KEPT_STARTS = 4
+
+
+@dataclass
+class Start:
+    """The start of a file or a frame, kept so that a refusal can show it and try other options on it."""
+
+    read: Callable[[Job], Iterable[Batch]]
+    first_rows: Callable[[], list[str]]
+    is_whole: bool = True
+
+
+class Job:
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.given, self.options = given, checked(given)
+        self.notes, self.clock = Notes(), Clock(self.options.date_format)
+        self.plan: Plan | None = None  # That of the table being read.
+        self.starts: deque[Start] = deque(maxlen=_KEPT_STARTS)
+        self.sources = 0
+        self.has_unread_files = False
+
+    def begin(self, start: Start) -> Start:
+        self.starts.append(start)
+        self.sources += 1
+        return start
+
+    @property
+    def holds_everything(self) -> bool:
+        """Whether `starts` has all of the input."""
+        whole = all(start.is_whole for start in self.starts)
+        return whole and self.sources == len(self.starts) and not self.has_unread_files
+
+
+def row_texts(rows: Iterable[Row]) -> list[str]:
+    return [", ".join(row) for row in rows if row]

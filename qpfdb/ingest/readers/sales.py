@@ -1,0 +1,132 @@
+"""From the rows of complete transactions to what was sold in each."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qpfdb.core.errors import LimitError
+from qpfdb.core.ragged import Longs, Mask
+from qpfdb.core.transactions import AMOUNT_SCALE, basket_order, code_point_ranks
+from qpfdb.ingest.readers.amounts import MAX_AMOUNT, TOO_LARGE
+from qpfdb.ingest.readers.batches import Batch
+from qpfdb.ingest.readers.headings import TOTAL, reference, sql_names
+from qpfdb.ingest.readers.items import mask_of
+from qpfdb.ingest.readers.jobs import Job
+from qpfdb.ingest.readers.notes import Choice, Doubt, Notes, first_true, shown
+from qpfdb.ingest.readers.samples import has_digit
+
+RETURNS = "left out {n} return{s}, in which no item's quantity adds up to more than 0"
+RETURNED_ITEMS = "left out {n} item{s} of other transactions whose quantity adds up to 0 or less"
+
+
+def sold(batch: Batch, job: Job) -> Batch:
+    """Without returns and ignored items. If there are details, each basket has each item once."""
+    if batch.details:
+        batch = _summed(batch, job.notes)
+    if "quantity" in batch.details:
+        batch = _without_returns(batch, job.notes)
+    if "value" in batch.details:
+        values = pa.array(np.maximum(batch.details["value"].to_numpy(), 0))
+        batch = replace(batch, details={**batch.details, "value": values})
+    if job.options.ignore_item:
+        ignored = mask_of(pc.is_in(batch.names, pa.array(job.options.ignore_item, pa.string())))[batch.baskets.values]
+        job.notes.count(np.count_nonzero(ignored), "left out {n} item{s} named by --ignore-item")
+        batch = batch.keep_items(~ignored)
+    return batch
+
+
+def _summed(batch: Batch, notes: Notes) -> Batch:
+    """The rows of each item as one. Items come in canonical order, so they need not be sorted again."""
+    baskets = batch.baskets.mapped(code_point_ranks(batch.names))
+    batch = replace(batch, names=batch.names.sort(), baskets=baskets)
+    if (order := basket_order(baskets)) is None:
+        return batch
+    baskets = replace(baskets, values=baskets.values.take(order))
+    is_first = np.ones(len(order) + 1, np.bool_)
+    np.not_equal(baskets.values[1:], baskets.values[:-1], out=is_first[1:-1])
+    is_first[baskets.offsets] = True
+    is_first = is_first[:-1]
+    repeats = np.flatnonzero(~is_first)
+    notes.count(len(repeats), "merged {n} repeat{s} of an item within its transaction")
+    # Repeats are few, so each is added to the item's first row.
+    firsts, later, targets = order[is_first], order[repeats], repeats - np.arange(1, len(repeats) + 1)
+    details = {
+        name: (_sums if name in ("quantity", "value") else _commonest)(column, firsts, later, targets)
+        for name, column in batch.details.items()
+    }
+    return replace(batch, baskets=baskets.keep_values(is_first), details=details)
+
+
+def _sums(column: pa.Array, firsts: Longs, later: Longs, targets: Longs) -> pa.Array:
+    amounts = column.to_numpy()
+    sums = amounts.take(firsts)
+    merged, groups = np.unique(targets, return_inverse=True)
+    if (abs(sums[merged] + np.bincount(groups, amounts[later])) >= MAX_AMOUNT * AMOUNT_SCALE).any():
+        raise LimitError(f"Summed within its transaction, {TOO_LARGE}")
+    np.add.at(sums, targets, amounts[later])
+    return pa.array(sums)
+
+
+def _commonest(column: pa.DictionaryArray, firsts: Longs, later: Longs, targets: Longs) -> pa.Array:
+    """Ties go to code-point order."""
+    codes = column.indices.fill_null(-1).to_numpy()
+    chosen, merged = codes.take(firsts), np.unique(targets)
+    rows, votes = np.append(merged, targets), np.append(chosen[merged], codes[later]).astype(np.int64)
+    pairs, counts = np.unique((rows << 32 | votes)[votes >= 0], return_counts=True)
+    rows, votes = pairs >> 32, pairs & (2**32 - 1)
+    ranked = np.lexsort((code_point_ranks(column.dictionary)[votes], -counts, rows))
+    winners = ranked[np.unique(rows[ranked], return_index=True)[1]]
+    chosen[rows[winners]] = votes[winners]
+    return pa.DictionaryArray.from_arrays(pa.array(chosen, mask=chosen < 0), column.dictionary, safe=False)
+
+
+def _without_returns(batch: Batch, notes: Notes) -> Batch:
+    before = batch.baskets.lengths
+    batch = batch.keep_items(batch.details["quantity"].to_numpy() > 0)
+    after = batch.baskets.lengths
+    is_return: Mask = (after == 0) & (before > 0)
+    notes.count(np.count_nonzero(is_return), RETURNS)
+    notes.count((before - after)[~is_return].sum(), RETURNED_ITEMS)
+    if not is_return.any():
+        return batch
+    # A return has no items left, so the details stay as they are.
+    return replace(replace(batch, details={}).take(np.flatnonzero(~is_return)), details=batch.details)
+
+
+def check_one_day_each(batch: Batch, job: Job) -> None:
+    """A key that the user did not name, and that has rows on several days, may be a number that is used again."""
+    choices = with_date_in_key(job)
+    if choices and job.plan and batch.times and (row := first_true(batch.times.on_several_days())) is not None:
+        raise Doubt(
+            f"The key {shown(batch.label(row))} has rows on different days. Its number may be used again each "
+            "day, or it may be one transaction.",
+            [*choices, {"transaction": reference(job.plan.names, job.plan.key[0])}],
+        )
+
+
+def with_date_in_key(job: Job) -> list[Choice]:
+    plan = job.plan
+    if not plan or job.options.transaction or job.clock.kind != "timestamp" or not plan.grouped:
+        return []
+    return [{"transaction": [reference(plan.names, at) for at in (*plan.key, plan.time[0])]}]
+
+
+def check_no_footer(batch: Batch, job: Job) -> None:
+    """The last row of a long table may be a total, with a word for its key and a count for its item."""
+    plan, last = job.plan, len(batch) - 1
+    if not (plan and batch.long and len(batch) and len(plan.key) == 1) or job.options.format:
+        return
+    key = batch.label(last)
+    if batch.baskets.lengths[last] == 1 and (re.match(TOTAL, key) or (plan.keys_have_digits and not has_digit(key))):
+        column, text = sql_names(plan.names)[plan.key[0]].replace('"', '""'), key.replace("'", "''")
+        condition = f"\"{column}\" <> '{text}'"
+        condition = f"({job.options.filter}) and {condition}" if job.options.filter else condition
+        raise Doubt(
+            f"{batch.place(last)}: the last key, {shown(key)}, looks like a footer, but its row has an item.",
+            [{"filter": condition}, {"format": plan.shape}],
+        )
