@@ -172,3 +172,13 @@ def test_arff(load):
     expected = [["green tea", "size=very, big", "age=30"], ["size=small"], ["green tea", "age=5%"]]
     assert load(text, "a.arff") == load(text, "a.txt") == expected
     assert load(text, "a.arff", filter="size = 'small'") == [["size=small"]]
+
+
+def test_a_large_file_is_read_ahead_and_its_errors_keep_their_line(load, refused, monkeypatch):
+    monkeypatch.setattr("qpfdb.ingest.readers.lines.CHUNK_BYTES", 999)
+    monkeypatch.setattr("qpfdb.ingest.readers.texts._SAMPLE_BYTES", 500)
+    text = "order,item\n" + "".join(f"{n // 2},p{n % 7}\n" for n in range(2000))
+    assert load(text) == [(str(n), [f"p{2 * n % 7}", f"p{(2 * n + 1) % 7}"]) for n in range(1000)]
+    for ending, message in (('1,"a\n', "a quote opens"), (",a\n", "'order' is empty")):
+        with refused(f"line 2002: {message}"):
+            load(text + ending)

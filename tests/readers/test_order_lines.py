@@ -68,6 +68,7 @@ def test_order_lines_agree_with_a_naive_reading(save, monkeypatch, seed, source)
     monkeypatch.setattr("qpfdb.ingest.readers.lines.CHUNK_BYTES", 300)
     monkeypatch.setattr("qpfdb.ingest.readers.texts._SAMPLE_BYTES", 500)
     monkeypatch.setattr("qpfdb.ingest.readers.frames._BLOCK_ROWS", 17)
+    monkeypatch.setattr("qpfdb.ingest.readers.sales._SLICE_ROWS", 7)
     draw = random.Random(seed)
     cells = [
         ["é", "b", "c", "d", ""],

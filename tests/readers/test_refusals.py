@@ -59,6 +59,8 @@ def follow_advice(cli, tmp_path):
         ("order,sku,description\n1,tea,Tea\n1,jam,Jam\n2,tea,Tea\n", [], TWO),
         ("order,sku,-x,description,date\n1,tea,,T,01/02/2024\n1,jam,,J,01/02/2024\n2,tea,,T,02/02/2024\n", [], TWO),
         ("order,item,date\n1,tea,20240301\n1,jam,20240301\n2,tea,20240302\n", [], TWO),
+        ("order,item,date\n1,tea,45365.38\n1,jam,45365.38\n2,tea,45366.5\n", [], TWO),
+        ("tea,jam,Remarks\ntea,,ok\n" + "tea,jam,ok\ntea,,ok\n" * 5, [], MANY),
         ("order,item,paid,sent\n1,tea,2024-03-01,2024-03-04\n", [], [["tea"]]),
         ("order,item,date\n1,tea,2024-03-01\n1,jam,2024-03-01\n1,tea,2024-03-02\n", [], TWO),
         ("order,item\n1,tea\n1,jam\n2,tea\nSumme,3\n", ["--filter", "item <> ''"], TWO),

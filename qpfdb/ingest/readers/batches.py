@@ -73,8 +73,9 @@ class Batch:
         """The same baskets, less the items where `keep` is false."""
         if keep.all():
             return self
-        details = {name: column.filter(keep) for name, column in self.details.items()}
-        return replace(self, baskets=self.baskets.keep_values(keep), details=details)
+        mask = pa.array(keep)
+        details = {name: column.filter(mask) for name, column in self.details.items()}
+        return replace(self, baskets=without_few(self.baskets, keep), details=details)
 
     def named(self, notes: Notes) -> Batch:
         """With names that are clean and distinct, and without empty items."""
@@ -115,6 +116,12 @@ class Batch:
         if self.times is None or not len(self):
             return found
         return replace(found, times=self.times.wall_clock, time_kind=kind, utc_offsets=self.times.offsets)
+
+
+def without_few(baskets: Ragged, keep: Mask) -> Ragged:
+    """`keep_values`, in a way that is quicker when nearly all are kept."""
+    dropped = np.searchsorted(np.flatnonzero(~keep), baskets.offsets)
+    return Ragged(baskets.offsets - dropped, baskets.values[keep])
 
 
 def no_baskets() -> Batch:

@@ -10,6 +10,7 @@ from qpfdb.ingest.readers.notes import shown
 from qpfdb.ingest.readers.samples import (
     EVIDENCE_ROWS,
     Row,
+    constant_column,
     even_rows,
     filled,
     first_full_row,
@@ -37,6 +38,8 @@ def why_not_baskets(rows: Sequence[Row], spaced: bool, may_have_header: bool) ->
         return problem
     if table and may_have_header and not spaced and _may_be_header(table):
         return "The first row may be a header"
+    if table and may_have_header and not spaced and (at := constant_column(table)) is not None:
+        return f"Every row has {shown(table[1][at])} under {shown(table[0][at])}, which may be a heading"
     if not spaced and start_with_ids(baskets, EVIDENCE_ROWS):
         return f"Each line starts with what looks like an id, such as {shown(baskets[-1][0])}"
     return None

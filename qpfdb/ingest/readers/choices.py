@@ -18,6 +18,7 @@ from qpfdb.ingest.readers.samples import (
     are_flags,
     columns_of,
     comes_in_runs,
+    constant_column,
     even_rows,
     filled,
     has_digit,
@@ -53,6 +54,8 @@ def row_choices(rows: Sequence[Row], options: Options, header: bool | None = Non
     choices = [start | choice for choice in table_choices(names, columns, options)]
     if header and (repeat_items(body) or any(are_flags([column]) for column in columns[1:])):
         return choices  # As baskets, "yes" would be an item, whichever column it is in.
+    if (constant := constant_column(table)) is not None and not header:
+        return [AS_BASKETS | {"attribute": constant + 1}, *as_they_are]
     if are_flags(columns):
         return choices + as_they_are
     if vary_in_length(body) and not any(mostly(column, has_digit) for column in columns):
@@ -85,7 +88,8 @@ def table_choices(names: Sequence[str], samples: Sequence[Sample], options: Opti
         return [{"format": "onehot"}, {"format": "attributes"}]
     stamps = [at for at in columns if heads(headings.TIME, names[at]) and mostly(columns[at], looks_like_unix_time)]
     plain = {at: cells for at, cells in columns.items() if at not in stamps and not mostly(cells, is_time)}
-    choices = _long_choices(names, {at: cells for at, cells in plain.items() if not mostly(cells, is_money)}, options)
+    amounts = [at for at in plain if mostly(plain[at], is_money) or heads(headings.QUANTITY, names[at])]
+    choices = _long_choices(names, {at: cells for at, cells in plain.items() if at not in amounts}, options)
     if stamps and not options.date_format:
         choices = [choice | {"date_format": "unix"} for choice in choices]
     if options.item:
@@ -109,8 +113,7 @@ def _long_choices(names: Sequence[str], columns: dict[int, Sequence[str]], optio
 
     def as_key(at: int) -> tuple[bool, ...]:
         cells, distinct = columns[at], len(set(columns[at]))
-        is_amount = any(heads(pattern, names[at]) for pattern in (headings.QUANTITY, headings.UNITS, headings.ITEM))
-        if is_amount or are_flags([cells]):
+        if heads(headings.ITEM, names[at]) or are_flags([cells]):
             return ()
         in_runs = comes_in_runs(cells) and (distinct > 2 or mostly(cells, has_digit))
         many = min(EVIDENCE_ROWS, len(cells) // 2 + 1) <= distinct < len(cells)

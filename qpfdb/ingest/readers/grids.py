@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +18,7 @@ from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.layout import BASKETS, Layout
 from qpfdb.ingest.readers.notes import first_true
 from qpfdb.ingest.readers.rows import Rows
-from qpfdb.ingest.readers.samples import SAMPLE_ROWS, Row
+from qpfdb.ingest.readers.samples import SAMPLE_ROWS, Row, filled, is_comment
 from qpfdb.ingest.readers.tables import Block, converted
 
 BLANK_LINES = "skipped {n} blank line{s}"
@@ -25,11 +27,28 @@ COMMENT_LINES = "skipped {n} comment line{s}"
 
 def first_rows(rows: Rows) -> list[Row]:
     """The sample from which a layout is found. Blank rows between the others are empty lists."""
-    filled = np.flatnonzero(~_blank(rows, cleaned(rows.column(0))))[:SAMPLE_ROWS]
+    used = np.flatnonzero(~_blank(rows, cleaned(rows.column(0))))[:SAMPLE_ROWS]
     sample: list[Row] = []
-    for at, row in enumerate(rows.take(filled).to_lists()):
-        sample += [[], row] if at and filled[at] > filled[at - 1] + 1 else [row]
+    for at, row in enumerate(rows.take(used).to_lists()):
+        sample += [[], row] if at and used[at] > used[at - 1] + 1 else [row]
     return sample
+
+
+def split_ahead(blocks: Iterator[Rows], layout: Layout) -> Iterator[Rows]:
+    """The same blocks. While one is converted, another thread reads the next and takes out its columns."""
+
+    def prepared() -> Rows | None:
+        if rows := next(blocks, None):
+            for at in () if layout.ragged else (0, *layout.plan.used):
+                rows.column(at)
+        return rows
+
+    context = copy_context()  # So that the thread's progress is heard.
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(context.run, prepared)
+        while (rows := coming.result()) is not None:
+            coming = thread.submit(context.run, prepared)
+            yield rows
 
 
 def grid_batches(blocks: Iterable[Rows], layout: Layout, origin: str, job: Job, separator: str = "") -> Iterator[Batch]:
@@ -79,12 +98,11 @@ def _blank(rows: Rows, first: pa.Array) -> Mask:
 
 
 def _comments(rows: Rows, first: pa.Array) -> Mask:
-    """Lines that start with "# ". With more cells after it, "# 10 envelope" is an item."""
-    comments = mask_of(pc.starts_with(first, "#"))
+    """With more cells after it, "# 10 envelope" is an item."""
+    comments = mask_of(pc.or_(pc.starts_with(first, "#"), pc.starts_with(first, "```")))
     if comments.any():
-        cells = first.filter(comments)
-        alone = mask_of(pc.starts_with(cells, "# ")) & (rows.take(comments).filled().lengths == 1)
-        comments[comments] = alone | mask_of(pc.equal(cells, "#"))
+        lines = map(filled, rows.take(comments).to_lists())
+        comments[comments] = [line[0] == "#" or (len(line) == 1 and is_comment(line[0])) for line in lines]
     return comments
 
 
@@ -103,8 +121,8 @@ def _first_misfit(rows: Rows, layout: Layout) -> int | None:
     lengths = rows.cells.lengths
     misfits = lengths > len(plan.names)
     if misfits.any():
-        filled = rows.take(misfits).filled()
-        misfits[misfits] = filled.keep_values(filled.values >= len(plan.names)).lengths > 0
+        places = rows.take(misfits).filled()
+        misfits[misfits] = places.keep_values(places.values >= len(plan.names)).lengths > 0
     if plan.shape != "baskets":
         misfits |= lengths <= max(plan.needed)
     return first_true(misfits)

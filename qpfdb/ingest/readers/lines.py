@@ -23,7 +23,7 @@ from qpfdb.core.progress import progress
 from qpfdb.ingest.readers.files import open_file, unpacking
 from qpfdb.ingest.readers.notes import Doubt
 
-CHUNK_BYTES = 2**21
+CHUNK_BYTES = 2**22
 IDLE_SECONDS = 0.2
 _TAIL_BYTES = 4096
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

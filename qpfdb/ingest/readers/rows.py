@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,7 @@ class Rows:
     pool: pa.Array
     cells: Ragged
     lines: Longs
+    _columns: dict[int, pa.Array] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -37,6 +38,11 @@ class Rows:
 
     def column(self, at: int) -> pa.Array:
         """Empty where a row is too short."""
+        if at not in self._columns:
+            self._columns[at] = self._column(at)
+        return self._columns[at]
+
+    def _column(self, at: int) -> pa.Array:
         cells = self.cells.offsets[:-1] + at
         missing = cells >= self.cells.offsets[1:]
         positions = self.cells.values.take(cells, mode="clip")

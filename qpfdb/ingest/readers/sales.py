@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,29 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpfdb.core.errors import LimitError
-from qpfdb.core.ragged import Longs, Mask
+from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.core.transactions import AMOUNT_SCALE, basket_order, code_point_ranks
 from qpfdb.ingest.readers.amounts import MAX_AMOUNT, TOO_LARGE
-from qpfdb.ingest.readers.batches import Batch
+from qpfdb.ingest.readers.batches import Batch, without_few
 from qpfdb.ingest.readers.headings import TOTAL, reference, sql_names
 from qpfdb.ingest.readers.items import mask_of
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.notes import Choice, Doubt, Notes, first_true, shown
-from qpfdb.ingest.readers.samples import has_digit
+from qpfdb.ingest.readers.samples import EVIDENCE_ROWS, has_digit
 
-RETURNS = "left out {n} return{s}, in which no item's quantity adds up to more than 0"
-RETURNED_ITEMS = "left out {n} item{s} of other transactions whose quantity adds up to 0 or less"
+# Baskets are summed in slices of about this many rows, whose working arrays fit in the cache.
+_SLICE_ROWS = 2**17
 
 
 def sold(batch: Batch, job: Job) -> Batch:
     """Without returns and ignored items. If there are details, each basket has each item once."""
-    if batch.details:
-        batch = _summed(batch, job.notes)
-    if "quantity" in batch.details:
-        batch = _without_returns(batch, job.notes)
-    if "value" in batch.details:
-        values = pa.array(np.maximum(batch.details["value"].to_numpy(), 0))
-        batch = replace(batch, details={**batch.details, "value": values})
+    if batch.details and len(batch):
+        batch = _netted(batch, job.notes)
     if job.options.ignore_item:
         ignored = mask_of(pc.is_in(batch.names, pa.array(job.options.ignore_item, pa.string())))[batch.baskets.values]
         job.notes.count(np.count_nonzero(ignored), "left out {n} item{s} named by --ignore-item")
@@ -40,10 +36,47 @@ def sold(batch: Batch, job: Job) -> Batch:
     return batch
 
 
-def _summed(batch: Batch, notes: Notes) -> Batch:
-    """The rows of each item as one. Items come in canonical order, so they need not be sorted again."""
-    baskets = batch.baskets.mapped(code_point_ranks(batch.names))
-    batch = replace(batch, names=batch.names.sort(), baskets=baskets)
+def _netted(batch: Batch, notes: Notes) -> Batch:
+    """Items come in canonical order, so they need not be sorted again."""
+    names, ranks, offsets = batch.names.sort(), code_point_ranks(batch.names), batch.baskets.offsets
+
+    def net(start: int, stop: int) -> tuple[Batch, Longs]:
+        """What was sold in these baskets, and how many distinct items each had before."""
+        details = {name: column[offsets[start] : offsets[stop]] for name, column in batch.details.items()}
+        part = _summed(Batch(names, batch.baskets.slice(start, stop).mapped(ranks), details=details))
+        distinct = part.baskets.lengths
+        if "quantity" in details:
+            part = part.keep_items(part.details["quantity"].to_numpy() > 0)
+        if "value" in details:
+            part = replace(part, details={**part.details, "value": pc.max_element_wise(part.details["value"], 0)})
+        return part, distinct
+
+    starts = np.unique(np.searchsorted(offsets[:-1], np.arange(0, offsets[-1] + 1, _SLICE_ROWS)))
+    with ThreadPoolExecutor(2) as threads:
+        run = threads.map if len(starts) > 1 else map
+        parts, distinct = zip(*run(net, starts, [*starts[1:], len(batch)]), strict=True)
+    baskets = Ragged.concat([part.baskets for part in parts])
+    before, after = np.concatenate(distinct), baskets.lengths
+    is_return = (after == 0) & (before > 0)
+    notes.count(offsets[-1] - before.sum(), "merged {n} repeat{s} of an item within its transaction")
+    notes.count(is_return.sum(), "left out {n} return{s}, in which no item's quantity adds up to more than 0")
+    notes.count(
+        (before - after)[~is_return].sum(),
+        "left out {n} item{s} of other transactions whose quantity adds up to 0 or less",
+    )
+    # A return has no items left, so without it the items and their details are still the same.
+    kept = np.flatnonzero(~is_return)
+    return replace(
+        replace(batch, baskets=Ragged(np.zeros_like(offsets), baskets.values[:0]), details={}).take(kept),
+        names=names,
+        baskets=Ragged(baskets.offsets[np.append(kept, len(batch))], baskets.values),
+        details={name: pa.concat_arrays([part.details[name] for part in parts]) for name in batch.details},
+    )
+
+
+def _summed(batch: Batch) -> Batch:
+    """Each basket sorted, with the rows of each item as one."""
+    baskets = batch.baskets
     if (order := basket_order(baskets)) is None:
         return batch
     baskets = replace(baskets, values=baskets.values.take(order))
@@ -52,14 +85,13 @@ def _summed(batch: Batch, notes: Notes) -> Batch:
     is_first[baskets.offsets] = True
     is_first = is_first[:-1]
     repeats = np.flatnonzero(~is_first)
-    notes.count(len(repeats), "merged {n} repeat{s} of an item within its transaction")
     # Repeats are few, so each is added to the item's first row.
     firsts, later, targets = order[is_first], order[repeats], repeats - np.arange(1, len(repeats) + 1)
     details = {
         name: (_sums if name in ("quantity", "value") else _commonest)(column, firsts, later, targets)
         for name, column in batch.details.items()
     }
-    return replace(batch, baskets=baskets.keep_values(is_first), details=details)
+    return replace(batch, baskets=without_few(baskets, is_first), details=details)
 
 
 def _sums(column: pa.Array, firsts: Longs, later: Longs, targets: Longs) -> pa.Array:
@@ -85,19 +117,6 @@ def _commonest(column: pa.DictionaryArray, firsts: Longs, later: Longs, targets:
     return pa.DictionaryArray.from_arrays(pa.array(chosen, mask=chosen < 0), column.dictionary, safe=False)
 
 
-def _without_returns(batch: Batch, notes: Notes) -> Batch:
-    before = batch.baskets.lengths
-    batch = batch.keep_items(batch.details["quantity"].to_numpy() > 0)
-    after = batch.baskets.lengths
-    is_return: Mask = (after == 0) & (before > 0)
-    notes.count(np.count_nonzero(is_return), RETURNS)
-    notes.count((before - after)[~is_return].sum(), RETURNED_ITEMS)
-    if not is_return.any():
-        return batch
-    # A return has no items left, so the details stay as they are.
-    return replace(replace(batch, details={}).take(np.flatnonzero(~is_return)), details=batch.details)
-
-
 def check_one_day_each(batch: Batch, job: Job) -> None:
     """A key that the user did not name, and that has rows on several days, may be a number that is used again."""
     choices = with_date_in_key(job)
@@ -121,8 +140,10 @@ def check_no_footer(batch: Batch, job: Job) -> None:
     plan, last = job.plan, len(batch) - 1
     if not (plan and batch.long and len(batch) and len(plan.key) == 1) or job.options.format:
         return
-    key = batch.label(last)
-    if batch.baskets.lengths[last] == 1 and (re.match(TOTAL, key) or (plan.keys_have_digits and not has_digit(key))):
+    key, items = batch.label(last), batch.names.take(batch.baskets[last]).to_pylist()
+    # Among a few numbered keys, one word is odd only beside a count.
+    odd = plan.keys_have_digits and not has_digit(key) and (len(batch) > EVIDENCE_ROWS or any(map(has_digit, items)))
+    if len(items) == 1 and (odd or re.match(TOTAL, key)):
         column, text = sql_names(plan.names)[plan.key[0]].replace('"', '""'), key.replace("'", "''")
         condition = f"\"{column}\" <> '{text}'"
         condition = f"({job.options.filter}) and {condition}" if job.options.filter else condition

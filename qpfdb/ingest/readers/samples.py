@@ -44,7 +44,8 @@ def is_time(text: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    return line.startswith("# ") or line.strip() == "#"
+    """Also the fence of a Markdown code block."""
+    return line.startswith(("# ", "```")) or line.strip() == "#"
 
 
 def is_list_literal(text: str) -> bool:
@@ -110,6 +111,15 @@ def repeat_items(rows: Sequence[Row]) -> bool:
 
 def never_recurs(row: Sequence[str], later: Sequence[Row]) -> bool:
     return set(filled(row)).isdisjoint(chain.from_iterable(later))
+
+
+def constant_column(table: Sequence[Row]) -> int | None:
+    """A column with one value in all of many rows, under a first cell that never recurs."""
+    for at, (name, *cells) in enumerate(zip(*table, strict=True)):
+        constant = len(cells) >= EVIDENCE_ROWS and len(set(cells)) == 1
+        if constant and name and cells[0] and never_recurs([name], table[1:]):
+            return at
+    return None
 
 
 def starts_with_header(rows: Sequence[Row]) -> bool:

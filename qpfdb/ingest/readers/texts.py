@@ -14,7 +14,7 @@ from qpfdb.ingest.options import SEPARATOR_NAMES, WHITESPACE
 from qpfdb.ingest.readers.arff import arff_batches
 from qpfdb.ingest.readers.batches import Batch, no_baskets
 from qpfdb.ingest.readers.files import DELIMITED, JSON_LINES, suffix_of
-from qpfdb.ingest.readers.grids import first_rows, grid_batches
+from qpfdb.ingest.readers.grids import first_rows, grid_batches, split_ahead
 from qpfdb.ingest.readers.jobs import Job, Start
 from qpfdb.ingest.readers.json_lines import find_json_plan, json_batches
 from qpfdb.ingest.readers.layout import BASKETS, Layout, TooFewRows, find_layout
@@ -121,7 +121,9 @@ def _line_batches(texts: Iterator[bytes], name: str, job: Job, live: bool) -> It
             raise fault or error from None
     if dialect:
         job.notes.layouts.append(str(dialect))
-        yield from _batches(chain([head.text], texts), dialect, name, job)
+        yield from _batches(
+            chain([head.text], texts), dialect, name, job, ahead=len(head.text) > _SAMPLE_BYTES and not live
+        )
     if fault:
         raise fault
 
@@ -187,7 +189,7 @@ def _dialect(sample: bytes, name: str, job: Job, more: bool) -> Dialect:
     return Dialect("delimited", layout, separator, 2 if hint else 1, inner)
 
 
-def _batches(texts: Iterator[bytes], dialect: Dialect, name: str, job: Job) -> Iterator[Batch]:
+def _batches(texts: Iterator[bytes], dialect: Dialect, name: str, job: Job, ahead: bool) -> Iterator[Batch]:
     if dialect.syntax == "ARFF":
         return arff_batches(texts, name, job)
     if dialect.syntax == "SPMF":
@@ -202,4 +204,5 @@ def _batches(texts: Iterator[bytes], dialect: Dialect, name: str, job: Job) -> I
     origin, blocks = f"{name}, line", split_lines(texts, dialect.separator, name, dialect.first_line)
     if inner := dialect.inner:
         blocks = (unwrapped(rows, inner, origin) for rows in blocks)
+    blocks = split_ahead(blocks, dialect.layout) if ahead else blocks
     return grid_batches(blocks, dialect.layout, origin, job, dialect.inner or dialect.separator)

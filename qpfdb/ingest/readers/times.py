@@ -43,6 +43,7 @@ _INTEGER = r"^[+-]?\d+(\.0*)?$"
 # Where the year, month and day stand in a date such as 01/02/03.
 _ORDERS = {"%d/%m/%Y": (2, 1, 0), "%m/%d/%Y": (2, 0, 1), "%Y/%m/%d": (0, 1, 2)}
 _COUNTED_FROM = {"unix": (0, _SECOND), "unix-ms": (0, 1000), "excel": (-25_569 * _DAY, _DAY)}
+_COUNTED_BY_DIGITS = {5: "excel", 9: "unix", 10: "unix", 13: "unix-ms"}
 
 
 def looks_like_date(text: str) -> bool:
@@ -200,15 +201,14 @@ class Clock:
         if self.kind != "none":
             return self.kind == "integer"
         first = texts[0].as_py()
-        if not re.match(_INTEGER, first):
-            return False
+        whole = bool(re.match(_INTEGER, first))
         compact = re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", first)
-        if compact or "date" in heading.lower():
-            digits = len(first.partition(".")[0])
-            formats = ["%Y%m%d"] if compact else {5: ["excel"], 9: ["unix"], 10: ["unix"], 13: ["unix-ms"]}.get(digits)
+        counted = _COUNTED_BY_DIGITS.get(len(first.partition(".")[0])) if re.fullmatch(r"[\d.]+", first) else None
+        if compact or (whole and "date" in heading.lower()) or (counted and not whole):
+            formats = ["%Y%m%d"] if compact else [counted] * bool(counted)
             problem = f"the time {shown(first)} could be a date or a plain number, so it needs a --date-format."
-            raise BadRow(0, Doubt(problem, [{"date_format": name} for name in [*(formats or []), "integer"]]))
-        return True
+            raise BadRow(0, Doubt(problem, [{"date_format": name} for name in [*formats, "integer"]]))
+        return whole
 
     def _problem(self, text: str, fits_another_order: bool) -> str:
         if not text:
