@@ -9,7 +9,6 @@ from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched
 from qpfdb.core.criteria import Criteria, CriteriaOptions
 from qpfdb.core.display import counted, time_text
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.records import DatasetRecord, user_time
 from qpfdb.core.windows import Bound
 from qpfdb.store import lookup
@@ -48,7 +47,7 @@ class Dataset:
         record = self._record()
         return user_time(record.last_moment, record.time_kind)
 
-    def append(self, data: Any, **options: Unpack[InputOptions]) -> LoadReport:
+    def append(self, data: Any, **options: Any) -> LoadReport:
         """Add transactions from anything that `Repository.load` takes: all of them, or none.
 
         Args:
@@ -72,7 +71,7 @@ class Dataset:
         end: Bound | None = None,
         threads: int | None = None,
         scheduler: Any = None,
-        **criteria: Unpack[CriteriaOptions],
+        **criteria: Any,
     ) -> Run:
         """Mine the dataset, or the part from `start` to `end`, and store the run: whole, or not at all.
 
@@ -89,7 +88,7 @@ class Dataset:
             store_run(session, dataset, name, parsed, chosen, (start, end), threads)
         return Run(self._database, name)
 
-    def stream(self, *, run: str, **options: Unpack[StreamOptions]) -> Stream:
+    def stream(self, *, run: str, **options: Any) -> Stream:
         """Create or resume a stream run, and take the snapshots that the stored transactions allow.
 
         A new run needs its criteria, `window` ("landmark" or "sliding"), `window_size` and `pane_size`.

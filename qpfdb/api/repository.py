@@ -14,7 +14,6 @@ from qpfdb.api.sources import fetched
 from qpfdb.core.criteria import CriteriaOptions, Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.records import DatasetRecord
 from qpfdb.store import copies, datasets, lookup, queries, runs, schema
 from qpfdb.store.database import Database
@@ -81,7 +80,7 @@ class Repository:
         append: bool = False,
         replace: bool = False,
         drop_runs: bool = False,
-        **options: Unpack[InputOptions],
+        **options: Any,
     ) -> Dataset:
         """Store transactions as the dataset `name`: all of them, or none.
 
@@ -121,7 +120,7 @@ class Repository:
             report = add_data(session, dataset if dataset and append else datasets.create(session, name), data, options)
         return Dataset(self._database, name, report)
 
-    def load_once(self, path: Any, name: str | None = None, **options: Unpack[InputOptions]) -> Dataset:
+    def load_once(self, path: Any, name: str | None = None, **options: Any) -> Dataset:
         """The dataset that was made from this data with these options, loading it if there is none.
 
         Args:
@@ -157,13 +156,13 @@ class Repository:
         with self._database.transaction() as session:
             return [Run(self._database, run.name) for run in runs.find(session)]
 
-    def stream(self, run: str, *, dataset: str | None = None, **options: Unpack[StreamOptions]) -> Stream:
+    def stream(self, run: str, *, dataset: str | None = None, **options: Any) -> Stream:
         """A stream run, to `feed`, `push` or `catch_up`. It and its dataset are stored when first used."""
         from qpfdb.api.stream import Stream
 
         return Stream(self._database, run, dataset, options)
 
-    def explain(self, items: Items, *, dataset: str | None = None, **criteria: Unpack[CriteriaOptions]) -> Explanation:
+    def explain(self, items: Items, *, dataset: str | None = None, **criteria: Any) -> Explanation:
         """Like `Run.explain`, over a whole dataset and against any thresholds, with no run needed."""
         from qpfdb.analysis.explain import explain_in_dataset
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, Unpack, cast
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -17,7 +17,6 @@ from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.progress import note
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.transactions import Transactions
@@ -79,7 +78,7 @@ class Stream(Run):
         with self._database.transaction(patient=True) as session:
             return runs.pending_transactions(session, self.name)
 
-    def push(self, data: Any, **options: Unpack[InputOptions]) -> list[Snapshot]:
+    def push(self, data: Any, **options: Any) -> list[Snapshot]:
         """Append anything that `load` takes, and return the new snapshots. All of it is stored, or none.
 
         Nothing is ever skipped: pushing the same baskets twice stores them twice.
@@ -102,7 +101,7 @@ class Stream(Run):
         self.flush()
 
     def feed(
-        self, *sources: PathLike | BinaryIO | Result, follow: bool = False, **options: Unpack[InputOptions]
+        self, *sources: PathLike | BinaryIO | Result, follow: bool = False, **options: Any
     ) -> Iterator[Snapshot]:
         """Read files, folders, queries or binary streams, yielding each snapshot once it is committed.
 
@@ -110,7 +109,7 @@ class Stream(Run):
         file, the dataset is. The store is released while waiting. Input options are remembered until `format` is given.
         """
         given = {name: value for name, value in options.items() if value is not None and value is not False}
-        inputs = cast(InputOptions, given if "format" in given else self._inputs | given)
+        inputs = given if "format" in given else self._inputs | given
         if given and not sources:
             raise InputError("Input options say how to read a file, and none is given. Add it, or leave them out.")
         if follow and sources and (isinstance(sources[-1], Result) or loading.is_folder(sources[-1])):
@@ -143,7 +142,7 @@ class Stream(Run):
         self._refresh_copy(now=True)
 
     def _read(
-        self, source: Any, cursor: FileCursor | None, name: str, inputs: InputOptions, follow: bool
+        self, source: Any, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], follow: bool
     ) -> Iterator[Snapshot]:
         if isinstance(source, Result):
             with self._database.transaction(patient=True) as session:
@@ -172,7 +171,7 @@ class Stream(Run):
         if cursor and cursor.skipped:
             note(f"Skipped the {counted(cursor.skipped, 'transaction')} of {source} that the store already had.")
 
-    def _append(self, part: Transactions, cursor: FileCursor | None, name: str, inputs: InputOptions) -> None:
+    def _append(self, part: Transactions, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any]) -> None:
         with self._transaction(name) as (session, run, dataset):
             (cursor.add if cursor else loading.append)(session, dataset, self._names(session, dataset), part)
             if inputs != self._inputs:

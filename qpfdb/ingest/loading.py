@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta, timezone
 from pathlib import Path
@@ -16,7 +16,6 @@ import pyarrow.compute as pc
 
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError, LimitError
-from qpfdb.core.inputs import InputOptions
 from qpfdb.core.limits import MAX_ITEMS, MAX_TRANSACTIONS
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints
@@ -85,7 +84,7 @@ def opening_of(transactions: Transactions) -> str:
 
 
 def add_data(
-    session: Session, dataset: DatasetRecord, data: Any, options: InputOptions, names: pa.Array = datasets.NO_NAMES
+    session: Session, dataset: DatasetRecord, data: Any, options: Mapping[str, Any], names: pa.Array = datasets.NO_NAMES
 ) -> LoadReport:
     """Read anything that `load` takes, and append it. Files that the dataset already has are refused."""
     paths = data_paths(data)
@@ -148,7 +147,7 @@ def _differences(dataset: DatasetRecord, added: Transactions) -> Iterator[str]:
             yield f"{sides[True]} lack the attribute {name!r}"
 
 
-def read_data(data: Any, options: InputOptions) -> tuple[Transactions, LoadReport]:
+def read_data(data: Any, options: Mapping[str, Any]) -> tuple[Transactions, LoadReport]:
     """Canonical transactions, and the report on them."""
     progress("Reading")
     reading = readers.read(data_paths(data) if any(map(is_folder, readers.paths_of(data))) else data, options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from qpfdb.core.errors import InputError
 from qpfdb.core.ragged import Longs, Mask, Ragged
+from qpfdb.ingest.options import WHITESPACE
 from qpfdb.ingest.readers.items import cleaned
 from qpfdb.ingest.readers.lines import check_line_length, count_lines
-from qpfdb.ingest.readers.options import WHITESPACE
+from qpfdb.ingest.readers.notes import first_true
 
 _NEWLINE, _QUOTE = b'\n"'
 
@@ -27,6 +28,7 @@ class Rows:
     pool: pa.Array
     cells: Ragged
     lines: Longs
+    _columns: dict[int, pa.Array] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -36,6 +38,11 @@ class Rows:
 
     def column(self, at: int) -> pa.Array:
         """Empty where a row is too short."""
+        if at not in self._columns:
+            self._columns[at] = self._column(at)
+        return self._columns[at]
+
+    def _column(self, at: int) -> pa.Array:
         cells = self.cells.offsets[:-1] + at
         missing = cells >= self.cells.offsets[1:]
         positions = self.cells.values.take(cells, mode="clip")
@@ -81,6 +88,18 @@ def split_lines(texts: Iterable[bytes], separator: str, name: str, line: int = 1
             f"{name}, line {line}: a quote opens a cell but doesn't close it. "
             'Close it at the end of the cell, and write a quote inside as "".'
         )
+
+
+def unwrapped(rows: Rows, separator: str, name: str) -> Rows:
+    """For rows whose one cell is a whole line: that line's cells."""
+    if (row := first_true(rows.filled().lengths > 1)) is not None:
+        raise InputError(f"{name} {rows.lines[row]}: the earlier rows are each one cell, but this one is several.")
+    text = "".join(line.replace("\n", " ") + "\n" for line in rows.column(0).to_pylist())
+    inner = split(text.encode(), separator, 1)[0]
+    if len(inner) < len(rows):
+        row = int(np.argmax(np.diff(inner.lines, prepend=0, append=-1) != 1))
+        raise InputError(f"{name} {rows.lines[max(row - 1, 0)]}: a quote opens a cell but doesn't close it. Close it.")
+    return Rows(inner.pool, inner.cells, rows.lines)
 
 
 def _line_start(text: bytes, line: int) -> int:
