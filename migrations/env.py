@@ -4,9 +4,9 @@ from alembic import context
 from sqlalchemy import Connection, make_url, text
 
 from qpfdb import runs
-from qpfdb.store.session import Session
 from qpfdb.store.engine import make_engine
 from qpfdb.store.schema import head_revision, install_views
+from qpfdb.store.session import Session
 from qpfdb.store.tables import SCHEMA, metadata
 
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from qpfdb.api.dataset import Dataset
     from qpfdb.api.mining import mine
     from qpfdb.api.repository import Repository, connect, repair
-    from qpfdb.api.results import PatternResult, Result
-    from qpfdb.api.run import Run
+    from qpfdb.api.results import Result
+    from qpfdb.api.run import PatternResult, Run
     from qpfdb.api.stream import Stream
     from qpfdb.core.explanation import Explanation
     from qpfdb.core.records import Snapshot
@@ -42,7 +42,7 @@ __all__ = [
 _MODULES = {
     "Dataset": "api.dataset",
     "Explanation": "core.explanation",
-    "PatternResult": "api.results",
+    "PatternResult": "api.run",
     "Repository": "api.repository",
     "Result": "api.results",
     "Run": "api.run",

@@ -13,7 +13,8 @@ revision = "0003"
 down_revision = "0002"
 
 SCHEMA = "qpfdb_private"
-INT, BIG, REAL, TEXT, FLAG = sa.Integer(), sa.BigInteger(), sa.Double(), sa.String(), sa.Boolean()
+INT, BIG, TEXT, FLAG = sa.Integer(), sa.BigInteger(), sa.String(), sa.Boolean()
+REAL = sa.Double[float]()
 
 
 def create(table: str, /, **columns: Any) -> None:

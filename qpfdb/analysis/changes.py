@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpfdb.api.results import Result
-from qpfdb.core.criteria import Criteria
+from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.errors import InputError
-from qpfdb.core.patterns import INTERESTING, LAST, PERIODICITY, PERIODS, Patterns, pattern_texts, quoted_names
+from qpfdb.core.patterns import COUNT_NAMES, PatternTable, pattern_texts, quoted_names
 from qpfdb.core.ragged import Ints, Mask, Ragged
 from qpfdb.core.records import Snapshot
 from qpfdb.core.thresholds import small_ratio
+from qpfdb.counting.counter import meets
 from qpfdb.counting.itemsets import ItemsetIndex
-from qpfdb.runs.stored import StoredSnapshot
+from qpfdb.measures.coverage import Coverage
+from qpfdb.measures.judging import judge
+from qpfdb.runs.stored import StoredLedger, StoredSnapshot
 from qpfdb.store import lookup, runs
-from qpfdb.store.database import Database
 from qpfdb.store.session import Session
 
 # Keeping this share of a level is being near it, and less than that is far from it. The slack makes 4/5 near.
@@ -30,22 +32,12 @@ _LOST = ("collapsed", "fell", "slipped", "narrowed out", "criteria differ", "sto
 _NEW = ("emerged", "rose", "edged in", "narrowed in", "criteria differ")
 
 
-class Changes(Result):
-    """The patterns that are new, lost or changed from the snapshot `before` to the snapshot `after`."""
+class Choice(NamedTuple):
+    """One side of a comparison, as the user named it."""
 
-    def __init__(self, database: Database, rows: pa.Table, before: Snapshot, after: Snapshot) -> None:
-        # Trends go by shares, which the counts hide where the windows differ in size.
-        shown = ["support", *["relative_support"] * (before.transactions != after.transactions)]
-        shown += ["periodic_ratio"] if before.tick_unit or after.tick_unit else []
-        both = [side + name for name in shown for side in ("previous_", "")]
-        super().__init__(database, rows, ["pattern", "status", "trend", *both])
-        self.before, self.after = before, after
-
-    def only(self, status: str) -> Changes:
-        """Just the "new", "lost" or "changed" ones."""
-        if status not in ("new", "lost", "changed"):
-            raise InputError(f"A status is new, lost or changed, not {status!r}.")
-        return Changes(self._database, self.to_arrow().filter(pc.field("status") == status), self.before, self.after)
+    run: str | None
+    snapshot: int | None
+    segment: str | None
 
 
 @dataclass(frozen=True)
@@ -54,10 +46,11 @@ class _Side:
 
     snapshot: Snapshot
     criteria: Criteria
-    measured: Patterns
+    measured: PatternTable
     stored: Mask
     share: np.ndarray
     ratio: np.ndarray
+    coverage: np.ndarray
     periodicity: np.ndarray
     current_gap: np.ndarray
 
@@ -65,48 +58,64 @@ class _Side:
     def of(cls, side: StoredSnapshot, itemsets: Ragged, rows: Ints, own_ids: Ints) -> _Side:
         """`rows` says where the side has stored each itemset, and `own_ids` what it calls each item."""
         stored, known, snapshot = rows >= 0, side.patterns, side.snapshot
-        measures = np.zeros((len(known.measures), len(itemsets)), np.int64)
-        measures[:, stored] = known.measures[:, rows[stored]]
+        columns = {name: np.zeros(len(itemsets), np.int64) for name in COUNT_NAMES if name in known.columns}
+        coverage = np.zeros(len(itemsets))
         itemsets = itemsets.mapped(own_ids)
-        possible = itemsets.keep_values(itemsets.values < 0).lengths == 0
-        if (lacking := possible & ~stored).any():
-            measures[:, lacking] = side.measure(itemsets.take(lacking))
-        measured = Patterns(itemsets, measures)
+        lacking = (itemsets.keep_values(itemsets.values < 0).lengths == 0) & ~stored
+        counted = side.count(itemsets.take(lacking)) if lacking.any() else None
+        for name, column in columns.items():
+            column[stored] = known[name][rows[stored]]
+            column[lacking] = 0 if counted is None else counted[name]
+        measured = PatternTable(itemsets, columns)
         ratio = periodicity = gap = np.full(len(itemsets), np.nan)
-        if timeline := side.source(snapshot.tick_unit).timeline:
+        if known.is_periodic and (timeline := side.search.population.source.timeline):
             seen = measured.support > 0
-            ratio = np.where(seen, measures[INTERESTING] / np.maximum(measures[PERIODS], 1), 0)
-            periodicity = np.where(seen, measures[PERIODICITY], timeline.span)
-            gap = timeline.span - np.append(timeline.ticks, 0)[np.where(seen, measures[LAST], -1)]
+            ratio = np.where(seen, columns["interesting_periods"] / np.maximum(columns["periods"], 1), 0)
+            periodicity = np.where(seen, columns["periodicity"], timeline.span)
+            gap = timeline.span - np.append(timeline.ticks, 0)[np.where(seen, columns["last_position"], -1)]
+            coverage[stored] = known["coverage"][rows[stored]]
+            if counted is not None:
+                coverage[lacking] = np.nan_to_num(
+                    judge(Coverage(), counted, side.search.population).columns["coverage"]
+                )
+        else:
+            coverage[:] = np.nan
         share = measured.support / max(snapshot.transactions, 1)
-        return cls(snapshot, side.run.criteria, measured, stored, share, ratio, periodicity, gap)
+        return cls(snapshot, side.run.criteria, measured, stored, share, ratio, coverage, periodicity, gap)
 
     @property
     def period(self) -> object:
         return self.snapshot.max_period_ticks, self.snapshot.tick_unit, self.criteria.skip_idle
 
     def meets(self, criteria: Criteria) -> Mask:
-        min_count = criteria.min_support.count(self.snapshot.transactions)
-        return self.measured.meets(min_count, small_ratio(criteria.min_ratio))
+        min_count = criteria.least_support(self.snapshot.transactions)
+        return meets(self.measured, ResolvedCriteria(min_count, min_ratio=small_ratio(criteria.min_ratio)))
 
     def columns(self, prefix: str) -> dict[str, pa.Array]:
         counts = {"support": self.measured.support, "periodicity": self.periodicity, "current_gap": self.current_gap}
-        shares = {"relative_support": self.share, "periodic_ratio": self.ratio}
+        shares = {"relative_support": self.share, "periodic_ratio": self.ratio, "coverage": self.coverage}
         return {
             prefix + name: pa.array(values, mask=np.isnan(values)).cast(pa.int64() if name in counts else pa.float64())
             for name, values in (counts | shares).items()
         }
 
 
-def compare(
-    database: Database, run: str, snapshot: int | None, against: str | None, against_snapshot: int | None
-) -> Changes:
-    with database.transaction() as session:
-        after = StoredSnapshot.open(session, run, snapshot)
-        if against is None and against_snapshot is None:
-            against, against_snapshot = _predecessor(session, after)
-        before = StoredSnapshot.open(session, against or run, against_snapshot)
-        return Changes(database, _differences(before, after), before.snapshot, after.snapshot)
+def compare(session: Session, own: Choice, other: Choice) -> tuple[pa.Table, Snapshot, Snapshot]:
+    """The differences, the snapshot that they are from, and the one that they are to."""
+    after = StoredSnapshot.open(session, *own)
+    name, number = other.run or after.run.name, other.snapshot
+    if other.run is None and other.snapshot is None:
+        name, number = (name, after.snapshot.snapshot) if other.segment is not None else _predecessor(session, after)
+    run = lookup.run_named(session, name)
+    if other.segment is not None or not (run.criteria.by and own.segment):
+        before = StoredSnapshot.open(session, name, number, other.segment)
+    else:
+        # The same segment, which may have had no transactions yet.
+        whole = lookup.snapshot_of(session, run, number)
+        absent = replace(whole, segment=after.snapshot.segment, segment_id=-1, transactions=0, patterns=0, min_count=1)
+        found = runs.snapshots(session, run, whole.time_kind, snapshot=whole.snapshot, segment=absent.segment)
+        before = StoredSnapshot(run, [*found, absent][0], StoredLedger(session, lookup.dataset_of(session, run)))
+    return _differences(before, after), before.snapshot, after.snapshot
 
 
 def _predecessor(session: Session, after: StoredSnapshot) -> tuple[str, int | None]:
@@ -118,7 +127,7 @@ def _predecessor(session: Session, after: StoredSnapshot) -> tuple[str, int | No
             )
         return run.name, number - 1
     earlier = [other for other in runs.find(session, dataset_id=run.dataset_id) if other.run_id < run.run_id]
-    earlier = [other for other in earlier if runs.checkpoint(session, other)[0]]
+    earlier = [other for other in earlier if runs.checkpoint(session, other).snapshot]
     if run.window_model or not earlier:
         first = (
             f"snapshot of the run {run.name!r}"
@@ -162,6 +171,15 @@ def _differences(before: StoredSnapshot, after: StoredSnapshot) -> pa.Table:
             "change": change,
         }
     )
+    # The columns of coverage and names come last, so that the others keep their places.
+    table = table.select(sorted(table.column_names, key=lambda name: name.endswith("coverage")))
+    if any(side.stored.dataset.has_names and side.run.criteria.level == "item" for side in (before, after)):
+        known = [
+            side.ledger.descriptions("name").take(pc.index_in(names, side.ledger.names)) for side in (after, before)
+        ]
+        table = table.append_column(
+            "names", pattern_texts(itemsets, quoted_names(pc.coalesce(*known, names))).cast(pa.string())
+        )
     differs = (old.stored != new.stored) | (old.measured.support != new.measured.support) | (change != 0)
     order = pc.sort_indices(
         pa.table({"size": -np.abs(change), "pattern": table["pattern"]}),

@@ -2,42 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from fractions import Fraction
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from qpfdb.api.mining import Plan
-from qpfdb.core.criteria import Criteria, item_ids
+from qpfdb.core.criteria import item_ids
+from qpfdb.core.display import cell_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.explanation import Explanation, Gap, Sighting
-from qpfdb.core.ragged import Ints
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.ragged import Ints, Ragged
 from qpfdb.core.records import user_time
-from qpfdb.core.ticks import Timeline, natural_unit
-from qpfdb.core.windows import Window
+from qpfdb.core.ticks import natural_unit
+from qpfdb.counting.counter import count_tidlists, meets
 from qpfdb.counting.source import Source
+from qpfdb.kernels.periods import Thresholds
+from qpfdb.measures.chosen import asked_for, parse_criteria
+from qpfdb.measures.judging import judge
+from qpfdb.measures.protocol import Measure
+from qpfdb.runs.categories import at_level
+from qpfdb.runs.definition import check_prices, measures_of
+from qpfdb.runs.ledger import Ledger
+from qpfdb.runs.searching import Search
+from qpfdb.runs.snapshots import period_ticks
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
-from qpfdb.store import datasets, lookup, queries
+from qpfdb.runs.windows import Range
+from qpfdb.store import datasets, lookup, pattern_queries
 from qpfdb.store.session import Session
 
 _TIMELINE_CELLS = 60
 
 
-def explain_in_run(session: Session, run: str, number: int | None, items: list[str]) -> Explanation:
-    stored = StoredSnapshot.open(session, run, number)
+def explain_in_run(
+    session: Session, run: str, number: int | None, segment: str | None, items: list[str]
+) -> Explanation:
+    stored = StoredSnapshot.open(session, run, number, segment)
     snapshot, criteria = stored.snapshot, stored.run.criteria
     context = f"the run {run!r}" + (f", snapshot {snapshot.snapshot}" if stored.run.window_model else "")
-    context += f" ({snapshot.extent})"
-    found = _explain(
-        stored.ledger, snapshot.window, criteria, snapshot.min_count, snapshot.max_period_ticks, items, context
-    )
+    context += "" if snapshot.segment is None else f", segment {snapshot.segment!r}"
+    found = _explain(stored.stored, stored.search, measures_of(stored.run), items, f"{context} ({snapshot.extent})")
     if found.failures or not (criteria.closed or criteria.maximal or criteria.top):
         return found
-    query = queries.patterns_of(run, snapshot.snapshot, items).first(1)
+    query = pattern_queries.patterns_of(stored.run, stored.stored.dataset, snapshot, items).first(1)
     best = next(iter(session.arrow(query.sql, query.parameters).to_pylist()), None)
     if best and best["items"] == items:
         return found
@@ -51,14 +61,21 @@ def explain_in_run(session: Session, run: str, number: int | None, items: list[s
     return replace(found, failures=[failure])
 
 
-def explain_in_dataset(session: Session, name: str | None, items: list[str], options: Mapping[str, Any]) -> Explanation:
-    criteria = Criteria.parse({"min_support": 1} | {key: value for key, value in options.items() if value is not None})
+def explain_in_dataset(
+    session: Session, name: str | None, segment: str | None, items: list[str], options: Mapping[str, Any]
+) -> Explanation:
+    criteria, measures = parse_criteria(options)
     if criteria.closed or criteria.maximal or criteria.top:
         raise InputError("closed, maximal and top compare patterns with each other. Mine a run, and explain in that.")
-    ledger = StoredLedger(session, lookup.dataset_named(session, name))
-    plan = Plan.of(ledger, criteria, None, None, 1)
-    context = f"the dataset {ledger.dataset.name!r}"
-    return _explain(ledger, plan.window, criteria, plan.criteria.min_count, plan.criteria.max_period, items, context)
+    if (criteria.by is None) != (segment is None):
+        raise InputError("--by and --segment go together here: one names the attribute, and the other its value.")
+    stored = StoredLedger(session, lookup.dataset_named(session, name))
+    ledger = at_level(stored, criteria.level)
+    check_prices(measures, ledger)
+    selection = replace(Range().selection(ledger, criteria), segment=segment)
+    search = Search(ledger, selection, criteria, period_ticks(criteria, ledger, selection.window))
+    context = f"the dataset {stored.dataset.name!r}" + ("" if segment is None else f", segment {segment!r}")
+    return _explain(stored, search, measures, items, context)
 
 
 def occurrences(source: Source, items: tuple[int, ...]) -> Ints:
@@ -68,18 +85,13 @@ def occurrences(source: Source, items: tuple[int, ...]) -> Ints:
 
 
 def _explain(
-    ledger: StoredLedger,
-    window: Window,
-    criteria: Criteria,
-    min_count: int,
-    period: int | None,
-    items: list[str],
-    context: str,
+    stored: StoredLedger, search: Search, measures: Sequence[Measure], items: list[str], context: str
 ) -> Explanation:
-    unit = criteria.tick_unit(ledger.time_kind) or natural_unit(ledger.time_kind)
-    source = ledger.source(window, criteria.screen_nulls, unit, criteria.skip_idle)
-    timeline = source.timeline or Timeline.of_positions(0)
-    positions = occurrences(source, _known_ids(ledger, items))
+    ledger, window, source = search.ledger, search.selection.window, search.population.source
+    unit = search.unit or natural_unit(ledger.time_kind)
+    timeline = source.timeline or ledger.timeline(window, unit, False)
+    ids = _known_ids(stored.dataset.name, ledger, items)
+    positions = occurrences(source, ids)
     tids = positions.astype(np.int64) + window.first_tid
     moments = ledger.moments(tids)
 
@@ -88,35 +100,61 @@ def _explain(
             return None
         return Sighting(int(tids[at]), None if moments is None else user_time(int(moments[at]), ledger.time_kind))
 
-    # Occurrences on one tick have gaps of 0, which are no periods. The final gap is one even if it is 0.
+    # Without a period, only the ticks of occurrence count as covered.
     gaps = np.diff(timeline.ticks[positions], prepend=0, append=timeline.span)
-    periods = np.append(gaps[:-1][gaps[:-1] > 0], gaps[-1])
-    interesting = None if period is None else int(np.count_nonzero(periods <= period))
-    ratio = Fraction(1) if interesting is None else Fraction(interesting, len(periods))
-    longest = int(gaps.argmax())
+    one_a_tick = Ragged.of([positions[gaps[:-1] > 0].tolist()])
+    thresholds = Thresholds(1, search.period or 1, timeline.span)
+    table, _ = count_tidlists(one_a_tick, replace(source, timeline=timeline), thresholds, once=True)
+    counts = PatternTable.counted(Ragged.of([ids]), table).with_columns({"support": np.array([len(tids)])})
+    pattern = counts if search.period else PatternTable(counts.items, {"support": counts.support})
+    values, failures = _measured(pattern, positions, search, measures)
+    longest, names = (
+        int(gaps.argmax()),
+        ledger.descriptions("name").take(list(ids)) if stored.dataset.has_names else None,
+    )
     return Explanation(
         items=items,
         context=context,
-        failures=_failures(criteria, items, len(tids), min_count, ratio),
+        failures=_failures(search, pattern, items, failures),
         support=len(tids),
         transactions=source.transactions,
-        interesting_periods=interesting,
-        periods=len(periods),
+        interesting_periods=int(counts["interesting_periods"][0]) if search.period else None,
+        periods=int(counts["periods"][0]),
         tick_unit=unit,
-        ticks_covered=len(periods) - 1,
+        ticks_covered=timeline.span - int(counts["uncovered_ticks"][0]),
         ticks=timeline.span,
         first_seen=sighting(0),
         last_seen=sighting(len(tids) - 1),
         current_gap=Gap(int(gaps[-1]), sighting(len(tids) - 1), None),
         longest_gap=Gap(int(gaps[longest]), sighting(longest - 1), sighting(longest)),
-        max_period_ticks=period,
+        max_period_ticks=search.period,
         timeline=timeline.histogram(positions, _TIMELINE_CELLS),
         tids=tids.tolist(),
-        labels=datasets.read_column_at(ledger.session, ledger.dataset, "label", tids).to_pylist(),
+        labels=datasets.read_column_at(stored.session, stored.dataset, "label", tids).to_pylist(),
+        names=[None] * len(items) if names is None else names.to_pylist(),
+        measures=values,
     )
 
 
-def _known_ids(ledger: StoredLedger, items: list[str]) -> tuple[int, ...]:
+def _measured(
+    pattern: PatternTable, positions: Ints, search: Search, measures: Sequence[Measure]
+) -> tuple[dict[str, Any], list[str]]:
+    """One itemset's value in each column, and the thresholds that it fails. One that never occurs has no values."""
+    values: dict[str, Any] = {}
+    failures = []
+    population = search.population.of_items(pattern.items.values)
+    for measure in measures if len(positions) else ():
+        verdict = judge(measure, pattern, population, positions=Ragged(np.array([0, len(positions)]), positions))
+        own = {column.name: column.to_arrow(verdict.columns[column.name])[0].as_py() for column in measure.columns}
+        values |= own
+        if not verdict.passes[0]:
+            name, value = next(iter(own.items()))
+            has = f"it has no {name}, and so" if value is None else f"its {name} {cell_text(value)}"
+            failures.append(f"{has} fails {asked_for(type(measure), measure.given)}")
+    return values, failures
+
+
+def _known_ids(dataset: str, ledger: Ledger, items: list[str]) -> tuple[int, ...]:
     if not items:
         raise InputError("Give at least one item to explain.")
     ids = item_ids(items, ledger.names)
@@ -124,25 +162,32 @@ def _known_ids(ledger: StoredLedger, items: list[str]) -> tuple[int, ...]:
         item = items[ids.index(-1)]
         if -1 not in item_ids(parts := item.split(", "), ledger.names):
             raise InputError(f"{item!r} is a pattern's text. Give its items separately: {' '.join(map(repr, parts))}.")
-        spellings = {name.casefold(): name for name in ledger.names[:100_000].to_pylist()}
+        keys = ledger.names[:100_000].to_pylist()
+        names = ledger.descriptions("name")[:100_000].to_pylist()
+        # People know an item by its name as well.
+        spellings = {
+            text.casefold(): key for texts in (names, keys) for text, key in zip(texts, keys, strict=True) if text
+        }
         near = [repr(spellings[match]) for match in get_close_matches(item.casefold(), spellings)]
         hint = (
-            f"Did you mean {' or '.join(near)}?"
-            if near
-            else "The view tidlists has its items; give each one separately."
+            f"Did you mean {' or '.join(near)}?" if near else "The view items has its items; give each one separately."
         )
-        raise InputError(f"The dataset {ledger.dataset.name!r} has no item {item!r}. {hint}")
+        raise InputError(f"The dataset {dataset!r} has no item {item!r}. {hint}")
     return ids
 
 
-def _failures(criteria: Criteria, items: list[str], support: int, min_count: int, ratio: Fraction) -> list[str]:
+def _failures(search: Search, pattern: PatternTable, items: list[str], of_measures: list[str]) -> list[str]:
+    criteria, resolved, support = search.criteria, search.resolved(), int(pattern.support[0])
     failures = []
-    if support < min_count:
-        failures.append(f"its support {support:,} is below --min-support {criteria.min_support.text} ({min_count:,})")
-    if ratio < criteria.min_ratio:
-        failures.append(
-            f"its periodic ratio {float(ratio):.4g} is below --min-ratio {criteria.written.get('min_ratio', 1)}"
-        )
+    if support < criteria.min_count > 1:
+        failures.append(f"its support {support:,} is below --min-count {criteria.min_count:,}")
+    elif support < resolved.min_count:
+        given = f"--min-support {criteria.min_support.text} ({resolved.min_count:,})"
+        failures.append(f"its support {support:,} is below {given}")
+    if not meets(pattern, replace(resolved, min_count=0))[0]:
+        ratio = pattern["interesting_periods"][0] / pattern["periods"][0]
+        failures.append(f"its periodic ratio {ratio:.4g} is below --min-ratio {criteria.written.get('min_ratio', 1)}")
+    failures += of_measures
     failures += [f"it holds the --exclude item {item!r}" for item in criteria.exclude if item in items]
     failures += [f"it lacks the --require item {item!r}" for item in criteria.require if item not in items]
     if len(items) < criteria.min_length:

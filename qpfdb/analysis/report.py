@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qpfdb import charts
+from qpfdb.analysis.advice import advice
+from qpfdb.analysis.changes import Choice, compare
 from qpfdb.charts.content import Comparison, History, Report, Row, Selection, Stretches
 from qpfdb.charts.figures import STRIPS
 from qpfdb.charts.page import render
@@ -17,15 +20,14 @@ from qpfdb.core.ragged import Ints, Longs
 from qpfdb.core.records import Snapshot, user_time
 from qpfdb.core.ticks import UNIT_LENGTHS, Timeline, as_datetime, natural_unit, start_of, tick_of
 from qpfdb.runs.stored import StoredSnapshot
-from qpfdb.store import exports, queries, summaries
+from qpfdb.store import exports, pattern_queries, runs, summaries
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.queries import Query
+from qpfdb.store.session import Session
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-    from qpfdb.api.run import Run
 
 TABLE_ROWS = 1_000
 _STRETCHES = 200
@@ -33,56 +35,52 @@ _STRETCHES = 200
 _FEWEST_TICKS = 4
 
 
-def write_report(database: Database, run: Run, path: PathLike, number: int | None) -> None:
+def write_report(database: Database, run: str, number: int | None, segment: str | None, path: PathLike) -> None:
     if resolved(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, and {path} is not named like one. End its name in .html.")
-    page = render(_report(database, run, run.snapshot(number))).encode()
+    with database.transaction() as session:
+        page = render(_report(StoredSnapshot.open(session, run, number, segment))).encode()
     exports.write_file(database, resolved(path), lambda draft: draft.write_bytes(page))
 
 
-def plot_run(database: Database, run: Run, number: int | None) -> Figure:
-    from qpfdb.charts.notebook import figure
-
-    snapshot = run.snapshot(number)
-    return figure(_selection(database, snapshot, _every_pattern(snapshot), STRIPS), _history(database, run, snapshot))
+def plot_run(session: Session, run: str, number: int | None, segment: str | None) -> Figure:
+    stored = StoredSnapshot.open(session, run, number, segment)
+    return charts.notebook.figure(_selection(stored, _every_pattern(stored), STRIPS), _history(stored))
 
 
-def plot_patterns(database: Database, snapshot: Snapshot, patterns: Query) -> Figure:
-    from qpfdb.charts.notebook import figure
-
-    return figure(_selection(database, snapshot, patterns, STRIPS))
-
-
-def _every_pattern(snapshot: Snapshot) -> Query:
-    return queries.patterns_of(snapshot.run, snapshot.snapshot, [])
+def plot_patterns(session: Session, snapshot: Snapshot, patterns: Query) -> Figure:
+    stored = StoredSnapshot.open(session, snapshot.run, snapshot.snapshot, snapshot.segment)
+    return charts.notebook.figure(_selection(stored, patterns, STRIPS))
 
 
-def _report(database: Database, run: Run, snapshot: Snapshot) -> Report:
-    with database.transaction() as session:
-        record = StoredSnapshot.open(session, run.name, snapshot.snapshot).run
+def _every_pattern(stored: StoredSnapshot) -> Query:
+    return pattern_queries.patterns_of(stored.run, stored.stored.dataset, stored.snapshot)
+
+
+def _report(stored: StoredSnapshot) -> Report:
+    run, snapshot, history = stored.run, stored.snapshot, _history(stored)
     description = run.describe(snapshot)
-    if record.window_model:
-        sizes = f"window size {record.window_size}, pane size {record.pane_size}"
-        description = [f"{record.window_model} stream: {sizes}", *description]
-    history = _history(database, run, snapshot)
+    if run.window_model:
+        sizes = "window size {window_size}, pane size {pane_size}".format_map(run.window_options)
+        description = [f"{run.window_model} stream: {sizes}", *description]
     return Report(
-        dataset=run.dataset_name,
-        kind=record.criteria.kind,
+        dataset=stored.stored.dataset.name,
+        kind=run.criteria.kind,
         description=description,
-        advice=None if snapshot.patterns else run.advice(snapshot.snapshot),
-        selection=_selection(database, snapshot, _every_pattern(snapshot), TABLE_ROWS),
+        advice=None if snapshot.patterns else advice(stored.stored.session, run, snapshot),
+        selection=_selection(stored, _every_pattern(stored), TABLE_ROWS),
         history=history,
-        comparison=_comparison(database, run, history) if history and snapshot.snapshot > 1 else None,
+        comparison=_comparison(stored.stored.session, history) if history and snapshot.snapshot > 1 else None,
     )
 
 
-def _selection(database: Database, snapshot: Snapshot, patterns: Query, rows: int) -> Selection:
-    with database.transaction() as session:
-        leading = session.arrow(patterns.first(rows).sql, patterns.parameters).to_pylist()
-        if not leading:
-            return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [])
-        stretches, leading = _with_timelines(StoredSnapshot.open(session, snapshot.run, snapshot.snapshot), leading)
-        spots = summaries.spots(session, snapshot, patterns)
+def _selection(stored: StoredSnapshot, patterns: Query, rows: int) -> Selection:
+    session, snapshot = stored.stored.session, stored.snapshot
+    leading = session.arrow(patterns.first(rows).sql, patterns.parameters).to_pylist()
+    if not leading:
+        return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [])
+    stretches, leading = _with_timelines(stored, leading)
+    spots = summaries.spots(session, snapshot, patterns)
     return Selection(snapshot, sum(spot["patterns"] for spot in spots), leading, stretches, spots)
 
 
@@ -90,7 +88,7 @@ def _with_timelines(stored: StoredSnapshot, rows: list[Row]) -> tuple[Stretches,
     snapshot = stored.snapshot
     times = stored.ledger.times(snapshot.window)
     unit = snapshot.tick_unit or _showing_unit(snapshot, times)
-    source = stored.source(unit)
+    source = stored.ledger.source(stored.search.selection, unit, stored.run.criteria.skip_idle)
     assert source.timeline is not None
     sizes = source.timeline.histogram(np.arange(source.size, dtype=np.int32), _STRETCHES)
     ends = np.cumsum(sizes)
@@ -147,18 +145,19 @@ def _stretches(stored: StoredSnapshot, timeline: Timeline, times: Longs | None, 
     return Stretches(unit, width, span, bounds)
 
 
-def _history(database: Database, run: Run, newest: Snapshot) -> History | None:
-    if not run.is_stream:
+def _history(stored: StoredSnapshot) -> History | None:
+    session, newest = stored.stored.session, stored.snapshot
+    if stored.run.window_model is None:
         return None
-    snapshots = [snapshot for snapshot in run.snapshots() if snapshot.snapshot <= newest.snapshot]
-    with database.transaction() as session:
-        return History(snapshots, *summaries.leading_histories(session, newest, STRIPS))
+    kept = runs.snapshots(session, stored.run, newest.time_kind, segment=newest.segment)
+    snapshots = [snapshot for snapshot in kept if snapshot.snapshot <= newest.snapshot]
+    return History(snapshots, *summaries.leading_histories(session, newest, STRIPS))
 
 
-def _comparison(database: Database, run: Run, history: History) -> Comparison:
+def _comparison(session: Session, history: History) -> Comparison:
     newest = history.snapshots[-1]
     if len(history.snapshots) > 1:
-        changes = run.changes(snapshot=newest.snapshot)
-        return Comparison(changes.before, len(changes), list(changes.head(TABLE_ROWS)))
-    with database.transaction() as session:
-        return Comparison(None, newest.new + newest.lost, summaries.new_and_lost(session, newest, TABLE_ROWS))
+        own, earlier = Choice(newest.run, newest.snapshot, newest.segment), Choice(None, None, None)
+        rows, before, _ = compare(session, own, earlier)
+        return Comparison(before, len(rows), rows.slice(0, TABLE_ROWS).to_pylist())
+    return Comparison(None, newest.new + newest.lost, summaries.new_and_lost(session, newest, TABLE_ROWS))

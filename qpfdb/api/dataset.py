@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
+from qpfdb import api, ingest, runs
+from qpfdb.api.keywords import documents
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched
-from qpfdb.core.criteria import Criteria, CriteriaOptions
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.records import DatasetRecord, user_time
 from qpfdb.core.windows import Bound
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from qpfdb.api.stream import Stream
     from qpfdb.ingest.loading import LoadReport
     from qpfdb.miners import Miner
-    from qpfdb.streams.settings import StreamOptions
 
 
 class Dataset:
@@ -39,63 +39,86 @@ class Dataset:
 
     @property
     def first_time(self) -> datetime | int | None:
+        """The time of its first transaction."""
         record = self._record()
         return user_time(record.first_moment, record.time_kind)
 
     @property
     def last_time(self) -> datetime | int | None:
+        """The time of its last transaction."""
         record = self._record()
         return user_time(record.last_moment, record.time_kind)
 
+    @documents("input")
     def append(self, data: Any, **options: Any) -> LoadReport:
         """Add transactions from anything that `Repository.load` takes: all of them, or none.
 
         Args:
             data: Files, folders, baskets, a table or a query's result. Its columns may differ from earlier loads'.
-            **options: The input options, such as `transaction`, `item` and `time`.
+            **options: The input options, listed below.
         """
-        from qpfdb.ingest.loading import add_data
-
         with self._database.transaction(write=True) as session:
-            report = add_data(session, lookup.dataset_named(session, self.name), fetched(session, data), options)
+            report = ingest.loading.add_data(
+                session, lookup.dataset_named(session, self.name), fetched(session, data), options
+            )
         self.report = report
         return report
 
+    @documents("criteria")
     def mine(
         self,
         *,
         run: str | None = None,
         replace: bool = False,
-        miner: str | Miner | None = None,
+        miner: str | Miner | type | None = None,
         start: Bound | None = None,
         end: Bound | None = None,
         threads: int | None = None,
         scheduler: Any = None,
         **criteria: Any,
     ) -> Run:
-        """Mine the dataset, or the part from `start` to `end`, and store the run: whole, or not at all.
+        """Mine the dataset, or a part of it, and store the run: whole, or not at all.
 
-        `run` names it; without one a fresh name is made up. `scheduler` is a Dask address or client.
+        Args:
+            run: The run's name. The default is a fresh one.
+            replace: Replace the batch run of that name.
+            miner: An installed miner's name, or a class or an instance. The default is "eclat".
+            start: The first tid or time to mine.
+            end: The last one. A date means its whole day.
+            threads: The default is one for each core.
+            scheduler: A Dask scheduler's address, or a client, to search on.
+            **criteria: The criteria, listed below, and the miner's own options.
+
+        Example:
+            >>> import qpfdb
+            >>> sales = qpfdb.connect().load([["tea", "jam"], ["tea"], ["tea", "jam"], ["tea"]], "sales")
+            >>> sales.mine(min_support=2, max_period=2, run="regular")
+            <Run 'regular': on 'sales', 3 periodic-frequent patterns>
         """
-        from qpfdb.api.mining import chosen_miner
-        from qpfdb.counting.workers import thread_count
-        from qpfdb.runs.batch import claim_run_name, store_run
-
-        parsed, threads = Criteria.parse(criteria), thread_count(threads)
-        with chosen_miner(miner, scheduler) as chosen, self._database.transaction(write=True) as session:
+        parsed, bounds = runs.definition.Definition.parse(criteria, miner), runs.windows.Range(start, end)
+        with parsed.running_on(scheduler) as definition, self._database.transaction(write=True) as session:
             dataset = lookup.dataset_named(session, self.name)
-            name = claim_run_name(session, self.name, run, replace)
-            store_run(session, dataset, name, parsed, chosen, (start, end), threads)
+            name = runs.batch.claim_run_name(session, self.name, run, replace)
+            runs.batch.store_run(session, dataset, name, definition, bounds, threads)
         return Run(self._database, name)
 
+    @documents("criteria")
     def stream(self, *, run: str, **options: Any) -> Stream:
         """Create or resume a stream run, and take the snapshots that the stored transactions allow.
 
-        A new run needs its criteria, `window` ("landmark" or "sliding"), `window_size` and `pane_size`.
-        """
-        from qpfdb.api.stream import Stream
+        Args:
+            run: The run's name.
+            **options: As for `Repository.stream`. A new run needs its criteria, `window`, `window_size` and
+                `pane_size`.
 
-        stream = Stream(self._database, run, self.name, options)
+        Example:
+            >>> import qpfdb
+            >>> sales = qpfdb.connect().load([["tea", "jam"], ["tea"], ["tea", "jam"]])
+            >>> live = sales.stream(run="live", window="sliding", window_size=3, pane_size=1, min_support=2)
+            >>> live.push([["jam"]])
+            [<Run 'live', snapshot 2: tids 2 to 4: 2 patterns, 0 new, 1 lost>]
+        """
+        stream = api.stream.Stream(self._database, run, self.name, options)
         for _ in stream.catch_up():
             pass
         return stream

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
+from qpfdb import analysis, api, ingest
 from qpfdb.api.dataset import Dataset
+from qpfdb.api.keywords import documents
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched
-from qpfdb.core.criteria import CriteriaOptions, Items, item_names
+from qpfdb.core.criteria import Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord
@@ -23,14 +25,21 @@ from qpfdb.store.session import Parameters, Session
 if TYPE_CHECKING:
     from qpfdb.api.stream import Stream
     from qpfdb.core.explanation import Explanation
-    from qpfdb.streams.settings import StreamOptions
 
 
 def connect(path: PathLike | None = None, *, read_only: bool = False, create: bool = True) -> Repository:
-    """Open the store at `path`, or one in memory.
+    """Open a store. Several processes can read it at once, but one that writes has it alone.
 
-    Unless it is `read_only`, an older store is upgraded, and a missing one is made if `create` allows.
-    Several processes can read a store at once, but one that writes has it alone.
+    Args:
+        path: The store's file. Without one, the store is in memory.
+        read_only: Change nothing. Otherwise a store of an older format is upgraded.
+        create: Make the store if it is missing.
+
+    Example:
+        >>> import qpfdb
+        >>> with qpfdb.connect() as repository:
+        ...     print(repository.load([["tea", "jam"], ["tea"]], "sales"))
+        <Dataset 'sales': 2 transactions, 2 items>
     """
     return Repository(Database(path, read_only, create, _faults))
 
@@ -52,9 +61,7 @@ def repair(path: PathLike) -> Path:
 
 
 def _faults(session: Session) -> list[str]:
-    from qpfdb.analysis.checks import faults
-
-    return faults(session)
+    return analysis.checks.faults(session)
 
 
 class Repository:
@@ -72,6 +79,7 @@ class Repository:
         """The older format that the store had until this opened it, if any."""
         return self._database.upgraded_from
 
+    @documents("input")
     def load(
         self,
         data: Any,
@@ -91,17 +99,15 @@ class Repository:
             append: Add to a dataset that exists.
             replace: Start a dataset that exists afresh.
             drop_runs: Let `replace` delete the dataset's runs.
-            **options: The input options, such as `transaction`, `item` and `time`.
+            **options: The input options, listed below.
         """
-        from qpfdb.ingest.loading import add_data, default_dataset
-
         if append and replace:
             raise InputError("--append and --replace cannot be combined. Give one of them.")
         with self._database.transaction(write=True) as session:
             # A query may read the very dataset that it replaces, so it runs first.
             data = fetched(session, data)
             name = (
-                default_dataset(session, data, extending=append)
+                ingest.loading.default_dataset(session, data, extending=append)
                 if name is None
                 else lookup.checked_name(name, "dataset")
             )
@@ -117,27 +123,32 @@ class Repository:
                     f"The dataset {name!r} already exists. Add to it with --append, start afresh with --replace, "
                     "or choose another name with --dataset."
                 )
-            report = add_data(session, dataset if dataset and append else datasets.create(session, name), data, options)
+            report = ingest.loading.add_data(
+                session, dataset if dataset and append else datasets.create(session, name), data, options
+            )
         return Dataset(self._database, name, report)
 
+    @documents("input")
     def load_once(self, path: Any, name: str | None = None, **options: Any) -> Dataset:
         """The dataset that was made from this data with these options, loading it if there is none.
 
         Args:
             path: A file, or anything else that `load` takes.
             name: The dataset. By default any that matches is reused, and a new one is named as `load` names it.
-            **options: The input options, such as `transaction`, `item` and `time`.
+            **options: The input options, listed below.
         """
-        from qpfdb.ingest.reusing import dataset_made_from
-
         with self._database.transaction() as session:
             data = fetched(session, path)
-            if dataset := dataset_made_from(session, data, name, options):
+            if dataset := ingest.reusing.dataset_made_from(session, data, name, options):
                 return Dataset(self._database, dataset.name)
         return self.load(data, name, **options)
 
     def dataset(self, name: str | None = None) -> Dataset:
-        """A stored dataset; with no name, the only one."""
+        """A stored dataset.
+
+        Args:
+            name: It may be left out if there is only one.
+        """
         with self._database.transaction() as session:
             return Dataset(self._database, lookup.dataset_named(session, name).name)
 
@@ -147,7 +158,11 @@ class Repository:
             return [Dataset(self._database, dataset.name) for dataset in datasets.all_datasets(session)]
 
     def run(self, name: str | None = None) -> Run:
-        """A stored run; with no name, the newest."""
+        """A stored run.
+
+        Args:
+            name: The default is the newest run.
+        """
         with self._database.transaction() as session:
             return Run(self._database, lookup.run_named(session, name).name)
 
@@ -156,18 +171,35 @@ class Repository:
         with self._database.transaction() as session:
             return [Run(self._database, run.name) for run in runs.find(session)]
 
+    @documents("criteria")
     def stream(self, run: str, *, dataset: str | None = None, **options: Any) -> Stream:
-        """A stream run, to `feed`, `push` or `catch_up`. It and its dataset are stored when first used."""
-        from qpfdb.api.stream import Stream
+        """A stream run, to `feed`, `push` or `catch_up`. It and its dataset are stored when first used.
 
-        return Stream(self._database, run, dataset, options)
+        To resume a run, its name is enough. Its criteria and window are fixed; the other options may change.
 
-    def explain(self, items: Items, *, dataset: str | None = None, **criteria: Any) -> Explanation:
-        """Like `Run.explain`, over a whole dataset and against any thresholds, with no run needed."""
-        from qpfdb.analysis.explain import explain_in_dataset
+        Args:
+            run: The run's name.
+            dataset: The default is the run's own, the first file's stem, or the only dataset.
+            **options: `window` ("landmark" or "sliding"); `window_size` and `pane_size`, as counts or as durations
+                such as "28d"; `keep`, the number of snapshots to keep or "all"; `publish`, a copy to keep fresh or "";
+                `miner` and its own options; `threads`; and the criteria, listed below.
+        """
+        return api.stream.Stream(self._database, run, dataset, options)
 
+    @documents("criteria")
+    def explain(
+        self, items: Items, *, dataset: str | None = None, segment: str | None = None, **criteria: Any
+    ) -> Explanation:
+        """Like `Run.explain`, over a whole dataset and against any thresholds, with no run needed.
+
+        Args:
+            items: One item or several.
+            dataset: It may be left out if there is only one.
+            segment: With `by`, the attribute's value to look at.
+            **criteria: The criteria, listed below, apart from `closed`, `maximal` and `top`.
+        """
         with self._database.transaction() as session:
-            return explain_in_dataset(session, dataset, item_names(items), criteria)
+            return analysis.explain.explain_in_dataset(session, dataset, segment, item_names(items), criteria)
 
     def sql(self, query: str, parameters: Parameters = None, *, read_only: bool = False) -> Result:
         """Run SQL in one transaction. A lone SELECT runs when its rows are asked for.
@@ -180,17 +212,30 @@ class Repository:
         return Result(self._database, queries.run_sql(self._database, query, parameters, read_only))
 
     def drop_run(self, name: str) -> None:
-        """Delete a run with its snapshots and rules."""
+        """Delete a run with its snapshots and rules.
+
+        Args:
+            name: The run.
+        """
         with self._database.transaction(write=True) as session:
             runs.drop(session, lookup.run_named(session, lookup.checked_name(name, "run")))
 
     def drop_dataset(self, name: str, *, drop_runs: bool = False) -> None:
-        """Delete a dataset. One that has runs needs `drop_runs`."""
+        """Delete a dataset.
+
+        Args:
+            name: The dataset.
+            drop_runs: Delete its runs too. Without this, a dataset that has runs is refused.
+        """
         with self._database.transaction(write=True) as session:
             _drop_dataset(session, lookup.dataset_named(session, lookup.checked_name(name, "dataset")), drop_runs)
 
     def publish(self, path: PathLike) -> None:
-        """Write a compact, consistent copy for BI tools. Only an earlier such copy is overwritten."""
+        """Write a compact, consistent copy for BI tools.
+
+        Args:
+            path: The copy. Only an earlier such copy is overwritten.
+        """
         copies.publish(self._database, resolved(path))
 
     def compact(self) -> tuple[int, int]:
@@ -218,7 +263,11 @@ class Repository:
         self._database.release()
 
     def close(self, *, discard_if_new: bool = False) -> None:
-        """Let go of the store. With `discard_if_new`, one that this call's `connect` made is deleted if still empty."""
+        """Let go of the store.
+
+        Args:
+            discard_if_new: Delete the store if this repository's `connect` made it and it is still empty.
+        """
         if discard_if_new and self._database.created and not self._database.closed:
             self._database.discard_if_empty()
         self._database.close()

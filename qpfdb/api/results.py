@@ -5,25 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pyarrow as pa
 
+from qpfdb.core import compute as pc
 from qpfdb.core.display import counted, html_table, text_table
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import Snapshot
-from qpfdb.store import exports, runs
+from qpfdb.store import exports
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.queries import Query, user_sql
 from qpfdb.store.session import Session
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
-    from qpfdb.api.run import Run
 
 _PREVIEW_ROWS = 10
 
@@ -51,7 +46,11 @@ class Result:
             yield session
 
     def head(self, rows: int = _PREVIEW_ROWS) -> Self:
-        """Only the first rows."""
+        """Only the first rows.
+
+        Args:
+            rows: How many.
+        """
         if not isinstance(rows, int) or not 0 <= rows < 2**62:
             raise InputError(f"The number of rows must be a whole number from 0, not {rows!r}.")
         first = copy(self)
@@ -75,7 +74,12 @@ class Result:
         return needed("polars").from_arrow(self.to_arrow())
 
     def write(self, path: PathLike, raw: bool = False) -> None:
-        """Write a .csv, .jsonl, .json, .parquet or .spmf file. Unless `raw`, CSV guards formula-like cells."""
+        """Write a .csv, .jsonl, .json, .parquet or .spmf file.
+
+        Args:
+            path: The file. Its ending decides the format.
+            raw: Do not guard the CSV cells that a spreadsheet would run as formulas.
+        """
         form = exports.format_of(Path(path))
 
         def fill(draft: Path) -> None:
@@ -85,7 +89,12 @@ class Result:
         exports.write_file(self._database, resolved(path), fill)
 
     def text_chunks(self, form: str, raw: bool = False) -> Iterator[bytes]:
-        """The rows as csv, json, jsonl or spmf text, piece by piece. Run no other query meanwhile."""
+        """The rows as text, piece by piece. Run no other query meanwhile.
+
+        Args:
+            form: "csv", "json", "jsonl" or "spmf".
+            raw: Do not guard the CSV cells that a spreadsheet would run as formulas.
+        """
         with self._batches() as rows:
             yield from exports.text_chunks(rows, form, raw)
 
@@ -132,34 +141,26 @@ class Result:
             yield rows
 
 
-class PatternResult(Result):
-    """A snapshot's patterns: highest support first, then shortest, then by items."""
+class Changes(Result):
+    """The patterns that are new, lost or changed from the snapshot `before` to the snapshot `after`."""
 
-    def __init__(self, database: Database, query: Query, run: Run, snapshot: Snapshot) -> None:
-        periodic = ["periodic_ratio", "periodicity"] if snapshot.tick_unit else []
-        super().__init__(
-            database,
-            query,
-            ["pattern", "support", "relative_support", *periodic],
-            partial(runs.version, snapshot=snapshot),
-        )
-        self.run, self.snapshot = run, snapshot
+    def __init__(self, database: Database, rows: pa.Table, before: Snapshot, after: Snapshot) -> None:
+        # Trends go by shares, which the counts hide where the windows differ in size.
+        shown = ["support", *["relative_support"] * (before.transactions != after.transactions)]
+        shown += ["periodic_ratio", "coverage"] if before.tick_unit or after.tick_unit else []
+        both = [side + name for name in shown for side in ("previous_", "")]
+        super().__init__(database, rows, ["pattern", "status", "trend", *both, *{"names"} & set(rows.column_names)])
+        self.before, self.after = before, after
 
-    def plot(self) -> Figure:
-        """A plotly figure of these patterns: when the leading ones occur, and support against periodic ratio."""
-        from qpfdb.analysis.report import plot_patterns
+    def only(self, status: str) -> Changes:
+        """Just the "new", "lost" or "changed" ones.
 
-        assert isinstance(self._rows, Query)
-        return plot_patterns(self._database, self.snapshot, self._rows)
-
-    def to_mlxtend(self) -> Any:
-        """A pandas frame for mlxtend's `association_rules`, which needs every subset of a pattern too.
-
-        Subsets that these patterns lack are counted from the tidlists, and have `is_pattern` false.
+        Args:
+            status: Which of those to keep.
         """
-        from qpfdb.analysis.rules import mlxtend_frame
-
-        return mlxtend_frame(self._database, self.run.name, self.snapshot, self.to_arrow())
+        if status not in ("new", "lost", "changed"):
+            raise InputError(f"A status is new, lost or changed, not {status!r}.")
+        return Changes(self._database, self.to_arrow().filter(pc.field("status") == status), self.before, self.after)
 
 
 def needed(package: str) -> Any:

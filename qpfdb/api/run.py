@@ -1,29 +1,31 @@
-"""A stored run."""
+"""A stored run, and its patterns."""
 
 from __future__ import annotations
 
 from functools import partial
+from html import escape
 from typing import TYPE_CHECKING, Any
 
-from qpfdb.api.results import PatternResult, Result
+from qpfdb import analysis
+from qpfdb.api.results import Changes, Result, needed
 from qpfdb.core.criteria import Items, item_names
 from qpfdb.core.display import counted, inert
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.thresholds import Number
-from qpfdb.store import lookup, queries, runs
+from qpfdb.store import lookup, pattern_queries, runs
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike
+from qpfdb.store.queries import Query
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-    from qpfdb.analysis.changes import Changes
     from qpfdb.core.explanation import Explanation
 
 
 class Run:
-    """One set of criteria on one dataset. Wherever a snapshot's number is left out, the newest is meant."""
+    """One set of criteria on one dataset."""
 
     def __init__(self, database: Database, name: str) -> None:
         self._database, self.name = database, name
@@ -34,22 +36,29 @@ class Run:
 
     @property
     def criteria(self) -> dict[str, Any]:
-        """The criteria as they were given."""
+        """The criteria and the measures' options, as they were given."""
         return dict(self._record().written)
 
     @property
     def is_stream(self) -> bool:
+        """Whether it takes a snapshot after each pane."""
         return self._record().window_model is not None
 
     @property
     def dataset_name(self) -> str:
+        """The dataset that it mines."""
         with self._database.transaction() as session:
             return lookup.dataset_of(session, self._record()).name
 
-    def snapshot(self, number: int | None = None) -> Snapshot:
-        """A snapshot's window, resolved thresholds and counts."""
+    def snapshot(self, number: int | None = None, *, segment: str | None = None) -> Snapshot:
+        """A snapshot's window, resolved thresholds and counts.
+
+        Args:
+            number: The snapshot. The default is the newest.
+            segment: In a run with `by`, one segment. The default adds them all up.
+        """
         with self._database.transaction() as session:
-            return lookup.snapshot_of(session, self._record(), number)
+            return lookup.snapshot_of(session, self._record(), number, segment)
 
     def snapshots(self) -> list[Snapshot]:
         """Every kept snapshot, oldest first."""
@@ -57,12 +66,38 @@ class Run:
             record = self._record()
             return runs.snapshots(session, record, lookup.dataset_of(session, record).time_kind)
 
-    def patterns(self, *, snapshot: int | None = None, contains: Items | None = None) -> PatternResult:
-        """The snapshot's patterns, or those that hold every item of `contains`."""
-        found = self.snapshot(snapshot)
-        return PatternResult(
-            self._database, queries.patterns_of(self.name, found.snapshot, item_names(contains)), self, found
-        )
+    def segments(self, snapshot: int | None = None) -> list[Snapshot]:
+        """Each segment's part of a snapshot, in a run with `by`.
+
+        Args:
+            snapshot: The default is the newest.
+        """
+        with self._database.transaction() as session:
+            return runs.segments(session, self._record(), self.snapshot(snapshot))
+
+    def patterns(
+        self, *, snapshot: int | None = None, segment: str | None = None, contains: Items | None = None
+    ) -> PatternResult:
+        """A snapshot's patterns, highest support first.
+
+        Args:
+            snapshot: The default is the newest.
+            segment: In a run with `by`, only this segment's.
+            contains: Only those that hold this item, or all of these.
+
+        Example:
+            >>> import qpfdb
+            >>> run = qpfdb.connect().load([["tea", "jam"], ["tea", "jam"], ["tea"]]).mine(min_support=2)
+            >>> [(row["pattern"], row["support"]) for row in run.patterns(contains="tea")]
+            [('tea', 3), ('jam, tea', 2)]
+        """
+        with self._database.transaction() as session:
+            record = self._record()
+            dataset, found = lookup.dataset_of(session, record), lookup.snapshot_of(session, record, snapshot, segment)
+            query = pattern_queries.patterns_of(record, dataset, found, item_names(contains))
+            return PatternResult(
+                self._database, query, pattern_queries.main_columns(record, dataset, found), self, found
+            )
 
     def rules(
         self,
@@ -71,70 +106,116 @@ class Run:
         min_lift: Number | None = None,
         max_rhs: int = 1,
         snapshot: int | None = None,
+        segment: str | None = None,
         max_rules: int | None = None,
     ) -> Result:
-        """Find the association rules of a snapshot, and store them in place of any that it had.
+        """Find a snapshot's association rules, and store them in place of any that it had. The highest lift is first.
 
-        A consequent has at most `max_rhs` items. The strongest lift comes first. With no thresholds, this just
-        returns the rules that are stored.
+        Args:
+            min_confidence: From 0 to 1. Without it, the rules that are already stored are returned.
+            min_lift: Such as 1.5.
+            max_rhs: The most items in a consequent.
+            snapshot: The default is the newest.
+            segment: In a run with `by`, only this segment's. The default is every segment's.
+            max_rules: Refuse more rules than this. The default is 50 million.
+
+        Example:
+            >>> import qpfdb
+            >>> run = qpfdb.connect().load([["tea", "jam"], ["tea", "jam"], ["tea"]]).mine(min_support=2)
+            >>> [(row["lhs"], row["rhs"]) for row in run.rules(0.9)]
+            [('jam', 'tea')]
         """
-        found = self.snapshot(snapshot)
-        if min_confidence is not None:
-            from qpfdb.analysis.rules import store_rules
-
-            with self._database.transaction(write=True) as session:
-                store_rules(session, self.name, found.snapshot, min_confidence, min_lift, max_rhs, max_rules)
-        elif min_lift is not None or max_rhs != 1:
+        if min_confidence is None and (min_lift is not None or max_rhs != 1):
             raise InputError("Finding rules needs min_confidence. With no thresholds, the stored rules are returned.")
-        shown, version = (
-            ["lhs", "rhs", "support", "confidence", "lift"],
-            partial(runs.version, snapshot=found, with_rules=True),
-        )
-        return Result(self._database, queries.rules_of(self.name, found.snapshot), shown, version)
+        with self._database.transaction(write=min_confidence is not None) as session:
+            record, found = self._record(), self.snapshot(snapshot, segment=segment)
+            if min_confidence is not None:
+                analysis.rules.store_rules(session, record, found, min_confidence, min_lift, max_rhs, max_rules)
+            query, shown = pattern_queries.rules_of(record, lookup.dataset_of(session, record), found)
+        return Result(self._database, query, shown, partial(runs.version, snapshot=found, with_rules=True))
 
-    def explain(self, items: Items, *, snapshot: int | None = None) -> Explanation:
-        """The measures and history of any itemset in a snapshot's window, and why it is or is not a pattern."""
-        from qpfdb.analysis.explain import explain_in_run
+    def explain(self, items: Items, *, snapshot: int | None = None, segment: str | None = None) -> Explanation:
+        """The measures and history of any itemset in a snapshot's window, and why it is or is not a pattern.
 
+        Args:
+            items: One item or several.
+            snapshot: The default is the newest.
+            segment: The segment to look in, which a run with `by` needs.
+
+        Example:
+            >>> import qpfdb
+            >>> run = qpfdb.connect().load([["tea", "jam"], ["tea"], ["tea"]]).mine(min_support=2)
+            >>> run.explain(["jam", "tea"]).failures
+            ['its support 1 is below --min-support 2 (2)']
+        """
         with self._database.transaction() as session:
-            return explain_in_run(session, self.name, snapshot, item_names(items))
+            return analysis.explain.explain_in_run(session, self.name, snapshot, segment, item_names(items))
 
     def changes(
-        self, *, snapshot: int | None = None, against: str | Run | None = None, against_snapshot: int | None = None
+        self,
+        *,
+        snapshot: int | None = None,
+        segment: str | None = None,
+        against: str | Run | None = None,
+        against_snapshot: int | None = None,
+        against_segment: str | None = None,
     ) -> Changes:
-        """What is new, lost or changed since another snapshot or run, the largest changes first.
+        """What is new, lost or changed since another snapshot, segment or run, the largest changes first.
 
-        By default a stream's snapshot is compared with the one before, and a batch run with its dataset's
-        run before.
+        By default a stream's snapshot is compared with the one before, and a batch run with its dataset's run before.
+
+        Args:
+            snapshot: The default is the newest.
+            segment: The segment to look at, which a run with `by` needs.
+            against: The other run.
+            against_snapshot: The other snapshot.
+            against_segment: The other segment. Alone, it compares two segments of one snapshot.
         """
-        from qpfdb.analysis.changes import compare
-
         other = against.name if isinstance(against, Run) else against
-        return compare(self._database, self.name, snapshot, other, against_snapshot)
+        with self._database.transaction() as session:
+            side = analysis.changes.Choice
+            compared = analysis.changes.compare(
+                session, side(self.name, snapshot, segment), side(other, against_snapshot, against_segment)
+            )
+        return Changes(self._database, *compared)
 
-    def report(self, path: PathLike, *, snapshot: int | None = None) -> None:
-        """Write one HTML page that works offline: the leading patterns and, for a stream, its trends and changes."""
-        from qpfdb.analysis.report import write_report
+    def report(self, path: PathLike, *, snapshot: int | None = None, segment: str | None = None) -> None:
+        """Write one HTML page that works offline: the leading patterns and, for a stream, its trends and changes.
 
-        write_report(self._database, self, path, snapshot)
+        Args:
+            path: The page to write, which must end in .html.
+            snapshot: The default is the newest.
+            segment: The segment to show, which a run with `by` needs.
+        """
+        analysis.report.write_report(self._database, self.name, snapshot, segment, path)
 
-    def plot(self, *, snapshot: int | None = None) -> Figure:
-        """A plotly figure of the snapshot's patterns and, for a stream, of the trends up to it."""
-        from qpfdb.analysis.report import plot_run
+    def plot(self, *, snapshot: int | None = None, segment: str | None = None) -> Figure:
+        """A plotly figure of the snapshot's patterns and, for a stream, of the trends up to it.
 
-        return plot_run(self._database, self, snapshot)
+        Args:
+            snapshot: The default is the newest.
+            segment: The segment to show, which a run with `by` needs.
+        """
+        with self._database.transaction() as session:
+            return analysis.report.plot_run(session, self.name, snapshot, segment)
 
     def describe(self, snapshot: int | Snapshot | None = None) -> list[str]:
-        """The window, the resolved thresholds and the narrowing, a line each."""
+        """The window, the resolved thresholds and the narrowing, a line each.
+
+        Args:
+            snapshot: A snapshot or its number. The default is the newest.
+        """
         return self._record().describe(snapshot if isinstance(snapshot, Snapshot) else self.snapshot(snapshot))
 
-    def advice(self, snapshot: int | None = None) -> str:
-        """Which criterion to relax, for a snapshot that has no patterns."""
-        from qpfdb.analysis.advice import advice
-        from qpfdb.runs.stored import StoredSnapshot
+    def advice(self, snapshot: int | None = None, *, segment: str | None = None) -> str:
+        """Which criterion to relax if a snapshot has no patterns, or else what distorts them. It is "" if nothing does.
 
+        Args:
+            snapshot: The default is the newest.
+            segment: In a run with `by`, one segment. The default is the largest.
+        """
         with self._database.transaction() as session:
-            return advice(StoredSnapshot.open(session, self.name, snapshot))
+            return analysis.advice.advice(session, self._record(), self.snapshot(snapshot, segment=segment))
 
     def __str__(self) -> str:
         if self._database.closed:
@@ -142,20 +223,43 @@ class Run:
         with self._database.transaction() as session:
             if (record := lookup.find_run(session, self.name)) is None:
                 return f"Run {self.name!r}, which is not stored"
-            newest, _ = runs.checkpoint(session, record)
+            newest = runs.checkpoint(session, record).snapshot
         kind = f"{record.window_model} stream " if record.window_model else ""
         if not newest:
             return f"Run {self.name!r}: {kind}on {self.dataset_name!r}, no snapshot yet"
         size = counted(self.snapshot().patterns, record.criteria.kind + " pattern")
+        size += f" in {counted(len(self.segments()), 'segment')}" if record.criteria.by else ""
         return f"Run {self.name!r}: {kind}on {self.dataset_name!r}, {size}" + (f" in snapshot {newest}" if kind else "")
 
     def __repr__(self) -> str:
         return f"<{self}>"
 
     def _repr_html_(self) -> str | None:
-        from html import escape
-
         if self._database.closed or not self.snapshots():
             return None
         lines = "<br>".join(escape(inert(line)) for line in self.describe())
         return f"<p><b>{escape(str(self))}</b><br>{lines}</p>{self.patterns()._repr_html_()}"
+
+
+class PatternResult(Result):
+    """A snapshot's patterns: highest support first, then shortest, then by items."""
+
+    def __init__(self, database: Database, query: Query, shown: list[str], run: Run, snapshot: Snapshot) -> None:
+        super().__init__(database, query, shown, partial(runs.version, snapshot=snapshot))
+        self.run, self.snapshot = run, snapshot
+
+    def plot(self) -> Figure:
+        """A plotly figure of these patterns: when the leading ones occur, and support against periodic ratio."""
+        assert isinstance(self._rows, Query)
+        with self._session() as session:
+            return analysis.report.plot_patterns(session, self.snapshot, self._rows)
+
+    def to_mlxtend(self) -> Any:
+        """A pandas frame for mlxtend's `association_rules`, which needs every subset of a pattern too.
+
+        Subsets that these patterns lack are counted from the tidlists, and have `is_pattern` false.
+        """
+        pandas = needed("pandas")
+        with self._session() as session:
+            columns = analysis.rules.mlxtend_columns(session, self.snapshot, self.to_arrow())
+        return pandas.DataFrame(columns | {"itemsets": pandas.Series(columns["itemsets"], dtype=object)})

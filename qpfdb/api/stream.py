@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from qpfdb.api.keywords import documents
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched
@@ -20,18 +20,16 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.transactions import Transactions
+from qpfdb.counting.workers import thread_count
 from qpfdb.ingest import loading, readers
 from qpfdb.ingest.resuming import FileCursor
-from qpfdb.miners.protocol import Miner
-from qpfdb.miners.registry import load_miner
-from qpfdb.counting.workers import thread_count
 from qpfdb.store import datasets, lookup, runs
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike
 from qpfdb.store.session import Session
 from qpfdb.streams.publisher import Publisher
+from qpfdb.streams.runner import StreamRunner
 from qpfdb.streams.settings import StreamSettings
-from qpfdb.streams.snapshot_writer import SnapshotWriter
 
 # A replay commits what it has after about so long.
 COMMIT_SECONDS = 1.0
@@ -48,15 +46,13 @@ class Stream(Run):
     def __init__(self, database: Database, name: str, dataset: str | None, options: Mapping[str, Any]) -> None:
         super().__init__(database, name)
         self._dataset, self._threads = dataset, thread_count(options.get("threads"))
-        given = None if options.get("miner") is None else load_miner(options["miner"])
-        self._miner: Miner | None = given[1] if given else None
-        self._settings = StreamSettings(options, given[0] if given else None, database.path)
+        self._settings = StreamSettings({**options, "threads": None}, database.path)
         self._is_saved, self._commits = False, 0
         self._idle_stamp: object = None
-        self._writer: SnapshotWriter | None = None
+        self._runner: StreamRunner | None = None
         with database.transaction() as session:
             run = self._settings.check(session, name, dataset)
-        self._inputs = json.loads(run.inputs) if run and run.inputs else {}
+        self._inputs = run.inputs if run else {}
         target = self._settings.publish_path(run, database.path)
         self._publisher = Publisher(database, target, remembered=not options.get("publish")) if target else None
 
@@ -78,10 +74,15 @@ class Stream(Run):
         with self._database.transaction(patient=True) as session:
             return runs.pending_transactions(session, self.name)
 
+    @documents("input")
     def push(self, data: Any, **options: Any) -> list[Snapshot]:
         """Append anything that `load` takes, and return the new snapshots. All of it is stored, or none.
 
         Nothing is ever skipped: pushing the same baskets twice stores them twice.
+
+        Args:
+            data: Files, folders, baskets, a table or a query's result.
+            **options: The input options, listed below.
         """
         loading.data_paths(data)
         name = None
@@ -100,13 +101,14 @@ class Stream(Run):
         yield from self._catch_up()
         self.flush()
 
-    def feed(
-        self, *sources: PathLike | BinaryIO | Result, follow: bool = False, **options: Any
-    ) -> Iterator[Snapshot]:
+    @documents("input")
+    def feed(self, *sources: PathLike | BinaryIO | Result, follow: bool = False, **options: Any) -> Iterator[Snapshot]:
         """Read files, folders, queries or binary streams, yielding each snapshot once it is committed.
 
-        The part of a file that is stored is skipped. With `follow`, the last file is tailed for ever; with no
-        file, the dataset is. The store is released while waiting. Input options are remembered until `format` is given.
+        Args:
+            *sources: What to read. The part of a file that is already stored is skipped.
+            follow: Wait for the last file, or without one the dataset, to grow. The store is released meanwhile.
+            **options: The input options, listed below. They are remembered until `format` is given.
         """
         given = {name: value for name, value in options.items() if value is not None and value is not False}
         inputs = given if "format" in given else self._inputs | given
@@ -175,8 +177,8 @@ class Stream(Run):
         with self._transaction(name) as (session, run, dataset):
             (cursor.add if cursor else loading.append)(session, dataset, self._names(session, dataset), part)
             if inputs != self._inputs:
-                runs.amend(session, run, {"inputs": json.dumps(inputs)})
-        self._inputs = inputs
+                runs.amend(session, run, {"inputs": inputs})
+        self._inputs = dict(inputs)
 
     def _catch_up(self, new_dataset: str | None = None) -> Iterator[Snapshot]:
         more = True
@@ -195,8 +197,10 @@ class Stream(Run):
                 self._settings.store(session, self.name, self._dataset, new_dataset)
             run = lookup.run_named(session, self.name)
             # Another process may have moved the run on, or replaced it, while the store was released.
-            if self._writer and (self._writer.run != run or self._writer.number != runs.checkpoint(session, run)[0]):
-                self._writer = None
+            if self._runner and (
+                self._runner.run != run or self._runner.number != runs.checkpoint(session, run).snapshot
+            ):
+                self._runner = None
                 self._settings.check(session, self.name, self._dataset)
             yield session, run, lookup.dataset_of(session, run)
             if self._publisher:
@@ -208,19 +212,21 @@ class Stream(Run):
 
     def _forget(self) -> None:
         """Drop whatever a transaction that failed has left ahead of the store."""
-        self._writer, self._is_saved = None, False
+        self._runner, self._is_saved = None, False
 
     def _names(self, session: Session, dataset: DatasetRecord) -> pa.Array:
-        return datasets.item_names(session, dataset, self._writer.ledger.names if self._writer else datasets.NO_NAMES)
+        return datasets.item_names(
+            session, dataset, self._runner.ledger.item_names if self._runner else datasets.NO_NAMES
+        )
 
     def _write(
         self, session: Session, run: RunRecord, dataset: DatasetRecord, seconds: float | None
     ) -> tuple[list[Snapshot], bool]:
         if not dataset.transactions:
             return [], False
-        if self._writer is None:
-            self._writer = SnapshotWriter(session, run, dataset, self._miner or load_miner(run.miner)[1], self._threads)
-        return self._writer.write(session, dataset, seconds)
+        if self._runner is None:
+            self._runner = StreamRunner(session, run, dataset, self._settings.miner, self._threads)
+        return self._runner.write(session, dataset, seconds)
 
     def _refresh_copy(self, now: bool = False) -> None:
         if self._publisher and self._is_saved and not self._database.in_transaction:

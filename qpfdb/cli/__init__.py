@@ -20,7 +20,8 @@ from qpfdb.core.progress import listening
 # A command's module is imported only when it runs.
 _MODULES = {
     "demo": ["demo"],
-    "mining": ["load", "mine", "stream", "miners"],
+    "mining": ["load", "mine", "stream"],
+    "plugins": ["miners", "measures"],
     "reading": ["patterns", "sql", "rules", "changes", "explain", "report"],
     "upkeep": ["info", "drop", "publish", "compact", "repair", "upgrade", "version"],
 }
@@ -36,9 +37,9 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
         options = parse(arguments)
         interrupts.command = options.command
         if own_process and options.command != "stream" and not getattr(options, "miner", None):
-            spare_pandas()  # A plugin might use pandas, and a stream may remember one.
+            spare_pandas()  # A plugin might use pandas: measures are loaded by now, but miners are not.
         module = next(module for module, commands in _MODULES.items() if options.command in commands)
-        with interrupts, listening(terminal), terminal:
+        with interrupts, listening(terminal.progress), terminal:
             getattr(import_module(f"qpfdb.cli.{module}"), options.command)(options, terminal)
             sys.stdout.flush()
             if interrupts.came_too_late:

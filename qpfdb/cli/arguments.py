@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, NoReturn
 
 from qpfdb.cli.options import add_options
@@ -21,14 +23,17 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser, commands = build()
+    parser, commands = build(arguments[:1], arguments)
     if arguments and arguments[0] in commands:
         # Lets files follow options, which argparse's own subcommands do not.
         return commands[arguments[0]].parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments or ["--help"])
 
 
-def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def build(
+    wanted: Sequence[str] = ("mine", "stream", "explain"), arguments: Sequence[str] = ()
+) -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """The program's parser and each command's. Only the `wanted` commands get their criteria."""
     parser = _Parser(
         prog="qpfdb",
         description="Which items occur together, how regularly, and how that changes as data arrives.",
@@ -71,7 +76,15 @@ def build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]
     command("repair", "rebuild a damaged store from its rows, keeping the original")
     command("upgrade", "bring an older store to the current format")
     command("miners", "list the installed miners", store=False)
-    return parser, dict(subparsers.choices)
+    command("measures", "list the installed measures", store=False)
+    commands: dict[str, argparse.ArgumentParser] = dict(subparsers.choices)
+    if "stream" in wanted:
+        _criteria().add_stream(commands["stream"])
+    for name in {"mine", "stream"}.intersection(wanted):
+        _criteria().add_mining(commands[name], arguments)
+    if "explain" in wanted:
+        _criteria().add_thresholds(commands["explain"], "criteria to try on the whole dataset, in place of a run's")
+    return parser, commands
 
 
 def _add_sources(parser: argparse.ArgumentParser, files_help: str) -> None:
@@ -96,20 +109,15 @@ def _add_mine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="start", metavar="TID|TIME", help="the first tid or time to mine")
     parser.add_argument("--to", dest="end", metavar="TID|TIME", help="the last one; a date means its whole day")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
-    _add_mining(parser)
+    _add_input(parser)
 
 
 def _add_stream(parser: argparse.ArgumentParser) -> None:
     _add_sources(parser, "files, folders, or - for standard input (default: what is stored)")
     parser.add_argument("--run", metavar="NAME", required=True, help="the run to create or resume")
     parser.add_argument("--dataset", metavar="NAME", help="default: the run's own, the file's stem, or the only one")
-    parser.add_argument("--window", choices=["landmark", "sliding"], help="keep the start, or only the newest")
-    parser.add_argument("--window-size", metavar="N", help="transactions (10000) or a duration (28d)")
-    parser.add_argument("--pane-size", metavar="N", help="how much arrives between snapshots (1000 or 7d)")
-    parser.add_argument("--keep", metavar="N", help="keep only the newest N snapshots (default: all)")
-    parser.add_argument("--publish", metavar="FILE", help="keep this copy fresh for BI tools ('' stops that)")
     parser.add_argument("--follow", **_ON, help="wait for the last file, or else the dataset, to grow")
-    _add_mining(parser)
+    _add_input(parser)
 
 
 def _add_patterns(parser: argparse.ArgumentParser) -> None:
@@ -137,6 +145,7 @@ def _add_changes(parser: argparse.ArgumentParser) -> None:
     _add_snapshot_choice(parser)
     parser.add_argument("--against", metavar="RUN", help="the earlier run (default: this stream, or the run before)")
     parser.add_argument("--against-snapshot", metavar="N", help="the earlier snapshot (default: the one before)")
+    parser.add_argument("--against-segment", metavar="VALUE", help="the other segment (default: the same one)")
     parser.add_argument("--status", choices=["new", "lost", "changed"], help="only this kind of change")
     _add_output(parser)
 
@@ -146,12 +155,12 @@ def _add_explain(parser: argparse.ArgumentParser) -> None:
     _add_snapshot_choice(parser)
     parser.add_argument("--dataset", metavar="NAME", help="look at this whole dataset, in place of a run")
     parser.add_argument("--all-labels", **_ON, help="list every transaction, not just the newest ten")
-    _add_thresholds(parser.add_argument_group("thresholds to try on the whole dataset, in place of a run's"))
 
 
 def _add_snapshot_choice(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--run", metavar="NAME", help="default: the newest run")
     parser.add_argument("--snapshot", metavar="N", help="default: the run's newest snapshot")
+    parser.add_argument("--segment", metavar="VALUE", help="in a run with --by, this value of the attribute")
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:
@@ -171,25 +180,6 @@ def _add_input(parser: argparse.ArgumentParser) -> None:
     add_options(group, INPUT_OPTIONS)
 
 
-def _add_thresholds(group: Any) -> None:
-    group.add_argument("--min-support", metavar="S", help="a count (50), a share (0.01) or a percentage (1%%)")
-    group.add_argument("--max-period", metavar="P", help="the longest regular gap: 5, 5tx, 0.5%%, 6h, 2d, 1w or 1mo")
-    group.add_argument("--min-ratio", metavar="R", help="the share of gaps that must be regular (default: 1)")
-    group.add_argument("--screen-nulls", **_ON, help="count only transactions with two or more items")
-    group.add_argument("--skip-idle", **_ON, help="do not count ticks without any transaction, such as closed days")
-
-
-def _add_mining(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--miner", metavar="NAME", help="see `qpfdb miners` (default: eclat)")
-    parser.add_argument("--threads", metavar="N", help="default: one for each core")
-    group = parser.add_argument_group("criteria")
-    _add_thresholds(group)
-    group.add_argument("--min-length", metavar="N", help="the fewest items in a pattern")
-    group.add_argument("--max-length", metavar="N", help="the most items in a pattern")
-    group.add_argument("--require", metavar="ITEM", **_MANY, help="only patterns with this item; can be repeated")
-    group.add_argument("--exclude", metavar="ITEM", **_MANY, help="no pattern with this item; can be repeated")
-    group.add_argument("--closed", **_ON, help="no pattern that has a superset with the same support")
-    group.add_argument("--maximal", **_ON, help="no pattern that has a superset among the results")
-    group.add_argument("--top", metavar="K", help="the K most frequent; needs no --min-support")
-    group.add_argument("--max-patterns", metavar="N", help="refuse more patterns than this (default: 50 million)")
-    _add_input(parser)
+def _criteria() -> Any:
+    """The options that come from the engine and its plugins, which are slow to load."""
+    return import_module("qpfdb.cli.criteria")

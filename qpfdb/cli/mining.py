@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import logging
+import os
 import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
 
+from qpfdb import runs
 from qpfdb.api.dataset import Dataset
 from qpfdb.api.repository import Repository
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.cli.common import picked, writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.core.criteria import Criteria, CriteriaOptions
-from qpfdb.core.display import counted, text_table
+from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.ingest.options import INPUT_NAMES
 
@@ -51,10 +51,11 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
 
 
 def mine(options: Namespace, terminal: Terminal) -> None:
-    criteria, inputs = picked(options, CriteriaOptions.__annotations__), picked(options, INPUT_NAMES)
-    Criteria.parse(criteria)
+    criteria, inputs = picked(options, options.keywords), picked(options, INPUT_NAMES)
+    runs.definition.Definition.parse(criteria, options.miner)
     if options.scheduler:
-        logging.disable()  # Dask would log a traceback before each of our messages.
+        # Dask would log a traceback before each of our messages. It sets up its loggers when it is imported.
+        os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     has_source = _has_source(options)
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
@@ -87,6 +88,8 @@ def _summarise(run: Run, store: str, terminal: Terminal) -> None:
         terminal.result(f"\nNo patterns. {run.advice()}")
         return
     terminal.result(f"\n{run.patterns().head(_TOP_ROWS).to_text()}")
+    if advice := run.advice():
+        terminal.note(f"\n{advice}")
     query = "select * from patterns where run = '{}'".format(run.name.replace("'", "''"))
     terminal.note(
         f"\n{'For the rest' if total > _TOP_ROWS else 'To query them'}:\n"
@@ -96,11 +99,10 @@ def _summarise(run: Run, store: str, terminal: Terminal) -> None:
 
 
 def stream(options: Namespace, terminal: Terminal) -> None:
-    settings = ["dataset", "window", "window_size", "pane_size", "miner", "keep", "publish", "threads"]
     with writing(options.store, create=_has_source(options)) as repository:
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
-        live = repository.stream(options.run, **picked(options, [*settings, *CriteriaOptions.__annotations__]))
+        live = repository.stream(options.run, **picked(options, ["dataset", "miner", "threads", *options.keywords]))
         described = False
         try:
             for snapshot in live.feed(*sources, follow=bool(options.follow), **picked(options, INPUT_NAMES)):
@@ -122,13 +124,3 @@ def stream(options: Namespace, terminal: Terminal) -> None:
             "1 transaction waits for its pane" if pending == 1 else f"{pending:,} transactions wait for their pane"
         )
         terminal.note(f"{waiting}; the dataset holds {live.stored:,}.")
-
-
-def miners(_: Namespace, terminal: Terminal) -> None:
-    from qpfdb.miners.registry import installed_miners
-
-    rows = [
-        (miner.name, miner.package, f"BROKEN: {miner.problem}" if miner.problem else miner.description)
-        for miner in installed_miners()
-    ]
-    terminal.result(text_table(["miner", "package", "description"], list(zip(*rows, strict=True))))

@@ -7,14 +7,14 @@ from argparse import Namespace
 from qpfdb.api.repository import connect
 from qpfdb.cli.common import check_output, picked, show, writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.core.criteria import CriteriaOptions, option_text
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
+from qpfdb.core.options import option_text
 
 
 def patterns(options: Namespace, terminal: Terminal) -> None:
     with connect(options.store, read_only=True) as repository:
-        found = repository.run(options.run).patterns(snapshot=options.snapshot, contains=options.contains)
+        found = repository.run(options.run).patterns(**picked(options, ["snapshot", "segment", "contains"]))
         show(found, options, terminal)
         if options.contains and not len(found.head(1)):
             terminal.note("No pattern holds that. `qpfdb explain` says why, and checks the spelling.")
@@ -32,7 +32,7 @@ def rules(options: Namespace, terminal: Terminal) -> None:
         run = repository.run(options.run)
         with repository.atomic():
             found = run.rules(
-                options.min_confidence, **picked(options, ["min_lift", "max_rhs", "snapshot", "max_rules"])
+                options.min_confidence, **picked(options, ["min_lift", "max_rhs", "snapshot", "segment", "max_rules"])
             )
             if options.output:
                 show(found, options, terminal)
@@ -43,9 +43,11 @@ def rules(options: Namespace, terminal: Terminal) -> None:
 
 def changes(options: Namespace, terminal: Terminal) -> None:
     with connect(options.store, read_only=True) as repository:
-        found = repository.run(options.run).changes(**picked(options, ["snapshot", "against", "against_snapshot"]))
+        sides = ["snapshot", "segment", "against", "against_snapshot", "against_segment"]
+        found = repository.run(options.run).changes(**picked(options, sides))
         for word, side in (("From", found.before), ("To", found.after)):
-            terminal.note(f"{word:<4} run {side.run!r}, snapshot {side.snapshot}: {side.extent}")
+            segment = "" if side.segment is None else f", segment {side.segment!r}"
+            terminal.note(f"{word:<4} run {side.run!r}, snapshot {side.snapshot}{segment}: {side.extent}")
         if found.before.run != found.after.run:
             old, new = (repository.run(side.run).criteria for side in (found.before, found.after))
             for name in sorted(name for name in old | new if old.get(name) != new.get(name)):
@@ -54,15 +56,17 @@ def changes(options: Namespace, terminal: Terminal) -> None:
 
 
 def explain(options: Namespace, terminal: Terminal) -> None:
-    criteria = picked(options, CriteriaOptions.__annotations__)
+    criteria = picked(options, options.keywords)
     in_run = options.run is not None or options.snapshot is not None
     if in_run and (criteria or options.dataset):
         raise InputError("A run has its own dataset and thresholds. Leave out --run and --snapshot to try others.")
     with connect(options.store, read_only=True) as repository:
         if in_run or not (criteria or options.dataset or not repository.runs()):
-            found = repository.run(options.run).explain(options.items, snapshot=options.snapshot)
+            found = repository.run(options.run).explain(
+                options.items, snapshot=options.snapshot, segment=options.segment
+            )
         else:
-            found = repository.explain(options.items, dataset=options.dataset, **criteria)
+            found = repository.explain(options.items, dataset=options.dataset, segment=options.segment, **criteria)
         terminal.result(found.to_text(labels=None if options.all_labels else 10))
         if not found.support and "the run" in found.context:
             terminal.note("It does not occur in this window. For its whole history, add --dataset NAME.")
@@ -71,5 +75,5 @@ def explain(options: Namespace, terminal: Terminal) -> None:
 def report(options: Namespace, terminal: Terminal) -> None:
     with connect(options.store, read_only=True) as repository:
         terminal.progress("Writing the report", None)
-        repository.run(options.run).report(options.output, snapshot=options.snapshot)
+        repository.run(options.run).report(options.output, snapshot=options.snapshot, segment=options.segment)
         terminal.note(f"Wrote {options.output}.")

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import logging
 import shutil
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Self
 
 from qpfdb.core.display import inert
-from qpfdb.core.progress import Listener
+from qpfdb.core.progress import logger
 
 _BAR = 20
 _QUIET_SECONDS = 0.5
 
 
-class Terminal(Listener):
-    """Inside `with`, a thread redraws the progress line, so it ticks through steps that report nothing."""
+class _Notes(logging.Handler):
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__()
+        self._show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._show(getattr(record, "with_flags", None) or record.getMessage())
+
+
+class Terminal:
+    """Inside `with`, it shows the library's notes, and a thread redraws the progress line as time passes."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -26,11 +37,16 @@ class Terminal(Listener):
         self._done = threading.Event()
 
     def __enter__(self) -> Self:
+        self._notes, self._level = _Notes(self.note), logger.level
+        logger.addHandler(self._notes)
+        logger.setLevel(logging.INFO)
         if sys.stderr.isatty():
             threading.Thread(target=self._redraw, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        logger.removeHandler(self._notes)
+        logger.setLevel(self._level)
         self._done.set()
         self.idle()
 

@@ -82,7 +82,7 @@ class Criteria:
     skip_idle: bool = option("do not count ticks without any transaction, such as closed days")
     screen_nulls: bool = option("count only transactions with two or more items")
     where: str | None = option(
-        "count only the transactions for which this SQL condition is true, such as \"length <= 200\"",
+        'count only the transactions for which this SQL condition is true, such as "length <= 200"',
         _parse_text,
         metavar="EXPR",
     )

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 # Control characters, and the marks that reorder text.
@@ -50,7 +51,7 @@ def text_table(header: Sequence[str], columns: Sequence[Sequence[Any]]) -> str:
         cells = [inert(name), *map(cell_text, values)]
         gaps = [_width(cell) for cell in cells]
         width = max(gaps)
-        numeric = any(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+        numeric = any(isinstance(value, int | float | Decimal) and not isinstance(value, bool) for value in values)
         spaces = (" " * (width - used) for used in gaps)
         cells = [space + cell if numeric else cell + space for cell, space in zip(cells, spaces, strict=True)]
         padded.append([cells[0], "-" * width, *cells[1:]])

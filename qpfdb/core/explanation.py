@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from qpfdb.core.display import counted, inert, time_text
+from qpfdb.core.display import cell_text, counted, inert, time_text
 from qpfdb.core.ticks import unit_noun
 
 Time = datetime | int | None
@@ -38,7 +39,8 @@ class Explanation:
     """An itemset's measures and history. `failures` says why it is no pattern, and is empty if it is one.
 
     Without a period, gaps are in days, time steps or transactions, and the periodic ratio is None.
-    `timeline` counts occurrences in equal stretches of the window. `labels` go with `tids`.
+    `timeline` counts occurrences in equal stretches of the window. `labels` go with `tids`, and `names` with
+    `items`. `measures` has the value of each of the measures' columns.
     """
 
     items: list[str]
@@ -59,6 +61,8 @@ class Explanation:
     timeline: list[int]
     tids: list[int]
     labels: list[str | None]
+    names: list[str | None]
+    measures: dict[str, Any]
 
     @property
     def is_pattern(self) -> bool:
@@ -78,11 +82,15 @@ class Explanation:
 
     @property
     def coverage(self) -> float:
-        """The share of the window's ticks on which it occurs."""
+        """The share of ticks with an occurrence within the period up to them or, without a period, on them."""
         return self.ticks_covered / max(self.ticks, 1)
 
     def to_text(self, labels: int | None = 10) -> str:
-        """For a terminal, with the newest so many `labels`, or all of them."""
+        """For a terminal, a fact on each line.
+
+        Args:
+            labels: How many of the newest transactions to list. None lists them all.
+        """
         facts = {
             "verdict": "a pattern" if self.is_pattern else "not a pattern: " + "; ".join(self.failures),
             "support": f"{self.support:,} of {counted(self.transactions, 'transaction')} ({self.relative_support:.2%})",
@@ -95,21 +103,25 @@ class Explanation:
                 )
             overdue = self.max_period_ticks is not None and self.current_gap.ticks > self.max_period_ticks
             peak = max(self.timeline)
+            facts["coverage"] = f"{self.coverage:.4g}: {self.ticks_covered:,} of {self._span(self.ticks)}"
+            facts |= {name: cell_text(value) or "none" for name, value in self.measures.items() if name not in facts}
             facts |= {
                 "first seen": str(self.first_seen),
                 "last seen": str(self.last_seen),
                 "current gap": self._gap(self.current_gap) + (", longer than the period" if overdue else ""),
                 "longest gap": self._gap(self.longest_gap),
-                "ticks covered": f"{self.ticks_covered:,} of {self._span(self.ticks)} ({self.coverage:.1%})",
                 "timeline": "".join(_BARS[-(-count * (len(_BARS) - 1) // peak)] for count in self.timeline),
             }
             keys = [str(tid) if label is None else label for tid, label in zip(self.tids, self.labels, strict=True)]
             earlier = len(keys) - labels if labels is not None and len(keys) > labels else 0
             listed = "; ".join(keys[earlier:]) + (f" (and {earlier:,} earlier)" if earlier else "")
             facts["labels" if any(self.labels) else "tids"] = listed
+        named = (
+            item if name is None else f"{item} ({name})" for item, name in zip(self.items, self.names, strict=True)
+        )
         lines = [
-            f"{' + '.join(self.items)} in {self.context}",
-            *(f"  {name:<15}{fact}" for name, fact in facts.items()),
+            f"{' + '.join(named)} in {self.context}",
+            *(f"  {name:<14} {fact}" for name, fact in facts.items()),
         ]
         return "\n".join(map(inert, lines))
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from qpfdb.core.columns import Column
 from qpfdb.core.criteria import CRITERIA_OPTIONS, NARROWING_OPTIONS, Criteria
-from qpfdb.core.options import option_text
 from qpfdb.core.display import counted, time_text
+from qpfdb.core.options import option_text
 from qpfdb.core.ticks import as_datetime, period_meaning
 from qpfdb.core.transactions import TimeKind
 from qpfdb.core.windows import Window, WindowSizes

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.counting.counter import Counter
@@ -64,7 +65,7 @@ class Population:
         """For a search without measures, which reads only the source."""
         return cls(source.names, source.size, max_period, lambda: source, _unavailable, _unavailable)
 
-    def of_items(self, items: Ints, known_span: int | None = None) -> Population:
+    def of_items(self, items: NDArray[Any], known_span: int | None = None) -> Population:
         return replace(self, items=items, known_span=known_span, read_source=lambda: self.source)
 
     @cached_property

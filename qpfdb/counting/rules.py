@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.core.ratios import Ratios
-from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.counter import Counter
-from qpfdb.counting.source import Source
+from qpfdb.counting.itemsets import ItemsetIndex
+from qpfdb.counting.population import Population
 
 _BLOCK_ENTRIES = 2**23
 
@@ -29,8 +30,8 @@ def _ragged(matrix: Ints) -> Ragged:
 class Supports:
     """Itemsets with their supports: the patterns first, then whatever had to be counted from the tidlists."""
 
-    def __init__(self, patterns: PatternTable, source: Source, limit: int) -> None:
-        self._source, self._limit = source, limit
+    def __init__(self, patterns: PatternTable, population: Population, limit: int) -> None:
+        self._population, self._limit = population, limit
         self._items = patterns.items.values
         self._counter: Counter | None = None
         self.known = PatternTable(patterns.items, {"support": patterns.support})
@@ -54,7 +55,7 @@ class Supports:
             raise LimitError(
                 f"This needs the supports of more than {self._limit:,} itemsets. Mine fewer or shorter patterns."
             )
-        self._counter = self._counter or Counter(self._source, self._items, None)
+        self._counter = self._counter or Counter(self._population.source, self._items, None)
         self.known = PatternTable.concat([self.known, self._counter.count(itemsets)])
         self._index = ItemsetIndex(self.known.items)
 
@@ -74,9 +75,9 @@ def _without(length: int, dropped: Longs) -> Longs:
     return np.nonzero(keep)[1].reshape(len(dropped), -1)
 
 
-def with_subsets(patterns: PatternTable, source: Source, limit: int) -> PatternTable:
+def with_subsets(patterns: PatternTable, population: Population, limit: int) -> PatternTable:
     """The patterns, followed by each of their subsets that is not one of them."""
-    supports = Supports(patterns, source, limit)
+    supports = Supports(patterns, population, limit)
     longest = int(patterns.items.lengths.max(initial=0))
     if 2**longest - 1 > limit:
         raise LimitError(f"A pattern of {longest} items has more than {limit:,} subsets. Mine with a --max-length.")
@@ -87,19 +88,29 @@ def with_subsets(patterns: PatternTable, source: Source, limit: int) -> PatternT
     return supports.known
 
 
+class RuleThresholds(NamedTuple):
+    # Its terms must fit in 31 bits.
+    confidence: Fraction
+    lift: Fraction
+    max_rhs: int
+    max_rules: int
+
+
+def too_many_rules(thresholds: RuleThresholds) -> LimitError:
+    return LimitError(
+        f"There would be more than {thresholds.max_rules:,} rules (--max-rules). Raise --min-confidence or "
+        "--min-lift, or mine fewer patterns."
+    )
+
+
 def find_rules(
-    patterns: PatternTable,
-    source: Source,
-    transactions: int,
-    confidence: Fraction,
-    lift: Fraction,
-    max_rhs: int,
-    limit: int,
+    patterns: PatternTable, population: Population, transactions: int, thresholds: RuleThresholds
 ) -> tuple[PatternTable, Ints]:
     """Every split of a pattern that is strong enough.
 
     Returns the sides, and rows of lhs, rhs and support, the first two being positions among the sides.
     """
+    confidence, lift, max_rhs, limit = thresholds
     lengths = np.bincount(patterns.items.lengths)
     shapes = [
         (int(length), size)
@@ -111,7 +122,7 @@ def find_rules(
         raise LimitError(
             f"These patterns split in {splits:,} ways, too many to try. Lower --max-rhs, or raise --max-rules."
         )
-    supports = Supports(patterns, source, len(patterns) + 2 * max(limit, DEFAULT_MAX_PATTERNS))
+    supports = Supports(patterns, population, len(patterns) + 2 * max(limit, DEFAULT_MAX_PATTERNS))
     found, total, tried = [np.empty((3, 0), np.int32)], 0, 0
     for length, size in shapes:
         right = np.array(list(combinations(range(length), size)))
@@ -131,10 +142,7 @@ def find_rules(
             found.append(rules)
             total += rules.shape[1]
             if total > limit:
-                raise LimitError(
-                    f"There would be more than {limit:,} rules (--max-rules). Raise --min-confidence or --min-lift, "
-                    "or mine fewer patterns."
-                )
+                raise too_many_rules(thresholds)
     rules = np.hstack(found)
     used = np.zeros(len(supports.known), np.bool_)
     used[rules[:2]] = True

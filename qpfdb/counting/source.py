@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of, pooled
 from qpfdb.core.ticks import Timeline
+from qpfdb.counting.workers import Threads
 from qpfdb.kernels import layout
 from qpfdb.kernels.instructions import LANES
 from qpfdb.kernels.jit import OutRows, as_rows
-from qpfdb.counting.workers import Threads
 
 
 class TidlistReader(Protocol):

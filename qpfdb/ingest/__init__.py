@@ -6,6 +6,7 @@ from qpfdb.core.lazy import lazy_modules
 
 if TYPE_CHECKING:
     from qpfdb.ingest import loading as loading
+    from qpfdb.ingest import readers as readers
     from qpfdb.ingest import reusing as reusing
 else:
     __getattr__ = lazy_modules(__name__)

@@ -29,6 +29,7 @@ from qpfdb.store import attributes, datasets, lookup, runs, sources
 from qpfdb.store.database import is_open_here
 from qpfdb.store.session import Session
 from qpfdb.store.sources import SourceRecord
+from qpfdb.store.targets import location_of
 
 _TIME_WORDS = {"none": "no times", "integer": "integer times", "timestamp": "dates"}
 
@@ -75,8 +76,7 @@ def default_dataset(session: Session, data: Any, extending: bool) -> str:
 
 def file_facts(path: Path) -> dict[str, str]:
     """How a source names its file. The path is hashed, so that a shared store gives none away."""
-    location = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
-    return {"name": path.name.encode(errors="replace").decode(), "location": location}
+    return {"name": path.name.encode(errors="replace").decode(), "location": location_of(path)}
 
 
 def opening_of(transactions: Transactions) -> str:

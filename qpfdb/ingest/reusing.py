@@ -13,7 +13,9 @@ from qpfdb.store import datasets, lookup, sources
 from qpfdb.store.session import Session
 
 
-def dataset_made_from(session: Session, data: Any, name: str | None, options: Mapping[str, Any]) -> DatasetRecord | None:
+def dataset_made_from(
+    session: Session, data: Any, name: str | None, options: Mapping[str, Any]
+) -> DatasetRecord | None:
     """The dataset that is this data and no more, or None if it can be loaded. A name that is taken is refused."""
     wanted = name or loading.default_dataset(session, data, extending=False)
     taken, problem = lookup.find_dataset(session, wanted), "was made from other content or with other input options"

@@ -14,7 +14,7 @@ import numba
 from numba import types
 from numba.core import caching, event
 from numba.core.registry import cpu_target
-from numba.core.typeconv import Conversion
+from numba.core.typeconv.castgraph import Conversion
 from numba.extending import register_jitable, typeof_impl
 
 from qpfdb.core.progress import note

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from qpfdb.core.patterns import INTERESTING, PERIODICITY, PERIODS, SUPPORT
 from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
+from qpfdb.kernels.bit_periods import Ruler, count_bit_periods
 from qpfdb.kernels.eclat_arrays import (
     BEGIN,
     BUDGET,
@@ -26,7 +27,6 @@ from qpfdb.kernels.eclat_arrays import (
     Goal,
     Stack,
 )
-from qpfdb.kernels.bit_periods import Ruler, count_bit_periods
 from qpfdb.kernels.instructions import popcount
 from qpfdb.kernels.jit import OutFamilies, OutLongs, OutWords, Words, helper, unsigned
 from qpfdb.kernels.periods import Thresholds, is_potential, meets_ratio

@@ -3,7 +3,20 @@
 from __future__ import annotations
 
 from qpfdb.kernels.instructions import trailing_zeros
-from qpfdb.kernels.jit import ONE, Ints, Longs, OutInts, OutLongs, OutRows, OutWords, Rows, Words, helper, kernel, unsigned
+from qpfdb.kernels.jit import (
+    ONE,
+    Ints,
+    Longs,
+    OutInts,
+    OutLongs,
+    OutRows,
+    OutWords,
+    Rows,
+    Words,
+    helper,
+    kernel,
+    unsigned,
+)
 
 # So many rows' cursors fit in the processor's cache.
 BLOCK = 16384

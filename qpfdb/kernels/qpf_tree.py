@@ -12,8 +12,28 @@ from typing import NamedTuple
 
 from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODS, SUPPORT
 from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
-from qpfdb.kernels.jit import Ints, Longs, OutFamilies, OutInts, OutLongs, OutTable, Rows, Table, helper, kernel, unsigned
-from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, is_potential, may_reach_ratio, meets_ratio
+from qpfdb.kernels.jit import (
+    Ints,
+    Longs,
+    OutFamilies,
+    OutInts,
+    OutLongs,
+    OutTable,
+    Rows,
+    Table,
+    helper,
+    kernel,
+    unsigned,
+)
+from qpfdb.kernels.periods import (
+    LAST_TICK,
+    Thresholds,
+    add_final_period,
+    add_occurrences,
+    is_potential,
+    may_reach_ratio,
+    meets_ratio,
+)
 
 # A list has a column for each item: its open counts, its id, where its tids are, and its range of nodes.
 ITEM, TIDS, FIRST_NODE, END_NODE, LIST_ROWS = range(LAST_TICK + 1, LAST_TICK + 6)

@@ -25,7 +25,9 @@ class Coverage(Measure):
 
     columns = (Column("coverage", float, "the share of ticks with an occurrence within the period up to them"),)
     options = (
-        Option("min_coverage", "the least share of the time through which it keeps occurring", parse_share, metavar="C"),
+        Option(
+            "min_coverage", "the least share of the time through which it keeps occurring", parse_share, metavar="C"
+        ),
         Option("max_coverage", "the most, to find what occurs only at times", parse_share, metavar="C"),
     )
     needs = ("period",)

@@ -3,7 +3,7 @@
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.options import Option
 from qpfdb.core.ragged import Ragged
-from qpfdb.miners.protocol import Miner, PatternBatch
 from qpfdb.counting.source import Source
+from qpfdb.miners.protocol import Miner, PatternBatch
 
 __all__ = ["Miner", "Option", "PatternBatch", "Ragged", "ResolvedCriteria", "Source"]

@@ -93,10 +93,13 @@ class BoundedSearch:
                 children = self._level(itemsets, free.take(parents - start), positions, parents, added)
                 stack += [(children, 0)] if len(children.patterns) else []
 
-    def _extensions(self, baskets: Ragged, level: _Level, start: int, item_count: int) -> tuple[int, Ints, Ints, Ragged]:
+    def _extensions(
+        self, baskets: Ragged, level: _Level, start: int, item_count: int
+    ) -> tuple[int, Ints, Ints, Ragged]:
         """Extend the level's itemsets from `start`: the row reached, and each extension's parent, item and positions."""
         room = max(item_count, _BATCH_ENTRIES // (level.length + 8))
-        tally = Tally(np.full(item_count, -1, np.int32), *np.zeros((2, item_count), np.int64), pooled(item_count, np.int32))
+        counts, cursors = np.zeros((2, item_count), np.int64)
+        tally = Tally(np.full(item_count, -1, np.int32), counts, cursors, pooled(item_count, np.int32))
         rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
         skip_perfect = not any(measure.depends_on_items for measure in self._measures)
         out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)

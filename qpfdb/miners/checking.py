@@ -9,12 +9,12 @@ import numpy as np
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.errors import MinerError, QpfdbError
 from qpfdb.core.ragged import Ragged
-from qpfdb.miners.families import Families
 from qpfdb.counting.counter import Counter, meets
-from qpfdb.miners.eclat import Eclat
-from qpfdb.miners.qpf_growth import QpfGrowth
-from qpfdb.miners.protocol import Miner, PatternBatch
 from qpfdb.counting.source import Source
+from qpfdb.miners.eclat import Eclat
+from qpfdb.miners.families import Families
+from qpfdb.miners.protocol import Miner, PatternBatch
+from qpfdb.miners.qpf_growth import QpfGrowth
 
 
 def checked_families(miner: Miner, source: Source, criteria: ResolvedCriteria) -> Iterator[Families]:

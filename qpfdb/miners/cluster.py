@@ -16,12 +16,12 @@ from qpfdb.core.errors import InputError, MinerError
 from qpfdb.core.patterns import FIRST, LAST, POSITION_NAMES
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged
+from qpfdb.counting.source import rows_of
+from qpfdb.counting.workers import run_tasks
 from qpfdb.kernels.eclat_arrays import EVERY
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.eclat_tasks import TASKS_PER_THREAD, Index, Problem, Task, step
 from qpfdb.miners.families import Families
-from qpfdb.counting.source import rows_of
-from qpfdb.counting.workers import run_tasks
 
 _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30

@@ -10,16 +10,16 @@ import numpy as np
 
 from qpfdb.core.patterns import SUPPORT
 from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
+from qpfdb.counting.source import bitsets_of, rows_of
+from qpfdb.counting.workers import Threads, run_tasks
 from qpfdb.kernels import DONE, NEEDS_ROOM
 from qpfdb.kernels import eclat as kernel
 from qpfdb.kernels import eclat_arrays as arrays
-from qpfdb.kernels.instructions import LANES
 from qpfdb.kernels.bit_periods import GAPS_SIZE, Ruler
+from qpfdb.kernels.instructions import LANES
 from qpfdb.kernels.jit import as_rows
 from qpfdb.kernels.periods import Thresholds
 from qpfdb.miners.families import Families, room_for_families
-from qpfdb.counting.source import bitsets_of, rows_of
-from qpfdb.counting.workers import Threads, run_tasks
 
 # An item in one transaction of every so many is searched on bitsets over the whole window.
 _DENSE_SHARE = 4
@@ -95,6 +95,7 @@ def step(task: Task) -> tuple[Families, Task | None]:
         pattern=pooled(count, np.int32),
         perfect=pooled(count + 1, np.int32),
     )
+    companions, bits = pooled((2, entries), np.int32)
     out = room_for_families(_STEP_ROWS, count, len(problem.roots))
     status = kernel.search(
         arrays.Items(problem.items, problem.roots, as_rows(problem.tidlists), index.dense, index.bitsets),
@@ -102,7 +103,7 @@ def step(task: Task) -> tuple[Families, Task | None]:
         problem.thresholds,
         problem.goal,
         state,
-        arrays.Projection(np.zeros(count, np.int32), *pooled((2, entries), np.int32), pooled(size + 1, np.int32)),
+        arrays.Projection(np.zeros(count, np.int32), companions, bits, pooled(size + 1, np.int32)),
         stack,
         Ruler(pooled(size, np.int64), pooled(GAPS_SIZE, np.int64), pooled(words, np.uint64)),
         out,

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.kernels.families import FamilyRows, Listing, copy_to_members, count_members, list_members
-from qpfdb.kernels.jit import OutFamilies, OutRows, as_rows
 from qpfdb.kernels.instructions import LANES
+from qpfdb.kernels.jit import OutFamilies, OutRows, as_rows
 
 
 def room_for_families(rows: int, longest: int, counts: int) -> OutFamilies:
@@ -161,6 +161,8 @@ class Families:
         families, columns = pooled(self.count, np.int32), {}
         list_members(self._arrays, name_ranks, room, out, families)
         for name, column in self.rows.columns.items():
-            copy_to_members(np.ascontiguousarray(column).view(np.int64), families, copied := pooled(self.count, np.int64))
+            copy_to_members(
+                np.ascontiguousarray(column).view(np.int64), families, copied := pooled(self.count, np.int64)
+            )
             columns[name] = copied.view(column.dtype)
         return PatternTable(Ragged(out.offsets, out.values[: self.entries]), columns)

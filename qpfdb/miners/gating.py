@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from qpfdb.core.criteria import ResolvedCriteria
-
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ragged
 from qpfdb.counting.counter import count_tidlists, thresholds_of

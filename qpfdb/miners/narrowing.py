@@ -11,8 +11,8 @@ from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Longs, offsets_of
-from qpfdb.miners.families import Families
 from qpfdb.counting.itemsets import uncovered
+from qpfdb.miners.families import Families
 
 _REDUCE_EVERY = 1_000_000
 

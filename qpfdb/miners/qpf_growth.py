@@ -125,7 +125,9 @@ class QpfGrowth(FamilyMiner):
             yield Families.of(alone.take(meets(alone, criteria)))
             items, tidlists = items[~required], tidlists.take(~required)
             counts = np.ascontiguousarray(counts[:, ~required])
-        qpf_list = kernel.QpfList(items, counts, as_rows(tidlists), source.timeline.ticks if source.timeline else NO_TICKS)
+        qpf_list = kernel.QpfList(
+            items, counts, as_rows(tidlists), source.timeline.ticks if source.timeline else NO_TICKS
+        )
         problem = _Problem(qpf_list, _build_tree(tidlists, source.size), thresholds, criteria)
         workers = Threads(criteria.threads, len(tidlists.values) * min(len(items), 8))
         # A waiting task keeps its trees, so few may wait.

@@ -43,11 +43,13 @@ def find_by_segment(
         positions_by_group.lengths
     )
     total, groups = 0, np.flatnonzero(lists_by_group.lengths)
-    for done, group in enumerate(groups):
+    for done, group in enumerate(groups.tolist()):
         progress("Mining segments", done / len(groups))
         lists, positions = lists_by_group[group], positions_by_group[group]
         own_items, own_segments = items[lists], owners[lists]
-        own = _population_of(population, positions, segments, own_items, tidlists.take(lists).mapped(places), own_segments)
+        own = _population_of(
+            population, positions, segments, own_items, tidlists.take(lists).mapped(places), own_segments
+        )
         own = replace(own, segments=Segments(own_segments, transactions, items_present))
         asked = replace(
             criteria,
@@ -72,7 +74,8 @@ def _split(source: Source, segments: Ints, min_counts: Longs) -> tuple[Ints, Int
     room = min(entries // int(min_counts.min(initial=2**31)), len(items) * len(min_counts))
     rows = OutRows(pooled(room + 1, np.int64), pooled(entries, np.int32))
     out = SegmentLists(pooled(room, np.int32), pooled(room, np.int32), rows, np.zeros(len(min_counts), np.int64))
-    count = split_tidlists(as_rows(tidlists), segments, min_counts, *np.zeros((2, len(min_counts)), np.int64), out)
+    counts, cursors = np.zeros((2, len(min_counts)), np.int64)
+    count = split_tidlists(as_rows(tidlists), segments, min_counts, counts, cursors, out)
     split = Ragged(rows.offsets[: count + 1], rows.values[: rows.offsets[count]])
     return items[out.items[:count]], out.segments[:count], split, out.items_present
 
@@ -100,7 +103,9 @@ def _population_of(
         order = np.argsort(keys)
         ids = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
         known = keys[ids] == wanted
-        return Lines(Ragged(offsets_of(known)[entries.offsets], ids[known].astype(np.int32)), values[entries.values[known]])
+        return Lines(
+            Ragged(offsets_of(known)[entries.offsets], ids[known].astype(np.int32)), values[entries.values[known]]
+        )
 
     source = Source(names.take(items), len(positions), timeline, GivenTidlists(tidlists))
     return Population(source.names, source.size, whole.max_period, lambda: source, calendar, lines)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from itertools import count
 
-
 from qpfdb.core.criteria import item_ids
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note, progress
 from qpfdb.core.records import DatasetRecord
+from qpfdb.counting.workers import thread_count
 from qpfdb.miners.engine import Method
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import Definition, check_prices
@@ -39,7 +39,7 @@ def claim_run_name(session: Session, dataset: str, name: str | None, replace: bo
 
 
 def store_run(
-    session: Session, dataset: DatasetRecord, name: str, definition: Definition, bounds: Range, threads: int
+    session: Session, dataset: DatasetRecord, name: str, definition: Definition, bounds: Range, threads: int | None
 ) -> None:
     if not dataset.transactions:
         raise InputError(f"The dataset {dataset.name!r} has no transactions yet. Append some first.")
@@ -53,7 +53,7 @@ def store_run(
     selection = bounds.selection(ledger, criteria)
     snapshot = build_snapshot(name, criteria, ledger, selection, None)
     run = runs.create(session, name, dataset, criteria, definition.columns, miner.name, miner_options=miner.written)
-    search = Search(ledger, selection, criteria, snapshot.max_period_ticks, threads)
+    search = Search(ledger, selection, criteria, snapshot.max_period_ticks, thread_count(threads))
     writer = SnapshotWriter(session, run, dataset)
     writer.add(session, snapshot, search, explained(search, Method(miner.instance(), definition.measures, UNSTORED)))
     writer.flush(session, dataset)

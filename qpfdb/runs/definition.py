@@ -51,7 +51,9 @@ class Definition:
         if scheduler is None:
             yield self
         elif self.miner.name != DEFAULT_MINER:
-            raise InputError(f"--scheduler runs only the default miner, not {self.miner.name!r}. Leave out one of them.")
+            raise InputError(
+                f"--scheduler runs only the default miner, not {self.miner.name!r}. Leave out one of them."
+            )
         else:
             with cluster_miner(scheduler) as instance:
                 yield replace(self, miner=ChosenMiner(DEFAULT_MINER, instance))

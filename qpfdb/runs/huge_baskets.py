@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -44,10 +44,11 @@ def _remedy(trimmed: Search) -> str:
     return f"To leave out such baskets, use --where {quoted}."
 
 
-def cause_of_result(search: Search, sample: PatternTable) -> str | None:
-    """What to say if most of these patterns, a sample of the result, are frequent only through huge baskets."""
+def cause_of_result(search: Search, read_sample: Callable[[], PatternTable]) -> str | None:
+    """What to say if most of a sample of the result is frequent only through huge baskets."""
+    sample = None
     for trimmed, baskets in _trimmed(search):
-        source = trimmed.ledger.source(trimmed.selection)
+        source, sample = trimmed.ledger.source(trimmed.selection), sample or read_sample()
         supports = Counter(source, sample.items.values, None).supports(sample.items)
         if (share := np.mean(supports < search.criteria.least_support(source.transactions))) > 0.5:
             return f"About {share:.0%} of these patterns are frequent only because of {baskets}. {_remedy(trimmed)}"

@@ -114,6 +114,12 @@ class StoredSnapshot:
         """The dataset at the run's level."""
         return at_level(self.stored, self.run.criteria.level)
 
+    def of_segment(self, snapshot: Snapshot) -> StoredSnapshot:
+        """Another snapshot of the run, which shares what has been read of the dataset."""
+        other = StoredSnapshot(self.run, snapshot, self.stored)
+        vars(other)["ledger"] = self.ledger
+        return other
+
     @cached_property
     def search(self) -> Search:
         criteria, snapshot = self.run.criteria, self.snapshot

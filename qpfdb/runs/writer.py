@@ -91,7 +91,7 @@ class SnapshotWriter:
             runs.move_checkpoint(session, self.run, self.previous, self._next_id)
 
     def _add_piece(
-        self, session: Session, snapshot: Snapshot, ledger: Ledger, piece: PatternTable, rows: Longs
+        self, session: Session, snapshot: Snapshot, ledger: Ledger, piece: PatternTable, rows: np.ndarray
     ) -> PatternTable:
         """Add patterns that were these rows of the previous snapshot, or -1. Returns what the next one needs."""
         new = rows < 0
@@ -105,10 +105,16 @@ class SnapshotWriter:
             columns = self._measure_columns(going_on, snapshot, ledger) | _previous_columns(self._before, rows[~new])
             self._later.add(session, _keyed(snapshot, ids[~new]) | columns)
         if len(fresh):
-            items = {"segment_id": named["segment_id"], "term_ids": named.items.to_arrow(), "length": named.items.lengths}
+            items = {
+                "segment_id": named["segment_id"],
+                "term_ids": named.items.to_arrow(),
+                "length": named.items.lengths,
+            }
             self._new.add(session, _keyed(snapshot, fresh) | items | self._measure_columns(named, snapshot, ledger))
         needed = ("segment_id", "support", "interesting_periods", "periods")
-        return PatternTable(piece.items, {"pattern_id": ids} | {name: piece[name] for name in needed if name in piece.columns})
+        return PatternTable(
+            piece.items, {"pattern_id": ids} | {name: piece[name] for name in needed if name in piece.columns}
+        )
 
     def _measure_columns(self, patterns: PatternTable, snapshot: Snapshot, ledger: Ledger) -> dict[str, Any]:
         columns: dict[str, Any] = {"support": patterns.support}

@@ -75,9 +75,13 @@ def snapshot_of(
     ):
         return found[0]
     parts = sorted(runs.segments(session, run, whole), key=lambda part: part.transactions)
-    problem = f"has a result for each {attribute}" if segment is None else f"has no segment {segment!r} in this snapshot"
+    problem = (
+        f"has a result for each {attribute}" if segment is None else f"has no segment {segment!r} in this snapshot"
+    )
     known = f"Choose one with --segment: {_choices([part.segment or '' for part in parts])}"
-    raise InputError(f"The run {run.name!r} {problem}. {known if parts else 'No transaction there has that attribute'}.")
+    raise InputError(
+        f"The run {run.name!r} {problem}. {known if parts else 'No transaction there has that attribute'}."
+    )
 
 
 def _whole_snapshot(session: Session, run: RunRecord, number: int | None) -> Snapshot:

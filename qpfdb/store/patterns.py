@@ -40,7 +40,10 @@ class RowBuffer:
 
 
 def _read(session: Session, run: RunRecord, number: int, columns: Sequence[str], condition: str) -> PatternTable:
-    listed, own = ", ".join(f"{name}::BIGINT AS {name}" for name in columns), f"run_id = {run.run_id}"
+    listed, own = (
+        ", ".join(name if name == "coverage" else f"{name}::BIGINT AS {name}" for name in columns),
+        f"run_id = {run.run_id}",
+    )
     rows = f"SELECT * FROM {tables.new_patterns} WHERE {own} AND snapshot = {number}"
     if number > 1:
         rows += f""" UNION ALL BY NAME SELECT * FROM {tables.later_rows_of(run)}
@@ -58,7 +61,7 @@ def read_terms(session: Session, run: RunRecord, number: int) -> PatternTable:
 
 def read_counts(session: Session, run: RunRecord, snapshot: Snapshot, one_in: int = 1) -> PatternTable:
     """One in so many of the snapshot's patterns, as term ids, with their ids, their segments and their counts."""
-    periodic = (*_PERIOD_COUNTS, "first_tid", "last_tid") if run.criteria.max_period else ()
+    periodic = (*_PERIOD_COUNTS, "coverage", "first_tid", "last_tid") if run.criteria.max_period else ()
     own = f"segment_id = {snapshot.segment_id}" if snapshot.segment_id else "true"
     columns = ("pattern_id", "segment_id", "support", *periodic)
     found = _read(session, run, snapshot.snapshot, columns, f"{own} AND hash(pattern_id) % {one_in} = 0")
@@ -85,7 +88,11 @@ class RuleWriter:
         segment = {"segment_id": snapshot.segment_id} if snapshot.segment_id else {}
         for table in (tables.rules, tables.rule_sides):
             session.execute(delete(table).filter_by(**own, **segment))
-        self._session, self._sides, self._rules = session, RowBuffer(tables.rule_sides, **own), RowBuffer(tables.rules, **own)
+        self._session, self._sides, self._rules = (
+            session,
+            RowBuffer(tables.rule_sides, **own),
+            RowBuffer(tables.rules, **own),
+        )
 
     def add(self, segment_id: int, sides: PatternTable, rules: Ints) -> None:
         """The sides are term ids. The rows of `rules` are lhs and rhs, as positions in `sides`, and support."""

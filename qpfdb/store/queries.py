@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -49,20 +49,6 @@ class Query:
     def count(self, session: Session) -> int:
         rows = session.arrow(f"SELECT count(*) FROM ({self.text}\n)", self.parameters)[0][0].as_py()
         return rows if self.limit is None else min(rows, self.limit)
-
-
-def patterns_of(run: str, snapshot: int, contains: Sequence[str]) -> Query:
-    # The test on the text is only a quick first sieve.
-    tests = " AND contains(pattern, replace(?, '\"', '\"\"')) AND list_contains(items, ?)" * len(contains)
-    parameters = [run, snapshot, *(item for item in contains for _ in range(2))]
-    return Query(
-        f"SELECT * FROM patterns WHERE run = ? AND snapshot = ?{tests}", parameters, "support DESC, length, items"
-    )
-
-
-def rules_of(run: str, snapshot: int) -> Query:
-    order = "lift DESC, confidence DESC, support DESC, lhs, rhs"
-    return Query("SELECT * FROM rules WHERE run = ? AND snapshot = ?", [run, snapshot], order)
 
 
 def run_sql(database: Database, text: str, parameters: Parameters, read_only: bool) -> Query | pa.Table:

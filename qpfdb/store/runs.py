@@ -151,5 +151,7 @@ def forget_snapshots(session: Session, run: RunRecord, before: int) -> None:
     for table in _OF_A_SNAPSHOT:
         session.execute(delete(table).filter_by(run_id=run.run_id).where(table.c.snapshot < before))
     named, used = tables.new_patterns, select(tables.later_rows_of(run).c.pattern_id).filter_by(run_id=run.run_id)
-    unused = delete(named).filter_by(run_id=run.run_id).where(named.c.snapshot < before, named.c.pattern_id.not_in(used))
+    unused = (
+        delete(named).filter_by(run_id=run.run_id).where(named.c.snapshot < before, named.c.pattern_id.not_in(used))
+    )
     session.execute(unused)

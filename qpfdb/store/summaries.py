@@ -36,7 +36,10 @@ def spots(session: Session, snapshot: Snapshot, patterns: Query) -> list[dict[st
 
 def leading_histories(session: Session, newest: Snapshot, limit: int) -> tuple[int, dict[str, dict[int, int]]]:
     """How many patterns a stream has had so far, and the support by snapshot of those with the highest peaks."""
-    so_far, parameters = "FROM patterns WHERE run = ? AND snapshot <= ?", [newest.run, newest.snapshot]
+    so_far, parameters = (
+        "FROM patterns WHERE run = ? AND snapshot <= ? AND segment IS NOT DISTINCT FROM ?",
+        [newest.run, newest.snapshot, newest.segment],
+    )
     peaks = session.arrow(
         f"""SELECT pattern, count(*) OVER () AS total {so_far} GROUP BY pattern
         ORDER BY max(relative_support) DESC, min(length), pattern LIMIT {limit}""",
@@ -54,8 +57,9 @@ def leading_histories(session: Session, newest: Snapshot, limit: int) -> tuple[i
 def new_and_lost(session: Session, snapshot: Snapshot, limit: int) -> list[dict[str, Any]]:
     """The most frequent changes, as far as they are known without the snapshot before."""
     return session.arrow(
-        f"""SELECT *, {SCHEMA}.items_of(pattern) AS items, NULL AS trend FROM pattern_changes
-        WHERE run = ? AND snapshot = ? AND status != 'continuing'
+        f"""SELECT *, NULL AS trend FROM pattern_changes
+        JOIN (SELECT DISTINCT run, pattern, items FROM {SCHEMA}.named_patterns) USING (run, pattern)
+        WHERE run = ? AND snapshot = ? AND segment IS NOT DISTINCT FROM ? AND status != 'continuing'
         ORDER BY coalesce(support, previous_support) DESC, pattern LIMIT {limit}""",
-        [snapshot.run, snapshot.snapshot],
+        [snapshot.run, snapshot.snapshot, snapshot.segment],
     ).to_pylist()

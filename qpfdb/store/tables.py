@@ -13,7 +13,7 @@ from qpfdb.core.records import RunRecord
 SCHEMA = "qpfdb_private"
 metadata = MetaData(schema=SCHEMA)
 
-INT, BIG, REAL, TEXT, FLAG, TIME = Integer(), BigInteger(), Double(), String(), Boolean(), DateTime()
+INT, BIG, REAL, TEXT, FLAG, TIME = Integer(), BigInteger(), Double[float](), String(), Boolean(), DateTime()
 
 
 def _table(table: str, /, **columns: Any) -> Table:

@@ -19,14 +19,14 @@ from qpfdb.core.patterns import LAST, SUPPORT, PatternTable
 from qpfdb.core.ragged import Ragged
 from qpfdb.core.ticks import Timeline
 from qpfdb.core.windows import Window
+from qpfdb.counting.counter import Counter, closed_counts, meets, open_counts, reopened_counts
+from qpfdb.counting.itemsets import ItemsetIndex
+from qpfdb.counting.population import Population
+from qpfdb.counting.source import Source
 from qpfdb.kernels.periods import LAST_TICK
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method, final_patterns, find_patterns
 from qpfdb.miners.families import Families
-from qpfdb.counting.itemsets import ItemsetIndex
-from qpfdb.counting.counter import Counter, closed_counts, meets, open_counts, reopened_counts
-from qpfdb.counting.population import Population
-from qpfdb.counting.source import Source
 
 # Patterns are tracked from this share of the minimum support.
 TRACKED_SHARE = 0.85

@@ -99,8 +99,8 @@ class RecentLedger(LedgerView):
             return None
         moments, older = np.empty(len(tids), np.int64), tids < self.held.first_tid
         moments[~older] = times[tids[~older] - self.held.first_tid]
-        if older.any():
-            moments[older] = self.base.moments(tids[older])
+        if older.any() and (stored := self.base.moments(tids[older])) is not None:
+            moments[older] = stored
         return moments
 
     def clock_ends(self, unit: str) -> tuple[int, int] | None:

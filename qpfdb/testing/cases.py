@@ -97,6 +97,10 @@ def _case(
             criteria["min_ratio"] = random.choice((0, 0.3, 0.5, 0.6, "75%", 0.8, 0.95))
         if random.random() < 0.3:
             criteria["skip_idle"] = True
+        if random.random() < 0.3:
+            criteria[random.choice(("min_coverage", "min_coverage", "max_coverage"))] = random.choice((0.3, "2/3", 0.9))
+    if random.random() < 0.1:
+        criteria["min_count"] = random.choice((2, 4))
     criteria |= _narrowing(random, items)
     if "top" in criteria and random.random() < 0.5:
         del criteria["min_support"]

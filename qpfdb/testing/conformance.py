@@ -7,12 +7,18 @@ from typing import Any
 import qpfdb
 from qpfdb.testing.cases import Case, long_case, random_case
 
-_MEASURES = ("support", "interesting_periods", "periods", "periodicity")
+_MEASURES = ("support", "interesting_periods", "periods", "periodicity", "coverage")
 _SHORT_CASES_PER_LONG = 15
 
 
 def check_miner(miner: Any, *, cases: int = 150, seed: int = 0) -> None:
-    """Raise AssertionError, showing the input, unless a miner (name, class or instance) passes each case."""
+    """Raise AssertionError, showing the input, unless a miner gives the oracle's result in each case.
+
+    Args:
+        miner: A name, a class or an instance.
+        cases: How many seeded inputs to try.
+        seed: The first seed.
+    """
     seeds = range(seed, seed + cases)
     # Short cases go first, because their failures are easier to read.
     for short in sorted(map(random_case, seeds), key=lambda case: len(case.baskets)):
@@ -22,14 +28,23 @@ def check_miner(miner: Any, *, cases: int = 150, seed: int = 0) -> None:
 
 
 def check_case(case: Case, miner: Any = None, *, threads: int | None = None) -> None:
-    """Raise AssertionError unless `qpfdb.mine` gives the oracle's patterns and measures for one case."""
+    """Raise AssertionError unless `qpfdb.mine` gives the oracle's patterns and measures for one case.
+
+    Args:
+        case: The input and its criteria.
+        miner: The default is "eclat".
+        threads: The default is one for each core.
+    """
     options = case.inputs | case.bounds | case.criteria
     try:
         rows = qpfdb.mine(case.data(), miner=miner, threads=threads, **options).to_pylist()
     except qpfdb.QpfdbError as error:
         raise AssertionError(f"{error}\nInput: {case!r}") from error
     found = {tuple(row["items"]): tuple(map(row.get, _MEASURES)) for row in rows}
-    expected = {items: measures[: len(_MEASURES)] for items, measures in case.expected().items()}
+    expected = {
+        items: (*measures[:4], None if measures.coverage is None else float(measures.coverage))
+        for items, measures in case.expected().items()
+    }
     faults = [
         f"{list(items)}: expected {expected.get(items, 'nothing')}, found {found.get(items, 'nothing')}"
         for items in sorted(expected.keys() | found.keys())

@@ -1,13 +1,17 @@
 """The definitions, spelled out in slow, plain Python. It shares no code with what it checks.
 
 It expects well-formed options. A range with no transactions, or a period of 0 ticks, is a ValueError.
+
+Four keywords have plain Python in place of qpfdb's own options. `selected` says whether a tid passes `where`.
+`segments` has each transaction's value of `by`, or None, and `segment` picks the one whose patterns are returned.
+`passes(items, setting)` is one more threshold, for a measure that the oracle does not know.
 """
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from fractions import Fraction
@@ -39,6 +43,23 @@ class Measures(NamedTuple):
     periodicity: int | None = None
     first_tid: int | None = None
     last_tid: int | None = None
+    coverage: Fraction | None = None
+
+
+class Setting(NamedTuple):
+    """Where an itemset is measured: what a naive measure may look at."""
+
+    # Each counted transaction's items by tid. A mapping gives each item's value as well.
+    baskets: dict[int, Any]
+    # Each tid's tick, and the first and last tick that the window spans. Without a period, they are tids.
+    ticks: dict[int, int]
+    first_tick: int
+    last_tick: int
+    max_period: int | None
+    criteria: dict[str, Any]
+
+    def holding(self, items: Iterable[str]) -> list[int]:
+        return [tid for tid, basket in self.baskets.items() if all(item in basket for item in items)]
 
 
 class Snapshot(NamedTuple):
@@ -111,10 +132,10 @@ def rules(
 ) -> dict[tuple[Itemset, Itemset], Rule]:
     """The rules, keyed by (lhs, rhs), that split a pattern of the run in two."""
     window = _batch_window(baskets, times, first_tid, last_tid, start, end)
-    counted = [window.baskets[tid - 1] for tid in window.counted(criteria)]
+    counted = [window.baskets[tid - 1] for tid in window.in_segment(criteria)]
 
     def share(items: Itemset) -> Fraction:
-        return Fraction(sum(basket.issuperset(items) for basket in counted), len(counted))
+        return Fraction(sum(set(basket).issuperset(items) for basket in counted), len(counted))
 
     found = {}
     for items, measures in _snapshot(window, _period(window, criteria), criteria).patterns.items():
@@ -138,7 +159,7 @@ def rules(
 class _Window:
     """Some tids of a whole dataset, and the inclusive times that bound them, where times do."""
 
-    baskets: list[frozenset[str]]
+    baskets: list[Any]
     times: Any
     tids: list[int]
     start: Any = None
@@ -151,7 +172,14 @@ class _Window:
 
     def counted(self, criteria: dict[str, Any]) -> list[int]:
         fewest = 2 if criteria.get("screen_nulls") else 0
-        return [tid for tid in self.tids if len(self.baskets[tid - 1]) >= fewest]
+        selected: Callable[[int], bool] = criteria.get("selected") or (lambda _: True)
+        segments = criteria.get("segments")
+        tids = [tid for tid in self.tids if len(self.baskets[tid - 1]) >= fewest and selected(tid)]
+        return [tid for tid in tids if segments is None or segments[tid - 1] is not None]
+
+    def in_segment(self, criteria: dict[str, Any]) -> list[int]:
+        segments = criteria.get("segments")
+        return [tid for tid in self.counted(criteria) if segments is None or segments[tid - 1] == criteria["segment"]]
 
     def ticks(self, criteria: dict[str, Any]) -> tuple[dict[int, int], int, int]:
         """Each tid's tick, and the first and last tick that the window spans."""
@@ -201,7 +229,7 @@ def _moment(value: Any, time_of_day: time = time.min) -> Any:
 
 
 def _whole(baskets: Baskets, times: Times) -> _Window:
-    sets = [frozenset(basket) for basket in baskets]
+    sets = [basket if isinstance(basket, Mapping) else frozenset(basket) for basket in baskets]
     moments = None if times is None else [_moment(each) for each in times]
     return _Window(sets, moments, list(range(1, len(sets) + 1)))
 
@@ -262,29 +290,44 @@ def _period(window: _Window, criteria: dict[str, Any]) -> int | None:
 
 
 def _snapshot(window: _Window, period: int | None, criteria: dict[str, Any]) -> Snapshot:
+    floor = criteria.get("min_count") or 1
     if not window.tids:
-        return Snapshot(None, None, 0, 1, {})
-    counted = window.counted(criteria)
+        return Snapshot(None, None, 0, floor, {})
+    counted = window.in_segment(criteria)
     support = str(criteria.get("min_support") or 1)
     min_count = int(support) if support.isdigit() else math.ceil(_exact(support) * len(counted))
-    min_count = min_count if counted else 1
-    frequent = dict(_frequent(window.baskets, (), counted, min_count))
-    if period is None:
-        patterns = {items: Measures(len(tids)) for items, tids in frequent.items()}
-    else:
-        ticks, first, last = window.ticks(criteria)
-        min_ratio = _exact(1 if criteria.get("min_ratio") is None else criteria["min_ratio"])
-        patterns = {}
-        for items, tids in frequent.items():
-            gaps = [b - a for a, b in pairwise([first - 1, *sorted({ticks[tid] for tid in tids}), last])]
-            interesting = sum(gap <= period for gap in gaps)
-            if Fraction(interesting, len(gaps)) >= min_ratio:
-                patterns[items] = Measures(len(tids), interesting, len(gaps), max(gaps), tids[0], tids[-1])
+    min_count = max(min_count if counted else 1, floor)
+    ticks = window.ticks(criteria if period else {"max_period": "1tx"})
+    setting = Setting({tid: window.baskets[tid - 1] for tid in counted}, *ticks, period, criteria)
+    patterns = {}
+    for items, tids in _frequent(window.baskets, (), counted, min_count):
+        measures = Measures(len(tids)) if period is None else _periodic(tids, setting, period)
+        if _meets(measures, criteria) and ("passes" not in criteria or criteria["passes"](items, setting)):
+            patterns[items] = measures
     return Snapshot(window.tids[0], window.tids[-1], len(counted), min_count, _narrowed(patterns, criteria))
 
 
+def _periodic(tids: list[int], setting: Setting, period: int) -> Measures:
+    first, last, own = setting.first_tick, setting.last_tick, sorted({setting.ticks[tid] for tid in tids})
+    gaps = [b - a for a, b in pairwise([first - 1, *own, last])]
+    # Each occurrence covers its own tick and those that follow within the period, until the next one takes over.
+    covered = sum(min(tick + period, following) - tick for tick, following in pairwise([*own, last + 1]))
+    interesting, coverage = sum(gap <= period for gap in gaps), Fraction(covered, last - first + 1)
+    return Measures(len(tids), interesting, len(gaps), max(gaps), tids[0], tids[-1], coverage)
+
+
+def _meets(measures: Measures, criteria: dict[str, Any]) -> bool:
+    if measures.periods is None or measures.interesting_periods is None or measures.coverage is None:
+        return True
+    given = {name: value for name, value in criteria.items() if value is not None}
+    min_ratio = given.get("min_ratio", 0 if {"min_coverage", "max_coverage"} & given.keys() else 1)
+    least, most = _exact(given.get("min_coverage", 0)), _exact(given.get("max_coverage", 1))
+    ratio = Fraction(measures.interesting_periods, measures.periods)
+    return ratio >= _exact(min_ratio) and least <= measures.coverage <= most
+
+
 def _frequent(
-    baskets: list[frozenset[str]], prefix: Itemset, tids: list[int], min_count: int
+    baskets: list[Any], prefix: Itemset, tids: list[int], min_count: int
 ) -> Iterator[tuple[Itemset, list[int]]]:
     """The frequent itemsets that begin with `prefix`, which occurs in `tids`, and the tids of each."""
     for item in sorted({item for tid in tids for item in baskets[tid - 1]}):

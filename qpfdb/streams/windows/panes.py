@@ -79,7 +79,9 @@ class PaneModel(WindowModel["RecentLedger"]):
         first, stop = (np.searchsorted(clock, [start, end + 1]) + ledger.held.first_tid).tolist()
         first = first if dropped else 1
         # A window's bounds are stored as wall-clock times.
-        return Window(first, stop - 1, start - ledger.clock_shift(first, unit), end - ledger.clock_shift(stop - 1, unit))
+        return Window(
+            first, stop - 1, start - ledger.clock_shift(first, unit), end - ledger.clock_shift(stop - 1, unit)
+        )
 
 
 def _counted_after(ledger: RecentLedger, criteria: Criteria, tid: int, count: int) -> int | None:
