@@ -6,20 +6,23 @@ from itertools import product
 import qpfdb
 from benchmarks import common
 from benchmarks.common import best, ms, table
-from qpfdb.api.mining import Plan
-from qpfdb.core.criteria import Criteria
-from qpfdb.ingest import readers
 from qpfdb.miners.qpf_growth import tree_bytes
-from qpfdb.runs.ledger import MemoryLedger
 
 GRID = {"T10I4D100K.dat": ("0.1%", "1%"), "retail.dat": ("0.1%", "1%"), "mushroom.dat": ("10%", "20%")}
 COLUMNS = list(product(("0.1%", "0.5%"), (0.5, 0.75, 1)))
 
 
 def tree_cell(lists, **criteria):
-    plan = Plan.of(MemoryLedger(readers.read(lists, {}).transactions, 1), Criteria.parse(criteria), None, None, 1)
+    sizes = []
+
+    class Sizer:
+        def mine(self, source, criteria):
+            sizes.append(tree_bytes(source, criteria))
+            return []
+
+    qpfdb.mine(lists, miner=Sizer, **criteria)
     time = best(partial(qpfdb.mine, lists, miner="qpf-growth", **criteria), rounds=3)
-    return f"{tree_bytes(plan.source, plan.criteria) / 1e6:.2f} / {ms(time)}"
+    return f"{sizes[0] / 1e6:.2f} / {ms(time)}"
 
 
 def grid():

@@ -46,7 +46,8 @@ def upgrade_datasets() -> None:
     create("descriptions", dataset_id=INT, description_id=INT, item_id=INT, kind=TEXT, text=TEXT, lines=BIG)
     create("attributes", dataset_id=INT, attribute_id=INT, tid=INT, value=TEXT)
     op.execute(
-        f"UPDATE {SCHEMA}.datasets SET has_values = false, attribute_names = [], category_version = 0, has_names = false"
+        f"""UPDATE {SCHEMA}.datasets
+        SET has_values = false, attribute_names = [], category_version = 0, has_names = false"""
     )
     # Files that were loaded together share a stretch, so which of them held a transaction is unknown: 0.
     op.execute(
@@ -151,7 +152,8 @@ def upgrade_patterns() -> None:
 
         -- A pattern that appeared in a snapshot that is no longer kept gets the snapshot 0.
         INSERT INTO {SCHEMA}.new_patterns BY NAME
-        SELECT run_id, coalesce(snapshot, 0) AS snapshot, node AS pattern_id, 0 AS segment_id, term_ids, length, {counts}
+        SELECT run_id, coalesce(snapshot, 0) AS snapshot, node AS pattern_id, 0 AS segment_id, term_ids, length,
+            {counts}
         FROM {SCHEMA}.tree_nodes JOIN old_terms USING (run_id, pattern)
         LEFT JOIN (FROM old_rows WHERE previous_support IS NULL) USING (run_id, node) ORDER BY run_id, node;
 

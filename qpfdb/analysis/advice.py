@@ -54,10 +54,8 @@ def _what_to_relax(stored: StoredSnapshot) -> str:
     if not commonest:
         return "No transaction counts here: relax --require or --exclude."
     if commonest < resolved.min_count:
-        return (
-            f"Lower {'--min-count' if criteria.min_count > commonest else '--min-support'}: it asks for {resolved.min_count:,}, "
-            f"and the support of {subject} is {commonest:,}."
-        )
+        flag = "--min-count" if criteria.min_count > commonest else "--min-support"
+        return f"Lower {flag}: it asks for {resolved.min_count:,}, and the support of {subject} is {commonest:,}."
     measures = potential_items(source, thresholds_of(source, resolved)._replace(ratio_top=0))[2]
     if (
         resolved.max_period is not None

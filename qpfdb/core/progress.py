@@ -17,11 +17,24 @@ Listener = Callable[[str, float | None], None]
 logger = logging.getLogger("qpfdb")
 logger.addHandler(logging.NullHandler())
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_is_trial = ContextVar("is_trial", default=False)
 
 
 def note(text: str, level: int = logging.INFO) -> None:
     """Log something that the user should know. The record's `with_flags` has it as the command line shows it."""
-    logger.log(level, "%s", with_keywords(text), extra={"with_flags": text})
+    if not _is_trial.get():
+        logger.log(level, "%s", with_keywords(text), extra={"with_flags": text})
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For work that is only tried out, whose notes and progress would mislead."""
+    token = _is_trial.set(True)
+    try:
+        with listening(None):
+            yield
+    finally:
+        _is_trial.reset(token)
 
 
 @contextmanager

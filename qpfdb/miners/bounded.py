@@ -96,7 +96,7 @@ class BoundedSearch:
     def _extensions(
         self, baskets: Ragged, level: _Level, start: int, item_count: int
     ) -> tuple[int, Ints, Ints, Ragged]:
-        """Extend the level's itemsets from `start`: the row reached, and each extension's parent, item and positions."""
+        """Extend the itemsets from `start`. Returns the row reached, and each new one's parent, item and positions."""
         room = max(item_count, _BATCH_ENTRIES // (level.length + 8))
         counts, cursors = np.zeros((2, item_count), np.int64)
         tally = Tally(np.full(item_count, -1, np.int32), counts, cursors, pooled(item_count, np.int32))

@@ -41,10 +41,7 @@ def check_case(case: Case, miner: Any = None, *, threads: int | None = None) -> 
     except qpfdb.QpfdbError as error:
         raise AssertionError(f"{error}\nInput: {case!r}") from error
     found = {tuple(row["items"]): tuple(map(row.get, _MEASURES)) for row in rows}
-    expected = {
-        items: (*measures[:4], None if measures.coverage is None else float(measures.coverage))
-        for items, measures in case.expected().items()
-    }
+    expected = {items: (*measures[:4], measures.coverage) for items, measures in case.expected().items()}
     faults = [
         f"{list(items)}: expected {expected.get(items, 'nothing')}, found {found.get(items, 'nothing')}"
         for items in sorted(expected.keys() | found.keys())

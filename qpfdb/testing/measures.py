@@ -83,7 +83,7 @@ def _faults(search: Search, measure: Measure, outcomes: set[bool]) -> Iterator[s
     sets = [frozenset(items.tolist()) for items in patterns.items]
     names = [search.ledger.names.take(items).to_pylist() for items in patterns.items]
     ranks = population.item_ranks
-    for row in np.flatnonzero(~(verdict.bound & verdict.branch_bound)):
+    for row in np.flatnonzero(~(verdict.bound & verdict.branch_bound)).tolist():
         for other in np.flatnonzero(verdict.passes):
             added = sets[other] - sets[row]
             in_branch = added and ranks[list(added)].max() < ranks[list(sets[row])].min()
@@ -94,7 +94,7 @@ def _faults(search: Search, measure: Measure, outcomes: set[bool]) -> Iterator[s
     within = meets(patterns, tight) & (
         tight.max_uncovered is None or patterns["uncovered_ticks"] <= tight.max_uncovered
     )
-    for row in np.flatnonzero(verdict.passes & ~within):
+    for row in np.flatnonzero(verdict.passes & ~within).tolist():
         yield f"`tighten` is unsound: it rules out {names[row]}, which passes."
     for row in range(0, len(patterns), 7):
         alone = patterns.slice(row, row + 1)

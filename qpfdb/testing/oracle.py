@@ -43,7 +43,7 @@ class Measures(NamedTuple):
     periodicity: int | None = None
     first_tid: int | None = None
     last_tid: int | None = None
-    coverage: Fraction | None = None
+    coverage: float | None = None
 
 
 class Setting(NamedTuple):
@@ -302,28 +302,24 @@ def _snapshot(window: _Window, period: int | None, criteria: dict[str, Any]) -> 
     patterns = {}
     for items, tids in _frequent(window.baskets, (), counted, min_count):
         measures = Measures(len(tids)) if period is None else _periodic(tids, setting, period)
-        if _meets(measures, criteria) and ("passes" not in criteria or criteria["passes"](items, setting)):
+        if measures and ("passes" not in criteria or criteria["passes"](items, setting)):
             patterns[items] = measures
     return Snapshot(window.tids[0], window.tids[-1], len(counted), min_count, _narrowed(patterns, criteria))
 
 
-def _periodic(tids: list[int], setting: Setting, period: int) -> Measures:
+def _periodic(tids: list[int], setting: Setting, period: int) -> Measures | None:
+    """The measures of a pattern with these tids, or None if they miss the ratio or the coverage."""
     first, last, own = setting.first_tick, setting.last_tick, sorted({setting.ticks[tid] for tid in tids})
     gaps = [b - a for a, b in pairwise([first - 1, *own, last])]
     # Each occurrence covers its own tick and those that follow within the period, until the next one takes over.
     covered = sum(min(tick + period, following) - tick for tick, following in pairwise([*own, last + 1]))
     interesting, coverage = sum(gap <= period for gap in gaps), Fraction(covered, last - first + 1)
-    return Measures(len(tids), interesting, len(gaps), max(gaps), tids[0], tids[-1], coverage)
-
-
-def _meets(measures: Measures, criteria: dict[str, Any]) -> bool:
-    if measures.periods is None or measures.interesting_periods is None or measures.coverage is None:
-        return True
-    given = {name: value for name, value in criteria.items() if value is not None}
+    given = {name: value for name, value in setting.criteria.items() if value is not None}
     min_ratio = given.get("min_ratio", 0 if {"min_coverage", "max_coverage"} & given.keys() else 1)
     least, most = _exact(given.get("min_coverage", 0)), _exact(given.get("max_coverage", 1))
-    ratio = Fraction(measures.interesting_periods, measures.periods)
-    return ratio >= _exact(min_ratio) and least <= measures.coverage <= most
+    if Fraction(interesting, len(gaps)) < _exact(min_ratio) or not least <= coverage <= most:
+        return None
+    return Measures(len(tids), interesting, len(gaps), max(gaps), tids[0], tids[-1], float(coverage))
 
 
 def _frequent(

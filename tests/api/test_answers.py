@@ -49,7 +49,7 @@ def test_rules_agree_with_mlxtend(repo, shared, narrowing):
 def test_too_many_rules_leave_the_stored_ones(repo):
     run = repo.load([["a", "b", "c"]]).mine(min_support=1)
     assert len(run.rules(1)) == 9
-    with pytest.raises(qpfdb.LimitError, match="--max-rules"):
+    with pytest.raises(qpfdb.LimitError, match="max_rules"):
         run.rules(0, max_rules=5)
     assert len(repo.sql("from rules")) == 9
 
@@ -117,7 +117,7 @@ def test_a_slip_looks_different_from_a_collapse(repo):
         columns = ["pattern", "status", "trend", "previous_support", "support"]
         assert [tuple(row[name] for name in columns) for row in changes] == expected
     assert len(live.changes().only("lost")) == 2
-    with pytest.raises(qpfdb.InputError, match="--against"):
+    with pytest.raises(qpfdb.InputError, match="against"):
         new.changes()
 
 

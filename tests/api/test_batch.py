@@ -161,7 +161,7 @@ def test_drill_down_and_tree(repo):
 def test_run_names(repo):
     shop = repo.load(baskets("ab/a"), "shop")
     assert [shop.mine(min_support=1).name, shop.mine(min_support=2).name] == ["shop-1", "shop-2"]
-    with pytest.raises(qpfdb.InputError, match="--replace"):
+    with pytest.raises(qpfdb.InputError, match="replace"):
         shop.mine(min_support=2, run="shop-1")
     with pytest.raises(qpfdb.LimitError):
         shop.mine(min_support=1, run="shop-1", replace=True, max_patterns=2)

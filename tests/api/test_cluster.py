@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 import qpfdb
-from qpfdb.core.progress import Listener, listening
+from qpfdb.core.progress import listening
 from qpfdb.testing import long_case
 
 distributed = pytest.importorskip("distributed")
@@ -36,12 +36,11 @@ def test_a_worker_killed_mid_run_changes_nothing(client):
     criteria = {"min_support": 90, "max_period": 40, "min_ratio": 0.5}
     victims = [next(iter(client.run(os.getpid).values()))]
 
-    class Killer(Listener):
-        def progress(self, text, share):
-            if text == "Mining" and victims and share < 1:
-                os.kill(victims.pop(), signal.SIGKILL)
+    def kill_once(text, share):
+        if text == "Mining" and victims and share < 1:
+            os.kill(victims.pop(), signal.SIGKILL)
 
-    with listening(Killer()):
+    with listening(kill_once):
         found = qpfdb.mine(baskets, scheduler=client, **criteria)
     assert not victims and len(found) > 1000
     assert sorted(map(str, found.to_pylist())) == sorted(map(str, qpfdb.mine(baskets, **criteria).to_pylist()))

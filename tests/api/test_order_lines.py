@@ -16,7 +16,7 @@ from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
 from qpfdb.ingest import readers
 from qpfdb.runs import selecting
-from qpfdb.runs.ledger import MemoryLedger
+from qpfdb.runs.memory import MemoryLedger
 from qpfdb.runs.stored import StoredLedger
 from qpfdb.store import datasets, lookup, tables
 from tests.store.old_formats import make_old
@@ -224,9 +224,9 @@ def test_wrong_and_ambiguous_names_are_refused_with_the_choices():
 
 
 def test_a_repeated_item_counts_once_in_memory():
-    memory = MemoryLedger(Transactions(pa.array(["b", "a"]), Ragged.of([[0, 1, 0], [0, 0]])), 1, first_tid=5)
-    assert memory.passing(Window(5, 6), "length = 2").tolist() == [True, False]
-    assert memory.passing(Window(6, 6), "items = ['b']").tolist() == [True]
+    memory = MemoryLedger(Transactions(pa.array(["b", "a"]), Ragged.of([[0, 1, 0], [0, 0]])), 1)
+    assert memory.passing(Window(1, 2), "length = 2").tolist() == [True, False]
+    assert memory.passing(Window(2, 2), "items = ['b']").tolist() == [True]
 
 
 def test_each_transaction_knows_its_file(repo, reading, ledger, tmp_path):

@@ -11,8 +11,7 @@ import pyarrow as pa
 import pytest
 
 import qpfdb
-from qpfdb.miners import maintenance
-from qpfdb.streams import recent, snapshot_writer, window_miner
+from qpfdb.streams import maintenance, recent, runner, window_miner
 from qpfdb.testing import long_case, oracle, random_case
 
 SLIDING = {"window": "sliding", "window_size": 4, "pane_size": 2, "min_support": 2}
@@ -84,7 +83,7 @@ def always_incremental(monkeypatch):
         monkeypatch.setattr(window_miner, name, 0)
     monkeypatch.setattr(maintenance, "BLOCK_SUPPORT", 4)
     monkeypatch.setattr(maintenance, "TRACKED_SHARE", 0.6)
-    monkeypatch.setattr(snapshot_writer, "HELD_LANDMARK", 0)
+    monkeypatch.setattr(runner, "HELD_LANDMARK", 0)
     monkeypatch.setattr(recent, "_READ_AHEAD", 50)
     updates, advance = [], maintenance.PatternTree.advance
     monkeypatch.setattr(maintenance.PatternTree, "advance", lambda *given: updates.append(advance(*given)))

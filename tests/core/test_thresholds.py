@@ -6,10 +6,10 @@ from random import Random
 import pytest
 
 from qpfdb import InputError
-from qpfdb.core.criteria import Criteria
 from qpfdb.core.thresholds import MinSupport, small_ratio
 from qpfdb.core.ticks import EPOCH, MICROSECOND, MaxPeriod, as_datetime
-from qpfdb.core.windows import WindowModel
+from qpfdb.core.windows import WindowSizes
+from qpfdb.runs.definition import Definition
 
 
 @pytest.mark.parametrize(
@@ -22,14 +22,14 @@ def test_support_of_100_transactions(written, count):
 
 @pytest.mark.parametrize("written", [0, -1, "150%", 1.5, 50.0, "0%", "", "nan", "inf", True, "1e-999999999", "1,5"])
 def test_impossible_support_names_the_option(written):
-    with pytest.raises(InputError, match="--min-support"):
-        MinSupport.parse(written)
+    with pytest.raises(InputError, match="min_support"):
+        Definition.parse({"min_support": written})
 
 
 @pytest.mark.parametrize("written", [0, -2, 0.5, "0d", "2m", "101%", "d", "1.5d"])
 def test_impossible_period_names_the_option(written):
-    with pytest.raises(InputError, match="--max-period"):
-        MaxPeriod.parse(written)
+    with pytest.raises(InputError, match="max_period"):
+        Definition.parse({"min_support": 1, "max_period": written})
 
 
 def test_a_percentage_period_rounds_down_but_not_to_zero():
@@ -61,23 +61,23 @@ def test_a_small_ratio_accepts_the_same_patterns():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "--min-support"),
-        ({"min_support": 1, "min_ratio": 0.5}, "needs --max-period"),
-        ({"min_support": 1, "max_period": 1, "min_ratio": 2}, "--min-ratio"),
-        ({"min_support": 1, "min_length": 3, "max_length": 2}, "--min-length 3"),
+        ({}, "min_support"),
+        ({"min_support": 1, "min_ratio": 0.5}, "needs max_period"),
+        ({"min_support": 1, "max_period": 1, "min_ratio": 2}, "min_ratio"),
+        ({"min_support": 1, "min_length": 3, "max_length": 2}, "min_length 3"),
         ({"min_support": 1, "require": "a", "exclude": ["a"]}, "both"),
-        ({"top": 0}, "--top"),
+        ({"top": 0}, "top"),
         ({"min_suport": 1}, "no option 'min_suport'"),
     ],
 )
 def test_impossible_criteria(options, message):
     with pytest.raises(InputError, match=message):
-        Criteria.parse(options)
+        Definition.parse(options)
 
 
 def test_a_timed_window_starts_with_its_pane_unit():
     wednesday = (datetime(2026, 1, 7, 15) - EPOCH) // MICROSECOND
-    start, end = WindowModel.parse("sliding", "28d", "1w").times(wednesday, 2)
+    start, end = WindowSizes.parse("28d", "1w").times(wednesday, 2, panes_dropped=1)
     assert (as_datetime(start), as_datetime(end + 1)) == (datetime(2026, 1, 12), datetime(2026, 2, 9))
 
 
@@ -88,7 +88,7 @@ def test_a_timed_window_starts_with_its_pane_unit():
         ("1w", "8d", None, "larger"),
         ("28d", 100, None, "combined"),
         ("2mo", "7d", None, "combined"),
-        (0, 1, None, "--window-size"),
+        (0, 1, None, "window_size"),
         ("28d", "7d", "week", "whole ticks"),
         ("48h", "24h", "day", "whole ticks"),
         ("2mo", "1mo", "week", "whole ticks"),
@@ -96,4 +96,4 @@ def test_a_timed_window_starts_with_its_pane_unit():
 )
 def test_impossible_windows(size, pane, tick, message):
     with pytest.raises(InputError, match=message):
-        WindowModel.parse("sliding", size, pane).check("timestamp", tick)
+        WindowSizes.parse(size, pane).check("timestamp", tick)

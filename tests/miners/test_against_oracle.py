@@ -5,12 +5,6 @@ import pyarrow as pa
 import pytest
 
 import qpfdb
-from qpfdb.api.mining import Plan
-from qpfdb.core.criteria import Criteria
-from qpfdb.core.patterns import FIRST, LAST
-from qpfdb.ingest.readers import read
-from qpfdb.miners.registry import load_miner
-from qpfdb.runs.ledger import MemoryLedger
 from qpfdb.testing import Case, check_case, long_case, random_case
 
 TIME_KINDS = ["none", "integer", "timestamp"]
@@ -52,16 +46,13 @@ def test_measures_of_every_frequent_pattern_across_long_holes(miner, time_kind):
         check_case(replace(case, criteria={"min_support": 2, "max_period": period, "min_ratio": 0}), miner)
 
 
-def test_first_and_last_occurrences(miner):
+def test_first_and_last_occurrences(miner, repo, stored):
     for seed in range(15):
-        written = {"min_support": 2, "max_period": "9tx", "min_ratio": 0.4}
-        case = replace(long_case(seed, bounded=False), criteria=written)
-        ledger = MemoryLedger(read(case.data(), case.inputs).transactions, 1)
-        found = {}
-        for part in Plan.of(ledger, Criteria.parse(written), None, None, 1).patterns(load_miner(miner)[1]):
-            tids = zip(part.measures[FIRST] + 1, part.measures[LAST] + 1, strict=True)
-            found |= zip(map(tuple, part.items.to_arrow(ledger.names).to_pylist()), tids, strict=True)
-        assert found == {items: (m.first_tid, m.last_tid) for items, m in case.expected().items()}
+        case = replace(
+            long_case(seed, bounded=False), criteria={"min_support": 2, "max_period": "9tx", "min_ratio": 0.4}
+        )
+        run = repo.load(case.data(), f"d{seed}", **case.inputs).mine(miner=miner, **case.criteria)
+        assert stored(repo, run.name).get(1, {}) == case.expected()
 
 
 def test_a_burst_on_one_tick_can_still_be_periodic(miner):

@@ -11,7 +11,7 @@ from qpfdb.miners import engine
 from qpfdb.testing import Case, check_case, long_case, random_case
 
 SEARCHES = {"eclat": (eclat, "search"), "qpf-growth": (qpf_tree, "grow")}
-NODES_ARGUMENT = list(signature(eclat.search).parameters).index("nodes")
+STACK_ARGUMENT = list(signature(eclat.search).parameters).index("stack")
 
 
 @pytest.fixture
@@ -69,7 +69,8 @@ def test_bitsets_resume_in_a_larger_workspace(miner, statuses, monkeypatch):
     def cramped(*arguments):
         nonlocal limit
         arguments = list(arguments)
-        arguments[NODES_ARGUMENT] = arguments[NODES_ARGUMENT][:limit]
+        stack = arguments[STACK_ARGUMENT]
+        arguments[STACK_ARGUMENT] = stack._replace(nodes=stack.nodes[:limit])
         status = search(*arguments)
         limit = 3 if status == eclat.DONE else 2 * limit
         return status
@@ -115,7 +116,7 @@ def test_max_patterns_is_inclusive(miner):
 
 def test_one_long_basket_is_refused_unless_narrowed(miner):
     baskets = [[f"item{number}" for number in range(60)]]
-    with pytest.raises(qpfdb.LimitError, match="--max-length"):
+    with pytest.raises(qpfdb.LimitError, match="max_length"):
         qpfdb.mine(baskets, miner=miner, min_support=1)
     assert len(qpfdb.mine(baskets, miner=miner, min_support=1, max_length=2)) == 60 + 60 * 59 // 2
     assert len(qpfdb.mine(baskets, miner=miner, min_support=1, closed=True)) == 1

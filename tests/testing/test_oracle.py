@@ -37,17 +37,17 @@ def test_supports(rows, criteria, expected):
 @pytest.mark.parametrize(
     ("rows", "times", "options", "expected"),
     [
-        ("/a/a/a", None, {"max_period": 1}, (3, 3, 4, 2, 2, 4)),
-        ("a/a/b", [1, 2, 10], {"max_period": 2}, (2, 2, 3, 8, 1, 2)),
-        ("a/a/b", [1, 2, 10], {"max_period": 2, "skip_idle": True}, (2, 3, 3, 1, 1, 2)),
-        ("b/a/a/b", days(1, 15, 15, 30), {"max_period": "1d"}, (2, 0, 2, 15, 2, 3)),
+        ("/a/a/a", None, {"max_period": 1}, (3, 3, 4, 2, 2, 4, 3 / 4)),
+        ("a/a/b", [1, 2, 10], {"max_period": 2}, (2, 2, 3, 8, 1, 2, 3 / 10)),
+        ("a/a/b", [1, 2, 10], {"max_period": 2, "skip_idle": True}, (2, 3, 3, 1, 1, 2, 1)),
+        ("b/a/a/b", days(1, 15, 15, 30), {"max_period": "1d"}, (2, 0, 2, 15, 2, 3, 1 / 30)),
         (
             "b/a/b",
             days(1, 15, 30),
             {"max_period": "1d", "start": "2026-01-13", "end": date(2026, 1, 15)},
-            (1, 1, 2, 3, 2, 2),
+            (1, 1, 2, 3, 2, 2, 1 / 3),
         ),
-        ("a/a/a", days(4, 5, 11), {"max_period": "1w"}, (3, 3, 3, 1, 1, 3)),
+        ("a/a/a", days(4, 5, 11), {"max_period": "1w"}, (3, 3, 3, 1, 1, 3, 1)),
     ],
 )
 def test_periods(rows, times, options, expected):
@@ -72,7 +72,7 @@ def test_a_percentage_period_is_resolved_once():
 def test_duration_windows_start_on_the_pane_unit_and_may_be_empty():
     options = {"window_size": "1w", "pane_size": "1w", "min_support": 1, "max_period": "1d", "min_ratio": 0}
     first, second = oracle.stream(baskets("a/a/a"), days(1, 4, 12), window="sliding", **options)
-    assert first == (1, 2, 2, 1, {("a",): (2, 1, 3, 4, 1, 2)})
+    assert first == (1, 2, 2, 1, {("a",): (2, 1, 3, 4, 1, 2, 2 / 7)})
     assert second == (None, None, 0, 1, {})
 
 
