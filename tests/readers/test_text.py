@@ -96,6 +96,7 @@ def test_a_long_table_as_people_save_it(load, text, options):
         ("a.csv", "a\xa0b,c\na b\n", {}, [["a b", "c"], ["a b"]]),
         ("a.csv", "TID,Items\nT1,a,b\nT2,a\n", {}, IDS),
         ("a.csv", "```csv\norder,item\nT1,a\nT1,b\nT2,a\n```\n", {}, IDS),
+        ("a.csv", 'items\n"a,b,c"\nd\n"e,f"\ng\n', {}, [["a", "b", "c"], ["d"], ["e", "f"], ["g"]]),
         ("a.csv", "V1,V2\na,b\nc,\n", {}, [["a", "b"], ["c"]]),
         ("a.csv", ",0,1\n0,a,b\n1,c,\n", {}, [("0", ["a", "b"]), ("1", ["c"])]),
         ("a.csv", "0,1,2\n3,4,5\n", {}, [["0", "1", "2"], ["3", "4", "5"]]),

@@ -15,6 +15,7 @@ from qpfdb.ingest.readers.samples import (
     EVIDENCE_ROWS,
     Row,
     Sample,
+    are_counts,
     are_flags,
     columns_of,
     comes_in_runs,
@@ -43,7 +44,9 @@ def row_choices(rows: Sequence[Row], options: Options, header: bool | None = Non
     table = even_rows(rows)
     if header is None:
         unlike = starts_with_header(table) if table else never_recurs(rows[0], rows[1:])
-        header = options.header or (unlike and not options.no_header and not mostly(rows[0], has_digit))
+        above_counts = table and not are_flags([rows[0]]) and _are_onehot(columns_of(table[1:], len(rows[0]))[1:])
+        unlike = bool(above_counts) or (unlike and not mostly(rows[0], is_number))
+        header = options.header or (unlike and not options.no_header)
     body = rows[header:]
     start = {"header": True} if header else {"no_header": True}
     leading = [choice if "temporal" in choice.values() else start | choice for choice in _leading_choices(body)]
@@ -65,6 +68,10 @@ def row_choices(rows: Sequence[Row], options: Options, header: bool | None = Non
     return choices + leading * (not any(map(_is_key, columns))) + as_they_are
 
 
+def _are_onehot(samples: Sequence[Sample]) -> bool:
+    return are_flags(samples) or are_counts(samples)
+
+
 def _is_key(sample: Sequence[str]) -> bool:
     return comes_in_runs(sample) and len(set(sample)) > 1 and mostly(sample, has_digit) and not mostly(sample, is_time)
 
@@ -84,7 +91,8 @@ def _leading_choices(rows: Sequence[Row]) -> list[Choice]:
 def table_choices(names: Sequence[str], samples: Sequence[Sample], options: Options) -> list[Choice]:
     """For a table whose columns are known, but not what they mean."""
     columns = {at: sample for at, sample in enumerate(samples) if sample and any(sample)}
-    if are_flags(list(columns.values())):
+    unkeyed = [cells for at, cells in columns.items() if not heads(headings.KEY, names[at])]
+    if _are_onehot(unkeyed):
         return [{"format": "onehot"}, {"format": "attributes"}]
     stamps = [at for at in columns if heads(headings.TIME, names[at]) and mostly(columns[at], looks_like_unix_time)]
     plain = {at: cells for at, cells in columns.items() if at not in stamps and not mostly(cells, is_time)}
@@ -99,6 +107,8 @@ def table_choices(names: Sequence[str], samples: Sequence[Sample], options: Opti
     others = [at for at, cells in plain.items() if not are_flags([cells])]
     if 3 * len(others) < len(plain):
         choices.insert(0, {"format": "onehot", "attribute": [reference(names, at) for at in others]})
+    elif all(mostly(cells, is_number) for cells in plain.values()) and sum("0" in cells for cells in unkeyed) > 1:
+        choices.append({"format": "onehot"})
     ids = [at for at in list(plain)[:1] if never_repeats(plain[at]) and len(plain[at]) > 3]
     attributes: Choice = {"format": "attributes"}
     attributes |= {"transaction": reference(names, ids[0])} if ids else {}

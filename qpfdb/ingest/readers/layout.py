@@ -17,7 +17,7 @@ from qpfdb.ingest.readers import headings
 from qpfdb.ingest.readers.checks import start_with_ids, title_rows, why_not_baskets
 from qpfdb.ingest.readers.choices import AS_BASKETS, row_choices
 from qpfdb.ingest.readers.headings import folded, heads, is_position, listed, numbering, usual_headings
-from qpfdb.ingest.readers.notes import Doubt, shown
+from qpfdb.ingest.readers.notes import Choice, Doubt, shown
 from qpfdb.ingest.readers.options import Options
 from qpfdb.ingest.readers.plans import Plan, find_plan, is_onehot
 from qpfdb.ingest.readers.samples import (
@@ -105,8 +105,9 @@ def _layout(rows: Sequence[Row], spaced: bool, tabs: bool, options: Options, mor
         is_table = not baskets or usual_headings(names) > 0 or _is_numbered(names, body)
     if is_table:
         return _table_layout(rows, start, True, spaced, options, more)
-    if body and not options.format:
-        _check_baskets(body, spaced, options)
+    if body and not options.format and (problem := why_not_baskets(body, spaced, not options.header)):
+        tables = [choice for choice in _choices(body, spaced, options) if "item" in choice]
+        raise Doubt(f"{problem}.", [*tables, {"format": "baskets"}])
     return Layout(BASKETS, start, header=True)
 
 
@@ -151,9 +152,8 @@ def _is_numbered(row: Row, later: Sequence[Row]) -> bool:
         return never_recurs(names, later)
     # Bare numbers head the columns only of a table, and not one that is all whole numbers itself.
     cells = {cell for other in later for cell in other[len(row) - len(names) :]}
-    return all(len(other) == len(row) for other in later) and (
-        not any(map(str.isdecimal, cells)) or (names[0] == "0" and len(names) > 2 and cells <= {"0", "1"})
-    )
+    even = bool(later) and all(len(other) == len(row) for other in later)
+    return even and (not any(map(str.isdecimal, cells)) or (names[0] == "0" and len(names) > 2 and cells <= {"0", "1"}))
 
 
 def _first_table_row(rows: Sequence[Row], options: Options) -> int:
@@ -181,21 +181,21 @@ def _headerless_plan(rows: Sequence[Row], spaced: bool, tabs: bool, options: Opt
     if more and tabs and len(rows) < EVIDENCE_ROWS and all(row[0].isdecimal() for row in rows):
         raise TooFewRows("It isn't plain whether the lines start with a time. Add --format.")
     if _start_with_serial_ids(rows):
-        _check_baskets([row[1:] or [""] for row in rows], spaced, replace(options, no_header=True), rows)
+        if reason := why_not_baskets([row[1:] or [""] for row in rows], spaced, may_have_header=False):
+            raise Doubt(f"{reason}.", _choices(rows, spaced, options))
         return LABELLED
     cells = set(chain.from_iterable(rows))
     if counted := [cell for cell in cells if (found := re.fullmatch(r"(.+)=[\d.]+", cell)) and found[1] in cells]:
         problem = f"{shown(min(counted))} may be an item with its quantity, as in Orange's basket format."
         raise Doubt(problem, [{"format": "orange"}, AS_BASKETS])
-    _check_baskets(rows, spaced, options)
+    if reason := why_not_baskets(rows, spaced, may_have_header=not options.no_header):
+        raise Doubt(f"{reason}.", _choices(rows, spaced, options))
     return BASKETS
 
 
-def _check_baskets(rows: Sequence[Row], spaced: bool, options: Options, whole: Sequence[Row] = ()) -> None:
-    if problem := why_not_baskets(rows, spaced, may_have_header=not (options.no_header or options.header)):
-        rows = whole or rows
-        table = rows[first_full_row(rows) :]
-        raise Doubt(f"{problem}.", row_choices(table if why_not_baskets(table, spaced, True) else rows, options))
+def _choices(rows: Sequence[Row], spaced: bool, options: Options) -> list[Choice]:
+    table = rows[first_full_row(rows) :]
+    return row_choices(table if why_not_baskets(table, spaced, may_have_header=True) else rows, options)
 
 
 def _start_with_times(rows: Sequence[Row]) -> bool:

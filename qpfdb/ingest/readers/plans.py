@@ -210,7 +210,8 @@ class _Table:
         return bool(self.row_filter and at in self.row_filter.columns)
 
     def _is_row_number(self) -> bool:
-        return heads(headings.INDEX, self.names[0]) and any(self.names)
+        is_key = heads(headings.KEY, self.names[0]) and self._is_id(0)
+        return is_key or (heads(headings.INDEX, self.names[0]) and any(self.names))
 
     def _is_id(self, at: int) -> bool:
         return never_repeats(self.samples[at]) and all(self.samples[at] or ())

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from qpfdb.ingest.options import SEPARATOR_NAMES, WHITESPACE
-from qpfdb.ingest.readers.headings import usual_headings
+from qpfdb.ingest.readers.headings import BASKET, heads, usual_headings
 from qpfdb.ingest.readers.lines import count_lines
 from qpfdb.ingest.readers.notes import Doubt, shown
 from qpfdb.ingest.readers.options import Options
@@ -45,16 +45,17 @@ def inner_separator(rows: Sequence[Row], options: Options) -> str | None:
     if len(rows) < 2 or any(filled(row[1:]) for row in rows) or any(map(is_list_literal, cells)):
         return None
     sign = max(options.separator or SIGNS, key=lambda sign: sum(sign in cell for cell in cells))
-    if sign not in SIGNS or 2 * sum(sign in cell for cell in cells) < len(cells):
+    several = sum(sign in cell for cell in cells)
+    if sign not in SIGNS or not several:
         return None
     if options.separator:
-        return None if options.format == "baskets" else sign
+        return sign if 2 * several >= len(cells) and options.format != "baskets" else None
     # Names such as "tea, green" have a fixed number of parts, and baskets don't.
     parts = [[part.strip() for part in cell.split(sign)] for cell in dict.fromkeys(cells)]
     shared = not never_repeats([part for line in parts for part in line])
-    if usual_headings(parts[0]) > 1 or (shared and len(set(map(len, parts))) > 2):
+    if usual_headings(parts[0]) > 1 or ((shared or heads(BASKET, cells[0])) and len(set(map(len, parts))) > 2):
         return sign
-    if options.format or options.wants_table or options.header:
+    if options.format or options.wants_table or options.header or 2 * several < len(cells):
         return None
     raise Doubt(
         "Each row is one cell that seems to hold several.",
