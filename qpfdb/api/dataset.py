@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Unpack
 
 from qpfdb.api.run import Run
+from qpfdb.api.sources import fetched
 from qpfdb.core.criteria import Criteria, CriteriaOptions
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.records import DatasetRecord, user_time
@@ -47,11 +48,16 @@ class Dataset:
         return user_time(record.last_moment, record.time_kind)
 
     def append(self, data: Any, **options: Any) -> LoadReport:
-        """Add transactions from anything that `Repository.load` takes: all of them, or none."""
+        """Add transactions from anything that `Repository.load` takes: all of them, or none.
+
+        Args:
+            data: Files, folders, baskets, a table or a query's result. Its columns may differ from earlier loads'.
+            **options: The input options, such as `transaction`, `item` and `time`.
+        """
         from qpfdb.ingest.loading import add_data
 
         with self._database.transaction(write=True) as session:
-            report = add_data(session, lookup.dataset_named(session, self.name), data, options)
+            report = add_data(session, lookup.dataset_named(session, self.name), fetched(session, data), options)
         self.report = report
         return report
 
@@ -65,14 +71,14 @@ class Dataset:
         end: Bound | None = None,
         threads: int | None = None,
         scheduler: Any = None,
-        **criteria: Unpack[CriteriaOptions],
+        **criteria: Any,
     ) -> Run:
         """Mine the dataset, or the part from `start` to `end`, and store the run: whole, or not at all.
 
         `run` names it; without one a fresh name is made up. `scheduler` is a Dask address or client.
         """
         from qpfdb.api.mining import chosen_miner
-        from qpfdb.miners.workers import thread_count
+        from qpfdb.counting.workers import thread_count
         from qpfdb.runs.batch import claim_run_name, store_run
 
         parsed, threads = Criteria.parse(criteria), thread_count(threads)
@@ -82,7 +88,7 @@ class Dataset:
             store_run(session, dataset, name, parsed, chosen, (start, end), threads)
         return Run(self._database, name)
 
-    def stream(self, *, run: str, **options: Unpack[StreamOptions]) -> Stream:
+    def stream(self, *, run: str, **options: Any) -> Stream:
         """Create or resume a stream run, and take the snapshots that the stored transactions allow.
 
         A new run needs its criteria, `window` ("landmark" or "sliding"), `window_size` and `pane_size`.

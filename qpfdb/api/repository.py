@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from qpfdb.api.dataset import Dataset
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
+from qpfdb.api.sources import fetched
 from qpfdb.core.criteria import CriteriaOptions, Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord
-from qpfdb.store import copies, datasets, lookup, queries, runs, schema, sources
+from qpfdb.store import copies, datasets, lookup, queries, runs, schema
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.session import Parameters, Session
@@ -31,7 +32,29 @@ def connect(path: PathLike | None = None, *, read_only: bool = False, create: bo
     Unless it is `read_only`, an older store is upgraded, and a missing one is made if `create` allows.
     Several processes can read a store at once, but one that writes has it alone.
     """
-    return Repository(Database(path, read_only, create))
+    return Repository(Database(path, read_only, create, _faults))
+
+
+def repair(path: PathLike) -> Path:
+    """Rebuild a damaged store from its rows, and replace it if the result passes `Repository.check`.
+
+    Args:
+        path: The store, which must not be open.
+
+    Returns:
+        Where the original is kept. If the store cannot be repaired, `StoreError` is raised and nothing changes.
+    """
+    database = Database(path, read_only=False, create=False, verify=_faults, rebuild=True)
+    database.close()
+    if database.kept_original is None:
+        raise InputError("Only a store in a file can be repaired. Give its path.")
+    return database.kept_original
+
+
+def _faults(session: Session) -> list[str]:
+    from qpfdb.analysis.checks import faults
+
+    return faults(session)
 
 
 class Repository:
@@ -61,14 +84,22 @@ class Repository:
     ) -> Dataset:
         """Store transactions as the dataset `name`: all of them, or none.
 
-        `data` is a path, several paths, lists of items, an Arrow array or table, a data frame, or the result
-        of `sql`. The name defaults to the file's stem. An existing dataset needs `append` or `replace`.
+        Args:
+            data: A file or a folder, a list of them, lists of items, an Arrow array or table, a data frame, or the
+                result of `sql`. A folder stands for its data files, in name order.
+            name: The dataset. The default is the first file's stem, or the folder's name.
+            append: Add to a dataset that exists.
+            replace: Start a dataset that exists afresh.
+            drop_runs: Let `replace` delete the dataset's runs.
+            **options: The input options, such as `transaction`, `item` and `time`.
         """
         from qpfdb.ingest.loading import add_data, default_dataset
 
         if append and replace:
             raise InputError("--append and --replace cannot be combined. Give one of them.")
         with self._database.transaction(write=True) as session:
+            # A query may read the very dataset that it replaces, so it runs first.
+            data = fetched(session, data)
             name = (
                 default_dataset(session, data, extending=append)
                 if name is None
@@ -80,8 +111,6 @@ class Repository:
                 else lookup.find_dataset(session, name)
             )
             if dataset and replace:
-                # The query may read the very dataset that it replaces.
-                data = Result(self._database, data.to_arrow()) if isinstance(data, Result) else data
                 _drop_dataset(session, dataset, drop_runs)
             elif dataset and not append:
                 raise InputError(
@@ -91,27 +120,21 @@ class Repository:
             report = add_data(session, dataset if dataset and append else datasets.create(session, name), data, options)
         return Dataset(self._database, name, report)
 
-    def load_once(self, path: PathLike, name: str | None = None, **options: Any) -> Dataset:
-        """The dataset that was made from this file with these options, loading it if there is none."""
-        from qpfdb.ingest import readers
-        from qpfdb.ingest.loading import data_paths
+    def load_once(self, path: Any, name: str | None = None, **options: Any) -> Dataset:
+        """The dataset that was made from this data with these options, loading it if there is none.
 
-        if len(paths := data_paths(path)) != 1:
-            raise InputError("load_once takes the path of one file. For other data, use load.")
-        digest, stem = readers.fingerprint(paths[0], options), readers.default_name(paths[0])
+        Args:
+            path: A file, or anything else that `load` takes.
+            name: The dataset. By default any that matches is reused, and a new one is named as `load` names it.
+            **options: The input options, such as `transaction`, `item` and `time`.
+        """
+        from qpfdb.ingest.reusing import dataset_made_from
+
         with self._database.transaction() as session:
-            whole = [source for source in sources.find(session, digest=digest) if source.opening]
-            made = {source.dataset_id: source.transactions for source in whole if source.stretches[0].first_tid == 1}
-            for dataset in sorted(datasets.all_datasets(session), key=lambda dataset: dataset.name != stem):
-                if made.get(dataset.dataset_id) == dataset.transactions and name in (None, dataset.name):
-                    return Dataset(self._database, dataset.name)
-            if taken := lookup.find_dataset(session, name or stem):
-                other = "was made from other content or with other input options"
-                raise InputError(
-                    f"The dataset {taken.name!r} {'holds more than this file' if taken.dataset_id in made else other}. "
-                    "Leave out the file to mine it as stored, choose another --dataset, or use `qpfdb load --replace`."
-                )
-        return self.load(path, name, **options)
+            data = fetched(session, path)
+            if dataset := dataset_made_from(session, data, name, options):
+                return Dataset(self._database, dataset.name)
+        return self.load(data, name, **options)
 
     def dataset(self, name: str | None = None) -> Dataset:
         """A stored dataset; with no name, the only one."""
@@ -133,23 +156,28 @@ class Repository:
         with self._database.transaction() as session:
             return [Run(self._database, run.name) for run in runs.find(session)]
 
-    def stream(self, run: str, *, dataset: str | None = None, **options: Unpack[StreamOptions]) -> Stream:
+    def stream(self, run: str, *, dataset: str | None = None, **options: Any) -> Stream:
         """A stream run, to `feed`, `push` or `catch_up`. It and its dataset are stored when first used."""
         from qpfdb.api.stream import Stream
 
         return Stream(self._database, run, dataset, options)
 
-    def explain(self, items: Items, *, dataset: str | None = None, **criteria: Unpack[CriteriaOptions]) -> Explanation:
+    def explain(self, items: Items, *, dataset: str | None = None, **criteria: Any) -> Explanation:
         """Like `Run.explain`, over a whole dataset and against any thresholds, with no run needed."""
         from qpfdb.analysis.explain import explain_in_dataset
 
         with self._database.transaction() as session:
             return explain_in_dataset(session, dataset, item_names(items), criteria)
 
-    def sql(self, query: str, parameters: Parameters = None) -> Result:
-        """Run SQL, with values for its `?` or `$name` marks. A lone SELECT runs when its rows are asked for."""
-        with self._database.transaction(write=not self._database.read_only) as session:
-            return Result(self._database, queries.run_statements(session, query, parameters, self._database.read_only))
+    def sql(self, query: str, parameters: Parameters = None, *, read_only: bool = False) -> Result:
+        """Run SQL in one transaction. A lone SELECT runs when its rows are asked for.
+
+        Args:
+            query: One or more statements. The last one gives the result.
+            parameters: Values for the last statement's `?` or `$name` marks.
+            read_only: Allow only what reads, as a read-only repository always does.
+        """
+        return Result(self._database, queries.run_sql(self._database, query, parameters, read_only))
 
     def drop_run(self, name: str) -> None:
         """Delete a run with its snapshots and rules."""
@@ -176,10 +204,8 @@ class Repository:
 
     def check(self) -> list[str]:
         """Verify transactions, tidlists, checkpoints and patterns against each other. Returns the faults."""
-        from qpfdb.analysis.checks import faults
-
         with self._database.transaction() as session:
-            return faults(session)
+            return _faults(session)
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
