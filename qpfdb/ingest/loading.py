@@ -76,7 +76,7 @@ def default_dataset(session: Session, data: Any, extending: bool) -> str:
 def file_facts(path: Path) -> dict[str, str]:
     """How a source names its file. The path is hashed, so that a shared store gives none away."""
     location = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
-    return {"name": path.name.encode(errors="replace").decode(), "location": location}
+    return {"name": readers.file_name(path), "location": location}
 
 
 def opening_of(transactions: Transactions) -> str:

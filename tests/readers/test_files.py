@@ -133,7 +133,7 @@ def test_a_folder_is_its_data_files_in_name_order(load, refused, save, tmp_path)
     assert load(tmp_path) == [("1", ["a", "c"]), ("2", ["b"])]
     reading = read(tmp_path, {})
     assert reading.transactions.lines["quantity"].to_pylist() == [20_000, 10_000, 10_000]
-    assert [reading.paths[at] for at in reading.files] == [first, second]
+    assert reading.transactions.sources.to_pylist() == ["a.txt", "b.csv"]
     assert default_name(tmp_path) == tmp_path.name
 
 
@@ -182,3 +182,10 @@ def test_a_large_file_is_read_ahead_and_its_errors_keep_their_line(load, refused
     for ending, message in (('1,"a\n', "a quote opens"), (",a\n", "'order' is empty")):
         with refused(f"line 2002: {message}"):
             load(text + ending)
+
+
+def test_a_loaded_folder_knows_each_transactions_file(repo, save, tmp_path):
+    save("order,item\n1,a\n", "may.csv")
+    save("order,item\n2,a\n3,b\n", "june.csv")
+    run = repo.load(tmp_path, "shop").mine(min_support=1, where="source = 'may.csv'")
+    assert [(row["items"], row["support"]) for row in run.patterns()] == [(["a"], 1)]

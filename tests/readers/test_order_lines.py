@@ -10,7 +10,6 @@ import pyarrow as pa
 import pytest
 
 import qpfdb
-from qpfdb.core.progress import Listener, listening
 from qpfdb.core.transactions import AMOUNT_SCALE
 from qpfdb.ingest.options import INPUT_NAMES
 from qpfdb.ingest.readers import feed, read
@@ -100,7 +99,7 @@ def test_order_lines_agree_with_a_naive_reading(save, monkeypatch, seed, source)
     assert plain(*parts) == naive(kept)
 
 
-def test_returns_are_counted(save):
+def test_returns_are_counted(save, caplog):
     path = save("order,item,qty\n1,a,1\n1,b,2\n1,b,-2\nC1,a,-1\nC2,post,-1\n2,post,1\n")
     expected = [
         "left out 2 returns, in which no item's quantity adds up to more than 0",
@@ -108,11 +107,9 @@ def test_returns_are_counted(save):
     ]
     reading = read(path, {"ignore_item": "post"})
     assert reading.transactions.labels.to_pylist() == ["1", "2"] and set(expected) <= set(reading.notes)
-    heard, listener = [], Listener()
-    listener.note = heard.append
-    with listening(listener):
+    with caplog.at_level("INFO", "qpfdb"):
         assert sum(map(len, feed(path, {}))) == 2
-    assert heard == [f"Reading {line}." for line in expected]
+    assert caplog.messages == [f"Reading {line}." for line in expected]
     assert len(read(path, {"no_quantity": True}).transactions) == 4
 
 

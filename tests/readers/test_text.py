@@ -97,6 +97,8 @@ def test_a_long_table_as_people_save_it(load, text, options):
         ("a.csv", "TID,Items\nT1,a,b\nT2,a\n", {}, IDS),
         ("a.csv", "```csv\norder,item\nT1,a\nT1,b\nT2,a\n```\n", {}, IDS),
         ("a.csv", 'items\n"a,b,c"\nd\n"e,f"\ng\n', {}, [["a", "b", "c"], ["d"], ["e", "f"], ["g"]]),
+        ("a.dat", "T1 a\nT2 a\nT3 a\nT4 a\n", {}, [(f"T{n}", ["a"]) for n in (1, 2, 3, 4)]),
+        ("a.dat", "i1 a\ni2 a\ni3 a\ni4 a\n", {}, [[f"i{n}", "a"] for n in (1, 2, 3, 4)]),
         ("a.csv", "V1,V2\na,b\nc,\n", {}, [["a", "b"], ["c"]]),
         ("a.csv", ",0,1\n0,a,b\n1,c,\n", {}, [("0", ["a", "b"]), ("1", ["c"])]),
         ("a.csv", "0,1,2\n3,4,5\n", {}, [["0", "1", "2"], ["3", "4", "5"]]),

@@ -1,7 +1,7 @@
 """Files and frames -> transactions."""
 
 from qpfdb.ingest.readers.feeding import feed
-from qpfdb.ingest.readers.files import data_files, default_name, fingerprint, is_pipe, paths_of
+from qpfdb.ingest.readers.files import data_files, default_name, file_name, fingerprint, is_pipe, paths_of
 from qpfdb.ingest.readers.reading import NoTransactionsError, Reading, read
 from qpfdb.ingest.readers.refusals import UnclearInputError
 
@@ -12,6 +12,7 @@ __all__ = [
     "data_files",
     "default_name",
     "feed",
+    "file_name",
     "fingerprint",
     "is_pipe",
     "paths_of",

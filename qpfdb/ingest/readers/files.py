@@ -66,6 +66,11 @@ def _data_names(names: Iterable[str], holder: Path) -> list[str]:
     return sorted(found)
 
 
+def file_name(path: Path) -> str:
+    """The name as text that can be stored, whatever its bytes."""
+    return path.name.encode(errors="replace").decode()
+
+
 def suffix_of(name: str) -> str:
     return Path(name.lower().removesuffix(".gz")).suffix
 

@@ -180,7 +180,7 @@ def _headerless_plan(rows: Sequence[Row], spaced: bool, tabs: bool, options: Opt
         raise Doubt(problem, row_choices(rows, options, header=False))
     if more and tabs and len(rows) < EVIDENCE_ROWS and all(row[0].isdecimal() for row in rows):
         raise TooFewRows("It isn't plain whether the lines start with a time. Add --format.")
-    if _start_with_serial_ids(rows):
+    if _start_with_serial_ids(rows, spaced):
         if reason := why_not_baskets([row[1:] or [""] for row in rows], spaced, may_have_header=False):
             raise Doubt(f"{reason}.", _choices(rows, spaced, options))
         return LABELLED
@@ -211,9 +211,12 @@ def _start_with_times(rows: Sequence[Row]) -> bool:
     return any(items) and (words or len(set(times)) >= EVIDENCE_ROWS) and unlike_keys and rising
 
 
-def _start_with_serial_ids(rows: Sequence[Row]) -> bool:
+def _start_with_serial_ids(rows: Sequence[Row], spaced: bool) -> bool:
     """Whether the first column counts up after one prefix that no item has, as T1, T2, T3 do."""
     prefix = rows[0][0].rstrip("0123456789")
+    # Words between spaces are seldom a table, so there the prefix must say that it is a key.
+    if spaced and not (heads(headings.KEY, prefix) or prefix in ("T", "#")):
+        return False
     serial = re.compile(re.escape(prefix) + r"(\d{1,30})")
     numbers = [int(found[1]) for row in rows if (found := serial.fullmatch(row[0]))]
     if not prefix or len(numbers) < len(rows) or numbers != sorted(numbers):

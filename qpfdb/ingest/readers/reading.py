@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Ints, Ragged
+from qpfdb.core.ragged import Ragged
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.readers.batches import Batch, joined, with_settled_dates
-from qpfdb.ingest.readers.files import data_files, paths_of
+from qpfdb.ingest.readers.files import data_files, file_name, paths_of
 from qpfdb.ingest.readers.frames import NOT_BASKETS, object_batches
 from qpfdb.ingest.readers.items import mask_of
 from qpfdb.ingest.readers.jobs import Job
@@ -37,15 +37,12 @@ class NoTransactionsError(InputError):
 class Reading:
     """The transactions, one line on how the input was read, and what was skipped or merged.
 
-    `paths` has the files that were read, with each folder's files in its place. If there are several, `files` has
-    for each transaction the position in `paths` of the file with its first row.
+    From several files, each transaction's source is the file that has its first row.
     """
 
     transactions: Transactions
     layout: str
     notes: tuple[str, ...]
-    paths: tuple[Path, ...] = ()
-    files: Ints | None = None
 
 
 def read(data: object, options: Mapping[str, Any]) -> Reading:
@@ -60,8 +57,11 @@ def read(data: object, options: Mapping[str, Any]) -> Reading:
     with explaining(job, assembled):
         whole = _whole(_batches_of_files(paths, job) if paths else _checking_end(object_batches(data, job), job), job)
         attributes = dict(whole.attributes)
-        files = attributes.pop(_FILE).to_numpy() if _FILE in attributes else None
+        files = attributes.pop(_FILE, None)
         transactions = replace(whole, attributes=attributes).transactions(job.clock.kind)
+    if files is not None:
+        names = pa.array([file_name(path) for path in paths]).dictionary_encode()
+        transactions = replace(transactions, sources=names.take(files))
     if paths and not len(transactions):
         subject = f"{paths[0]} holds" if len(paths) == 1 else f"{paths[0]} and the other files hold"
         causes = "".join(f" Reading {line}." for line in job.notes.left_out())
@@ -69,7 +69,7 @@ def read(data: object, options: Mapping[str, Any]) -> Reading:
     if paths and whole.long and not len(whole.names):
         raise InputError(f"{paths[0]}: the item column is empty. Name the right one with --item.")
     layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
-    return Reading(transactions, layout, job.notes.lines(), tuple(paths), files)
+    return Reading(transactions, layout, job.notes.lines())
 
 
 def assembled(batches: Iterable[Batch], job: Job) -> Transactions:
