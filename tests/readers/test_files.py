@@ -187,5 +187,6 @@ def test_a_large_file_is_read_ahead_and_its_errors_keep_their_line(load, refused
 def test_a_loaded_folder_knows_each_transactions_file(repo, save, tmp_path):
     save("order,item\n1,a\n", "may.csv")
     save("order,item\n2,a\n3,b\n", "june.csv")
-    run = repo.load(tmp_path, "shop").mine(min_support=1, where="source = 'may.csv'")
-    assert [(row["items"], row["support"]) for row in run.patterns()] == [(["a"], 1)]
+    repo.load(tmp_path, "shop")
+    stored = repo.sql("select label, source from transactions order by label")
+    assert [row["source"] for row in stored] == ["may.csv", "june.csv", "june.csv"]

@@ -19,6 +19,7 @@ from qpfdb.ingest.readers.items import check_item_count, distinct_names, first_v
 from qpfdb.ingest.readers.notes import BadRow, Notes
 from qpfdb.ingest.readers.times import Clock, Times
 
+AMOUNTS = ("quantity", "value")
 KEY_JOINT = "\x1f"  # Between the columns of a key, so that ("a b", "c") differs from ("a", "b c").
 
 
@@ -165,15 +166,21 @@ def joined(batches: Sequence[Batch]) -> Batch:
         keys=None if first.keys is None else pa.concat_arrays([batch.keys for batch in batches]),
         times=Times.concat(times) if times else None,
         attributes=dict(zip(first.attributes, map(pa.concat_arrays, attributes), strict=True)),
-        details={name: pa.concat_arrays([_detail(batch, name) for batch in batches]) for name in details},
+        details={name: _joined_detail(batches, name) for name in details},
     )
 
 
-def _detail(batch: Batch, name: str) -> pa.Array:
-    """Only a quantity can be in one file and not in the next. It then counts 1."""
-    if name in batch.details:
-        return batch.details[name]
-    return pa.array(np.full(len(batch.baskets.values), AMOUNT_SCALE, np.int64))
+def _joined_detail(batches: Sequence[Batch], name: str) -> pa.Array | pa.ChunkedArray:
+    if name not in AMOUNTS:
+        return pa.concat_arrays([batch.details[name] for batch in batches])
+    chunks = []
+    for batch in batches:
+        # A quantity may be in one file and not in the next. It then counts 1.
+        column = batch.details.get(name)
+        column = pa.array(np.full(len(batch.baskets.values), AMOUNT_SCALE, np.int64)) if column is None else column
+        chunks += getattr(column, "chunks", [column])
+    # Amounts are large, and are copied anyway when they are summed.
+    return pa.chunked_array(chunks, pa.int64())
 
 
 def _form(batch: Batch) -> str:

@@ -20,7 +20,7 @@ from qpfdb.ingest.readers.batches import Batch
 from qpfdb.ingest.readers.checks import why_not_baskets
 from qpfdb.ingest.readers.choices import table_choices
 from qpfdb.ingest.readers.headings import folded, heads
-from qpfdb.ingest.readers.items import as_text, check_item_count, cleaned, is_list, value_text
+from qpfdb.ingest.readers.items import as_text, check_item_count, cleaned, is_list, one_array, value_text
 from qpfdb.ingest.readers.jobs import Job, Start, row_texts
 from qpfdb.ingest.readers.notes import Doubt, located, shown
 from qpfdb.ingest.readers.plans import Plan, find_plan
@@ -69,7 +69,7 @@ def table_batches(table: pa.Table, name: str, job: Job) -> Iterator[Batch]:
     job.notes.layouts.append(str(plan))
     start = 0
     for part in _blocks(table.select(list(plan.used))):
-        columns = dict(zip(plan.used, map(_one_array, part.columns), strict=True))
+        columns = dict(zip(plan.used, map(one_array, part.columns), strict=True))
         yield from converted(Block(columns, f"{name}, row", np.arange(len(part)) + start + 1), plan, job)
         start += len(part)
 
@@ -117,16 +117,11 @@ def column_of(values: Sequence[Any]) -> pa.Array:
     return pa.array([[value_text(item) for item in items] for items in lists], pa.list_(pa.string()))
 
 
-def _one_array(column: pa.ChunkedArray) -> pa.Array:
-    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return as_text(array) if pa.types.is_string_view(array.type) else array
-
-
 def _sample(column: pa.ChunkedArray) -> Sample:
     if is_list(column.type):
         return None
     try:
-        return cleaned(as_text(_one_array(column))).to_pylist()
+        return cleaned(as_text(one_array(column))).to_pylist()
     except InputError:  # It matters only if the column is used.
         return ["?"] * len(column)
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from qpfdb.core.errors import InputError
 from qpfdb.core.ragged import Longs, Mask
 from qpfdb.ingest.readers.batches import Batch, no_baskets
-from qpfdb.ingest.readers.items import cleaned, is_empty, mask_of
+from qpfdb.ingest.readers.items import cleaned, is_empty, mask_of, may_have_at_edge
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.layout import BASKETS, Layout
 from qpfdb.ingest.readers.notes import first_true
@@ -99,7 +99,7 @@ def _blank(rows: Rows, first: pa.Array) -> Mask:
 
 def _comments(rows: Rows, first: pa.Array) -> Mask:
     """With more cells after it, "# 10 envelope" is an item."""
-    comments = mask_of(pc.or_(pc.starts_with(first, "#"), pc.starts_with(first, "```")))
+    comments = may_have_at_edge(first, b"#`", end=False) & ~is_empty(first)
     if comments.any():
         lines = map(filled, rows.take(comments).to_lists())
         comments[comments] = [line[0] == "#" or (len(line) == 1 and is_comment(line[0])) for line in lines]

@@ -27,6 +27,17 @@ def is_empty(texts: pa.Array) -> Mask:
     return pc.binary_length(texts).to_numpy() == 0
 
 
+def may_have_at_edge(texts: pa.Array, signs: bytes, end: bool) -> Mask:
+    """True at least where a string starts, or ends, with one of these bytes. Far quicker than a search."""
+    _, offsets, data = texts.buffers()
+    if not data:
+        return np.zeros(len(texts), np.bool_)
+    edges = np.frombuffer(offsets, np.int32)[texts.offset + end :][: len(texts)] - end
+    wanted = np.zeros(256, np.bool_)
+    wanted[list(signs)] = True
+    return wanted.take(np.frombuffer(data, np.uint8).take(edges, mode="clip"))
+
+
 def is_list(kind: pa.DataType) -> bool:
     return pa.types.is_nested(kind) and hasattr(kind, "value_type")
 
@@ -72,6 +83,12 @@ def as_text(values: pa.Array) -> pa.Array:
         except pa.ArrowException:
             raise InputError(f"Values of type {kind} can't be read as text. Convert them first.") from None
     return values.fill_null("") if values.null_count else values
+
+
+def one_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return as_text(column) if pa.types.is_string_view(column.type) else column
 
 
 def cleaned(texts: pa.Array) -> pa.Array:

@@ -18,7 +18,7 @@ from qpfdb.core.records import user_time
 from qpfdb.core.spelling import flag_of, with_keywords
 from qpfdb.core.transactions import AMOUNT_SCALE, Transactions
 from qpfdb.ingest.options import INPUT_OPTIONS
-from qpfdb.ingest.readers.batches import Batch
+from qpfdb.ingest.readers.batches import AMOUNTS, Batch
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.notes import Choice, Doubt
 
@@ -140,14 +140,12 @@ def _outcome(found: Transactions) -> str:
     if found.times is not None:
         example += f" at {time_text(user_time(int(found.times[row]), found.time_kind))}"
     amounts = [
-        f"a total {name} of {sum(found.lines[name].to_pylist()) / AMOUNT_SCALE:,.10g}" for name in _amounts(found)
+        f"a total {name} of {sum(found.lines[name].to_pylist()) / AMOUNT_SCALE:,.10g}"
+        for name in AMOUNTS
+        if name in found.lines
     ]
     size = f"{counted(len(found), 'transaction')} with {counted(len(found.names), 'item')}"
     return f"{' and '.join([size, *amounts])}, such as {_short(example)}"
-
-
-def _amounts(found: Transactions) -> list[str]:
-    return [name for name in ("quantity", "value") if name in found.lines]
 
 
 def _short(text: str) -> str:

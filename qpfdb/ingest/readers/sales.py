@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpfdb.core.errors import LimitError
-from qpfdb.core.ragged import Longs, Ragged
+from qpfdb.core.ragged import Longs, Ragged, offsets_of, pooled
 from qpfdb.core.transactions import AMOUNT_SCALE, basket_order, code_point_ranks
 from qpfdb.ingest.readers.amounts import MAX_AMOUNT, TOO_LARGE
-from qpfdb.ingest.readers.batches import Batch, without_few
+from qpfdb.ingest.readers.batches import AMOUNTS, Batch, without_few
 from qpfdb.ingest.readers.headings import TOTAL, reference, sql_names
-from qpfdb.ingest.readers.items import mask_of
+from qpfdb.ingest.readers.items import mask_of, one_array
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.notes import Choice, Doubt, Notes, first_true, shown
 from qpfdb.ingest.readers.samples import EVIDENCE_ROWS, has_digit
@@ -42,7 +43,7 @@ def _netted(batch: Batch, notes: Notes) -> Batch:
 
     def net(start: int, stop: int) -> tuple[Batch, Longs]:
         """What was sold in these baskets, and how many distinct items each had before."""
-        details = {name: column[offsets[start] : offsets[stop]] for name, column in batch.details.items()}
+        details = {name: one_array(column[offsets[start] : offsets[stop]]) for name, column in batch.details.items()}
         part = _summed(Batch(names, batch.baskets.slice(start, stop).mapped(ranks), details=details))
         distinct = part.baskets.lengths
         if "quantity" in details:
@@ -52,11 +53,24 @@ def _netted(batch: Batch, notes: Notes) -> Batch:
         return part, distinct
 
     starts = np.unique(np.searchsorted(offsets[:-1], np.arange(0, offsets[-1] + 1, _SLICE_ROWS)))
+    # Each part is copied to its place and freed, as fresh memory costs more than the sums do.
+    items, size = pooled(int(offsets[-1]), np.int32), 0
+    amounts = {name: pooled(len(items), np.int64) for name in batch.details if name in AMOUNTS}
+    texts: dict[str, list[pa.Array]] = {name: [] for name in batch.details if name not in AMOUNTS}
+    lengths = []
     with ThreadPoolExecutor(2) as threads:
-        run = threads.map if len(starts) > 1 else map
-        parts, distinct = zip(*run(net, starts, [*starts[1:], len(batch)]), strict=True)
-    baskets = Ragged.concat([part.baskets for part in parts])
-    before, after = np.concatenate(distinct), baskets.lengths
+        run: Callable[..., Iterable[tuple[Batch, Longs]]] = threads.map if len(starts) > 1 else map
+        for part, distinct in run(net, starts, [*starts[1:], len(batch)]):
+            place = slice(size, size := size + len(part.baskets.values))
+            items[place] = part.baskets.values
+            for name in amounts:
+                amounts[name][place] = part.details[name].to_numpy()
+            for name in texts:
+                texts[name].append(part.details[name])
+            lengths.append((distinct, part.baskets.lengths))
+    before, after = np.concatenate(lengths, axis=1)
+    details = {name: pa.array(column[:size]) for name, column in amounts.items()}
+    details |= {name: pa.concat_arrays(parts) for name, parts in texts.items()}
     is_return = (after == 0) & (before > 0)
     notes.count(offsets[-1] - before.sum(), "merged {n} repeat{s} of an item within its transaction")
     notes.count(is_return.sum(), "left out {n} return{s}, in which no item's quantity adds up to more than 0")
@@ -67,10 +81,10 @@ def _netted(batch: Batch, notes: Notes) -> Batch:
     # A return has no items left, so without it the items and their details are still the same.
     kept = np.flatnonzero(~is_return)
     return replace(
-        replace(batch, baskets=Ragged(np.zeros_like(offsets), baskets.values[:0]), details={}).take(kept),
+        replace(batch, baskets=Ragged(np.zeros_like(offsets), items[:0]), details={}).take(kept),
         names=names,
-        baskets=Ragged(baskets.offsets[np.append(kept, len(batch))], baskets.values),
-        details={name: pa.concat_arrays([part.details[name] for part in parts]) for name in batch.details},
+        baskets=Ragged(offsets_of(after[kept]), items[:size]),
+        details=details,
     )
 
 
@@ -88,7 +102,7 @@ def _summed(batch: Batch) -> Batch:
     # Repeats are few, so each is added to the item's first row.
     firsts, later, targets = order[is_first], order[repeats], repeats - np.arange(1, len(repeats) + 1)
     details = {
-        name: (_sums if name in ("quantity", "value") else _commonest)(column, firsts, later, targets)
+        name: (_sums if name in AMOUNTS else _commonest)(column, firsts, later, targets)
         for name, column in batch.details.items()
     }
     return replace(batch, baskets=without_few(baskets, is_first), details=details)

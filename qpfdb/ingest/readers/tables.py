@@ -24,6 +24,7 @@ from qpfdb.ingest.readers.items import (
     is_empty,
     is_list,
     mask_of,
+    may_have_at_edge,
 )
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.lists import list_items
@@ -34,7 +35,7 @@ from qpfdb.ingest.readers.samples import is_number
 NOT_ITEMS = "True and False are not items. For a column per item, add --format onehot."
 FILTERED = "left out {n} row{s} by --filter"
 _TRUE, _FALSE = {"true", "t", "yes", "y", "x"}, {"false", "f", "no", "n", "", "nan", "?"}
-_ENDS_LIKE_TOTAL = np.isin(np.arange(256), list(b"lsmLSM: "))
+_LAST_SIGNS_OF_TOTALS = b"lsmLSM: "
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,14 +185,15 @@ def _details(block: Block, plan: Plan, job: Job) -> dict[str, pa.Array]:
 
 def _attribute(column: pa.Array, starts: Longs) -> pa.DictionaryArray:
     """The first value in each stretch of rows from one of `starts` to the next."""
-    found = coded_text(column.take(starts))
-    if found.null_count and len(starts) < len(column):
+    rows = starts
+    if len(starts) < len(column) and (empty := is_empty(cleaned(as_text(column.take(starts))))).any():
         # Only the stretches that start with an empty cell are searched.
-        empty = mask_of(found.is_null())
         searched = np.repeat(empty, np.diff(starts, append=len(column)))
         searched[starts] = True
         rows = np.flatnonzero(searched)
-        found = first_valid(coded_text(column.take(rows)), np.searchsorted(rows, starts))
+    found = first_valid(coded_text(column.take(rows)), np.searchsorted(rows, starts))
+    if not mask_of(pc.ends_with(found.dictionary, ".0")).any():
+        return found
     # A column of numbers with gaps is saved by pandas as floats.
     whole = pc.replace_substring_regex(found.dictionary, r"^(-?\d+)\.0$", r"\1").dictionary_encode()
     return pa.DictionaryArray.from_arrays(whole.indices.take(found.indices), whole.dictionary, safe=False)
@@ -208,8 +210,9 @@ def _without_footers(block: Block, plan: Plan, notes: Notes) -> Block:
     Where the keys are numbers or codes, a row with "Total" for its key is one too.
     """
     items, keys = block.columns[plan.items[0]], block.columns[plan.key[0]]
-    suspect = _ends_like_total(keys) & (plan.keys_have_digits or plan.shape == "onehot")
-    no_item = np.zeros(len(suspect), np.bool_)
+    suspect, no_item = np.zeros((2, len(keys)), np.bool_)
+    if (plan.keys_have_digits or plan.shape == "onehot") and not pa.types.is_integer(keys.type):
+        suspect = may_have_at_edge(as_text(keys), _LAST_SIGNS_OF_TOTALS, end=True)
     if plan.shape != "onehot":
         no_item = is_empty(items) if items.type == pa.string() else mask_of(items.is_null(nan_is_null=True))
     if keys.type == items.type == pa.string():
@@ -224,15 +227,6 @@ def _without_footers(block: Block, plan: Plan, notes: Notes) -> Block:
         skipped |= is_empty(texts) & (no_item[rows] | item_is_total) | mask_of(pc.match_substring_regex(texts, TOTAL))
     notes.count(skipped.sum(), "skipped {n} row{s} with no transaction or no time, such as a total")
     return block.take(np.delete(np.arange(len(block.lines)), rows[skipped])) if skipped.any() else block
-
-
-def _ends_like_total(keys: pa.Array) -> Mask:
-    """Judged by the last byte, which is far quicker than a regular expression."""
-    if pa.types.is_integer(keys.type) or not (keys := as_text(keys)).buffers()[2]:
-        return np.zeros(len(keys), np.bool_)
-    _, offsets, data = keys.buffers()
-    ends = np.frombuffer(offsets, np.int32)[keys.offset + 1 : keys.offset + 1 + len(keys)]
-    return _ENDS_LIKE_TOTAL.take(np.frombuffer(data, np.uint8).take(ends - 1, mode="clip"))
 
 
 def _present(column: pa.Array, name: str) -> Mask:
