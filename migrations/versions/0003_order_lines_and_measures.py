@@ -94,6 +94,12 @@ def upgrade_runs() -> None:
     for table, columns in (("snapshots", {"segment": TEXT}), ("rules", {})):
         add(table, **columns, segment_id=INT)
         op.execute(f"UPDATE {SCHEMA}.{table} SET segment_id = 0")
+    add("rules", p_value=REAL)
+    create("rule_sets", run_id=INT, snapshot=INT, segment=TEXT, options=TEXT)
+    create(
+        "seasons", run_id=INT, snapshot=INT, pattern_id=BIG, season=INT, first_tid=INT, last_tid=INT, first_moment=BIG,
+        last_moment=BIG, support=INT,
+    )  # fmt: skip
     op.execute("DROP TABLE old_runs; DROP TABLE old_checkpoints")
 
 

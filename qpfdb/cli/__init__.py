@@ -17,15 +17,6 @@ from qpfdb.cli.terminal import Terminal
 from qpfdb.core.errors import InputError, QpfdbError
 from qpfdb.core.progress import listening
 
-# A command's module is imported only when it runs.
-_MODULES = {
-    "demo": ["demo"],
-    "mining": ["load", "mine", "stream"],
-    "plugins": ["miners", "measures"],
-    "reading": ["patterns", "sql", "rules", "changes", "explain", "report"],
-    "upkeep": ["info", "drop", "publish", "compact", "repair", "upgrade", "version"],
-}
-
 
 def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
     """Run one command. The status is 0 when done, 2 if the input is wrong or past a limit, and else 1."""
@@ -38,9 +29,8 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
         interrupts.command = options.command
         if own_process and options.command != "stream" and not getattr(options, "miner", None):
             spare_pandas()  # A plugin might use pandas: measures are loaded by now, but miners are not.
-        module = next(module for module, commands in _MODULES.items() if options.command in commands)
         with interrupts, listening(terminal.progress), terminal:
-            getattr(import_module(f"qpfdb.cli.{module}"), options.command)(options, terminal)
+            getattr(import_module(f"qpfdb.cli.{options.module}"), options.command)(options, terminal)
             sys.stdout.flush()
             if interrupts.came_too_late:
                 terminal.note("qpfdb: The interrupt came after the change was stored, so the command finished.")

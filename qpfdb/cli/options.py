@@ -1,4 +1,4 @@
-"""Declared options as command-line arguments."""
+"""Adding commands and declared options to the command line."""
 
 from __future__ import annotations
 
@@ -7,6 +7,28 @@ from collections.abc import Iterable
 from typing import Any
 
 from qpfdb.core.options import Option
+
+ON: dict[str, Any] = {"action": "store_const", "const": True}
+MANY: dict[str, Any] = {"action": "append"}
+
+
+class Commands:
+    """The program's commands, by name."""
+
+    def __init__(self, program: argparse.ArgumentParser) -> None:
+        self._subparsers = program.add_subparsers(title="commands", metavar="COMMAND")
+        self.parsers: dict[str, argparse.ArgumentParser] = {}
+
+    def add(self, name: str, module: str, text: str, store: bool = True) -> argparse.ArgumentParser:
+        """A command that the function `name` of `qpfdb.cli.<module>` runs. That module is imported only then."""
+        description = f"{text[0].upper()}{text[1:]}."
+        own = self.parsers[name] = self._subparsers.add_parser(
+            name, help=text, description=description, allow_abbrev=False
+        )
+        own.set_defaults(command=name, module=module)
+        if store:
+            own.add_argument("store", metavar="STORE", help="the store's file, such as shop.duckdb")
+        return own
 
 
 class _Once(argparse.Action):

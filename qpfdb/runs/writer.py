@@ -20,6 +20,7 @@ from qpfdb.core.windows import Window
 from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.runs.ledger import Ledger
 from qpfdb.runs.searching import Search
+from qpfdb.runs.seasons import SeasonWriter
 from qpfdb.store import patterns as stored
 from qpfdb.store import runs, tables
 from qpfdb.store.session import Session
@@ -40,6 +41,7 @@ class SnapshotWriter:
         self._terms = Terms(dataset, run.criteria.level)
         self._new = stored.RowBuffer(tables.new_patterns, run_id=run.run_id)
         self._later = stored.RowBuffer(tables.later_rows_of(run), run_id=run.run_id)
+        self._seasons = SeasonWriter(run)
         self._snapshots: list[Snapshot] = []
         # The previous snapshot's patterns as term ids, and the ids of its segments.
         self._before: PatternTable | None = None
@@ -58,13 +60,14 @@ class SnapshotWriter:
         lost = np.ones(0 if before is None else len(before), np.bool_)
         # For each segment id: its patterns, the new ones, and the lost ones.
         tally = np.zeros((3, max(self._segment_ids.values(), default=0) + 1), np.int64)
-        for piece in pieces:
-            piece = PatternTable(self._terms.ids_of(session, piece.items, search.ledger.names), piece.columns)
+        for found in pieces:
+            piece = PatternTable(self._terms.ids_of(session, found.items, search.ledger.names), found.columns)
             owners = np.zeros(len(piece), np.int64) if segment_ids is None else segment_ids[piece["segment"]]
             piece = piece.with_columns({"segment_id": owners})
             rows = np.full(len(piece), -1) if index is None else index.find(self._keys(piece))
             lost[rows[rows >= 0]] = False
             kept.append(self._add_piece(session, snapshot, search.ledger, piece, rows))
+            self._seasons.add(session, snapshot, search, found, kept[-1]["pattern_id"])
             tally[0] += np.bincount(owners, minlength=tally.shape[1])
             tally[1] += np.bincount(owners[rows < 0], minlength=tally.shape[1])
             if self.run.window_model is None:
@@ -85,6 +88,7 @@ class SnapshotWriter:
             return
         self._new.flush(session)
         self._later.flush(session)
+        self._seasons.flush(session)
         runs.add_snapshots(session, self.run, self._snapshots)
         self._snapshots = []
         if self.run.window_model:

@@ -25,7 +25,15 @@ _WINDOW_FIELDS = {
 }  # fmt: skip
 _JSON_COLUMNS = ("criteria", "miner_options", "window_options", "inputs")
 _TYPES = {name: kind for kind, name in TYPE_NAMES.items()}
-_OF_A_SNAPSHOT = (tables.snapshots, tables.later_supports, tables.later_measures, tables.rules, tables.rule_sides)
+_OF_A_SNAPSHOT = (
+    tables.snapshots,
+    tables.later_supports,
+    tables.later_measures,
+    tables.rules,
+    tables.rule_sides,
+    tables.rule_sets,
+    tables.seasons,
+)
 
 
 class Checkpoint(NamedTuple):

@@ -105,7 +105,16 @@ later_supports = _table("later_supports", run_id=INT, snapshot=INT, pattern_id=B
 
 rule_sides = _table("rule_sides", run_id=INT, snapshot=INT, segment_id=INT, side=INT, term_ids=ARRAY(INT), support=BIG)
 
-rules = _table("rules", run_id=INT, snapshot=INT, lhs=INT, rhs=INT, support=INT, segment_id=INT)
+rules = _table("rules", run_id=INT, snapshot=INT, lhs=INT, rhs=INT, support=INT, segment_id=INT, p_value=REAL)
+
+# The options that each stored set of rules was found with, as a JSON object. `segment` is NULL for all segments.
+rule_sets = _table("rule_sets", run_id=INT, snapshot=INT, segment=TEXT, options=TEXT)
+
+# Each season of each pattern, in a run that measures them.
+seasons = _table(
+    "seasons", run_id=INT, snapshot=INT, pattern_id=BIG, season=INT, first_tid=INT, last_tid=INT, first_moment=BIG,
+    last_moment=BIG, support=INT,
+)  # fmt: skip
 
 # Has a row only in a published copy, with the file name of its store.
 published = _table("published", published_at=TIME, store=TEXT)

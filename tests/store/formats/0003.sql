@@ -74,18 +74,18 @@ INSERT INTO qpfdb_private.rule_sides ("run_id", "snapshot", "segment_id", "side"
 (1, 1, 0, 6, [7, 9], 3),
 (1, 1, 0, 7, [4], 4),
 (1, 1, 0, 8, [6], 4);
-INSERT INTO qpfdb_private.rules ("run_id", "snapshot", "lhs", "rhs", "support", "segment_id") VALUES
-(1, 1, 2, 1, 4, 0),
-(1, 1, 3, 4, 3, 0),
-(1, 1, 5, 1, 3, 0),
-(1, 1, 6, 2, 3, 0),
-(1, 1, 7, 0, 3, 0),
-(1, 1, 8, 0, 3, 0),
-(1, 1, 8, 1, 3, 0),
-(1, 1, 8, 4, 3, 0);
+INSERT INTO qpfdb_private.rules ("run_id", "snapshot", "lhs", "rhs", "support", "segment_id", "p_value") VALUES
+(1, 1, 2, 1, 4, 0, NULL),
+(1, 1, 3, 4, 3, 0, NULL),
+(1, 1, 5, 1, 3, 0, NULL),
+(1, 1, 6, 2, 3, 0, NULL),
+(1, 1, 7, 0, 3, 0, NULL),
+(1, 1, 8, 0, 3, 0, NULL),
+(1, 1, 8, 1, 3, 0, NULL),
+(1, 1, 8, 4, 3, 0, NULL);
 INSERT INTO qpfdb_private.runs ("run_id", "name", "dataset_id", "miner", "created_at", "criteria", "column_names", "column_types", "miner_options", "window_model", "window_options", "keep", "publish", "inputs") VALUES
-(1, 'batch', 1, 'eclat', '2027-01-04 12:20:04.826525', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{}', NULL, NULL, '{}'),
-(2, 'live', 1, 'eclat', '2027-01-04 12:20:10.205149', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
+(1, 'batch', 1, 'eclat', '2027-01-04 12:28:11.645735', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{}', NULL, NULL, '{}'),
+(2, 'live', 1, 'eclat', '2027-01-04 12:28:12.077667', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
 INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost", "segment", "segment_id") VALUES
 (1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0, NULL, 0),
 (2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0, NULL, 0),

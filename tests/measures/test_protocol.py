@@ -1,0 +1,236 @@
+"""Measures of every kind that the protocol allows, against the oracle."""
+
+from datetime import datetime
+from decimal import Decimal
+from fractions import Fraction
+from random import Random
+
+import numpy as np
+import pytest
+
+import qpfdb
+from qpfdb.measures import MISSING, Column, Measure, Option, Ratios, parse_count, parse_number, parse_share, registry
+from qpfdb.testing import check_measure, long_case, random_case
+from tests.shops import Shop, measures_by_pattern
+
+
+@pytest.fixture(autouse=True)
+def forget_classes():
+    yield
+    registry._given.clear()
+    registry.registry.cache_clear()
+
+
+def reduced(operation, values, rows):
+    return operation.reduceat(values, rows.offsets[:-1])
+
+
+class Reach(Measure):
+    """Depends only on the transactions, and prunes supersets."""
+
+    columns = (Column("reach", int),)
+    options = (Option("min_reach", "", parse_count),)
+    depends_on_items = False
+
+    def compute(self, found):
+        positions = found.positions
+        if found.span:  # Positions are renumbered within a segment, so only ticks are comparable.
+            return {
+                "reach": found.ticks[positions.values[positions.offsets[1:] - 1]]
+                - found.ticks[positions.values[positions.offsets[:-1]]]
+            }
+        return {"reach": found.support - 1}
+
+    def bound(self, found, values):
+        return self.passes(found, values)
+
+    @staticmethod
+    def naive(items, setting):
+        tids = setting.holding(items)
+        return setting.ticks[tids[-1]] - setting.ticks[tids[0]] if setting.max_period else len(tids) - 1
+
+
+class Rarity(Measure):
+    """Depends on the items, and prunes only within a branch."""
+
+    columns = (Column("rarity"),)
+    options = (Option("min_rarity", "", parse_share),)
+
+    def compute(self, found):
+        return {
+            "rarity": Ratios(found.support, reduced(np.minimum, found.item_supports[found.items.values], found.items))
+        }
+
+    def branch_bound(self, found, values):
+        return self.passes(found, values)
+
+    @staticmethod
+    def naive(items, setting):
+        return Fraction(len(setting.holding(items)), min(len(setting.holding([item])) for item in items))
+
+
+class Spend(Measure):
+    """Reads prices, has no bound, and has no value for one item."""
+
+    columns = (Column("spend", Decimal),)
+    options = (Option("max_spend", "", parse_number),)
+    needs = ("prices",)
+
+    def compute(self, found):
+        baskets, values = found.lines
+        totals = [
+            sum(
+                values[at]
+                for position in positions
+                for at in range(*baskets.offsets[position : position + 2])
+                if baskets.values[at] in items
+            )
+            for items, positions in zip(found.items, found.positions, strict=True)
+        ]
+        return {"spend": np.where(found.items.lengths > 1, np.array(totals) + found.transactions * 10_000, MISSING)}
+
+    @staticmethod
+    def naive(items, setting):
+        total = sum(setting.baskets[tid][item] for tid in setting.holding(items) for item in items)
+        return total + len(setting.baskets) if len(items) > 1 else None
+
+
+THRESHOLDS = {
+    Reach: ("min_reach", [2, 6, 12]),
+    Rarity: ("min_rarity", ["0.5", "2/3", "0.9"]),
+    Spend: ("max_spend", ["60", "200.5"]),
+}
+
+
+def measured_shop(seed):
+    """A shop, keywords that choose some measures, and the patterns to expect with those measures' values."""
+    random = Random(seed)
+    shop = Shop.of((long_case if seed % 25 == 0 else random_case)(seed), seed, selecting=seed % 2)
+    chosen = random.sample([Reach, Rarity] if seed % 25 == 0 else list(THRESHOLDS), random.randint(1, 2))
+    limits = {kind: random.choice(THRESHOLDS[kind][1]) for kind in chosen if random.random() < 0.8}
+    values = {}
+
+    def passes(items, setting):
+        own = {kind: kind.naive(items, setting) for kind in chosen}
+        values[setting.criteria.get("segment"), items] = [
+            float(own[kind]) if kind is Rarity else own[kind] for kind in chosen
+        ]
+        return all(
+            own[kind] is not None and (own[kind] <= Fraction(limit) if kind is Spend else own[kind] >= Fraction(limit))
+            for kind, limit in limits.items()
+        )
+
+    expected = {key: (measures.support, values[key]) for key, measures in shop.expected(passes=passes).items()}
+    keywords = {"measure": chosen} | {THRESHOLDS[kind][0]: limit for kind, limit in limits.items()}
+    return shop, keywords | shop.case.criteria | shop.case.bounds, expected
+
+
+def found_in(rows, measures):
+    rows = list(rows)
+    assert len(measures_by_pattern(rows)) == len(rows)
+    return {
+        (row.get("segment"), tuple(row["items"])): (row["support"], [row[kind.columns[0].name] for kind in measures])
+        for row in rows
+    }
+
+
+@pytest.mark.parametrize("miner", ["eclat", "qpf-growth"])
+def test_measures_mix_with_each_other_narrowing_and_selections(miner):
+    for seed in range(200):
+        shop, keywords, expected = measured_shop(seed)
+        found = qpfdb.mine(shop.data(), miner=miner, **shop.inputs, **keywords)
+        assert found_in(found.to_pylist(), keywords["measure"]) == expected, seed
+
+
+def test_the_smallest_batches(monkeypatch):
+    monkeypatch.setattr("qpfdb.miners.bounded._BATCH_ENTRIES", 1)
+    monkeypatch.setattr("qpfdb.measures.judging._BATCH_POSITIONS", 9)
+    for seed in range(201, 250):
+        shop, keywords, expected = measured_shop(seed)
+        assert found_in(qpfdb.mine(shop.data(), **shop.inputs, **keywords).to_pylist(), keywords["measure"]) == expected
+
+
+def test_stored_values_keep_their_types(repo):
+    for seed in range(301, 316):
+        shop, keywords, expected = measured_shop(seed)
+        run = repo.load(shop.data(), f"d{seed}", **shop.inputs).mine(**keywords)
+        assert found_in(run.patterns(), keywords["measure"]) == expected, seed
+        name = keywords["measure"][0].columns[0].name
+        rows = repo.sql("select value from pattern_measures where run = ? and measure = ?", [run.name, name])
+        firsts = [None if values[0] is None else float(values[0]) for _, values in expected.values()]
+        assert sorted((row["value"] for row in rows), key=str) == sorted(firsts, key=str)
+
+
+def test_a_bound_makes_a_hopeless_search_quick():
+    baskets = [[f"i{item}" for item in range(60) if item != lacking] for lacking in range(60)]
+    assert len(qpfdb.mine(baskets, min_support=1, measure=Reach, min_reach=57)) == 60 + 60 * 59 // 2
+
+
+def test_a_column_of_times(repo):
+    class Birthday(Measure):
+        columns = (Column("birthday", datetime),)
+
+        def compute(self, found):
+            return {"birthday": np.where(found.support > 1, 86_400 * 10**6, MISSING)}
+
+    expected = [datetime(1970, 1, 2), None]
+    assert qpfdb.mine([["a"], ["a"], ["b"]], top=2, measure=Birthday)["birthday"].to_pylist() == expected
+    assert [
+        row["birthday"] for row in repo.load([["a"], ["a"], ["b"]]).mine(top=2, measure=Birthday).patterns()
+    ] == expected
+
+
+def test_a_measure_that_lacks_what_it_needs_says_what_to_add():
+    with pytest.raises(qpfdb.InputError, match="max_spend 5 needs prices.*with price"):
+        qpfdb.mine([["a"]], min_support=1, measure=Spend, max_spend=5)
+    with pytest.raises(qpfdb.InputError, match="min_coverage 0.5 needs max_period"):
+        qpfdb.mine([["a"]], min_support=1, min_coverage=0.5)
+    with pytest.raises(qpfdb.InputError, match="no measure 'covrage'. Choose from .*coverage"):
+        qpfdb.mine([["a"]], min_support=1, measure="covrage")
+
+
+@pytest.mark.parametrize(
+    ("compute", "message"),
+    [
+        (lambda self, found: 1 / 0, "ZeroDivisionError"),
+        (lambda self, found: {"reach": np.zeros(7, int)}, "a value for each pattern"),
+        (lambda self, found: {"reach": found.support / 2}, "array of int64"),
+    ],
+)
+def test_a_faulty_measure_is_named_and_stores_nothing(repo, compute, message):
+    faulty = type("Faulty", (Reach,), {"compute": compute})
+    with pytest.raises(qpfdb.MinerError, match=f"Faulty failed.*{message}"):
+        repo.load([["a"]]).mine(min_support=1, measure=faulty)
+    assert repo.runs() == []
+
+
+@pytest.mark.parametrize("name", ["support", "coverage", 'x"; drop table y', "Reach"])
+def test_a_column_needs_a_plain_name_of_its_own(name):
+    with pytest.raises(qpfdb.InputError, match="needs another name"):
+        qpfdb.mine([["a"]], min_support=1, measure=type("Named", (Reach,), {"columns": (Column(name, int),)}))
+
+
+def test_the_conformance_suite_passes_sound_measures():
+    check_measure(Reach, min_reach=6, cases=30)
+    check_measure(Rarity, min_rarity=0.6, cases=30)
+    check_measure("coverage", min_coverage=0.6, cases=30)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"bound": Rarity.branch_bound}, "`bound` is unsound"),
+        ({"branch_bound": lambda self, found, values: found.items.lengths < 2}, "`branch_bound` is unsound"),
+        ({"tighten": lambda self, criteria, span: type(criteria)(min_count=3)}, "`tighten` is unsound"),
+        ({"depends_on_items": False}, "`depends_on_items` must be True"),
+        ({"compute": lambda self, found: {"rarity": np.arange(len(found)) / 9}}, "other values alone|unsound"),
+    ],
+)
+def test_the_conformance_suite_catches_a_broken_promise(changes, message):
+    with pytest.raises(AssertionError, match=message):
+        check_measure(type("Broken", (Rarity,), changes), min_rarity=0.6)
+
+
+def test_the_conformance_suite_refuses_a_threshold_that_tests_nothing():
+    with pytest.raises(qpfdb.InputError, match="all pass or all fail"):
+        check_measure(Rarity, min_rarity=0, cases=5)
