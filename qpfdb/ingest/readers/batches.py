@@ -173,7 +173,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
 def _joined_detail(batches: Sequence[Batch], name: str) -> pa.Array | pa.ChunkedArray:
     if name not in AMOUNTS:
         return pa.concat_arrays([batch.details[name] for batch in batches])
-    chunks = []
+    chunks: list[pa.Array] = []
     for batch in batches:
         # A quantity may be in one file and not in the next. It then counts 1.
         column = batch.details.get(name)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from qpfdb.core.display import counted, inert, time_text
 from qpfdb.core.errors import InputError, LimitError
 from qpfdb.core.options import several
-from qpfdb.core.progress import listening
+from qpfdb.core.progress import silenced
 from qpfdb.core.records import user_time
 from qpfdb.core.spelling import flag_of, with_keywords
 from qpfdb.core.transactions import AMOUNT_SCALE, Transactions
@@ -94,7 +94,7 @@ def explaining(job: Job, assemble: Assemble) -> Iterator[None]:
     try:
         yield
     except Doubt as doubt:
-        with listening(None):
+        with silenced():
             found = list(islice(_alternatives(doubt, {}, job, assemble, _MOST_STEPS), _MOST_READINGS))
         rows = job.starts[-1].first_rows()[:_SHOWN_ROWS] if job.starts else []
         raise UnclearInputError(doubt.message, rows, found) from None
