@@ -181,11 +181,11 @@ def test_a_column_of_times(repo):
 
 
 def test_a_measure_that_lacks_what_it_needs_says_what_to_add():
-    with pytest.raises(qpfdb.InputError, match="max_spend 5 needs prices.*with price"):
+    with pytest.raises(qpfdb.InputError, match=r"max_spend 5 needs prices.*with price"):
         qpfdb.mine([["a"]], min_support=1, measure=Spend, max_spend=5)
-    with pytest.raises(qpfdb.InputError, match="min_coverage 0.5 needs max_period"):
+    with pytest.raises(qpfdb.InputError, match=r"min_coverage 0.5 needs max_period"):
         qpfdb.mine([["a"]], min_support=1, min_coverage=0.5)
-    with pytest.raises(qpfdb.InputError, match="no measure 'covrage'. Choose from .*coverage"):
+    with pytest.raises(qpfdb.InputError, match=r"no measure 'covrage'. Choose from .*coverage"):
         qpfdb.mine([["a"]], min_support=1, measure="covrage")
 
 

@@ -1,11 +1,10 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import qpfdb
-from qpfdb.miners import PatternBatch, Ragged
+from qpfdb.measures import parse_count
+from qpfdb.miners import Option, PatternBatch, Ragged
+from qpfdb.miners.eclat import Eclat
 
 BASKETS = [["a", "b"], ["a", "b"], ["a", "c"], ["b", "d"], ["d"]]
 A, B, C, D = range(4)
@@ -64,8 +63,22 @@ def test_what_is_no_miner_is_refused(choice, message):
         qpfdb.mine(BASKETS, miner=choice, min_support=2)
 
 
-def test_the_miner_in_the_docs_conforms():
-    page = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text()
-    definition, check = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert "check_miner(LevelWise)" in check
-    exec(definition + check, {})
+def test_a_miner_has_options_that_a_stream_remembers(repo):
+    seen = []
+
+    class Tuned(Eclat):
+        options = (Option("effort", "how hard to try", parse_count, default=1),)
+
+        def __init__(self, effort):
+            super().__init__()
+            seen.append(effort)
+
+    repo.load(BASKETS).stream(
+        run="r", window="landmark", window_size=5, pane_size=1, min_support=2, miner=Tuned, effort=7
+    )
+    assert len(repo.stream("r", miner=Tuned).push([["a"]])) == 1
+    repo.stream("r", miner=Tuned, effort="9").push([["a"]])
+    assert len(qpfdb.mine(BASKETS, miner=Tuned, min_support=2)) == 4
+    assert seen == [7, 7, 9, 1]
+    with pytest.raises(qpfdb.InputError, match="effort 'much' is not possible"):
+        qpfdb.mine(BASKETS, miner=Tuned, min_support=2, effort="much")

@@ -1,5 +1,6 @@
 """Older, newer and foreign files."""
 
+import lzma
 import sqlite3
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import qpfdb
 from qpfdb.store import schema, tables
 from qpfdb.store.engine import make_engine
 
-from .old_formats import make_new, make_old
+from . import released
+from .old_formats import FOLDER, make_new, make_old
 from .stores import baskets, change, contents, files, query
 
 FIRST, HEAD = schema.revisions()[0], schema.head_revision()
@@ -105,3 +107,34 @@ def test_the_migrations_make_the_tables_that_the_code_declares(tmp_path, sample)
         connection.exec_driver_sql(f"CREATE SCHEMA {tables.SCHEMA}")
         tables.metadata.create_all(connection)
     assert query(sample, COLUMNS) == query(tmp_path / "declared.duckdb", COLUMNS) != []
+
+
+def view_rows(path, columns=None):
+    """Each view's columns, or the given ones, and its rows."""
+    columns = columns or dict(
+        query(
+            path,
+            """SELECT view_name, string_agg('"' || column_name || '"', ', ' ORDER BY column_index)
+            FROM duckdb_views() v JOIN duckdb_columns() c ON c.table_oid = v.view_oid
+            WHERE v.schema_name = 'main' AND NOT v.internal GROUP BY 1""",
+        )
+    )
+    return columns, {view: query(path, f"SELECT {own} FROM {view} ORDER BY ALL") for view, own in columns.items()}
+
+
+def test_a_released_store_keeps_every_row_and_its_streams_go_on(tmp_path):
+    old, new = tmp_path / "old.duckdb", tmp_path / "new.duckdb"
+    old.write_bytes(lzma.decompress((FOLDER / "0002.duckdb.xz").read_bytes()))
+    columns, before = view_rows(old)
+    assert all(before.values()) and len(before) == 14
+    with qpfdb.connect(old) as repository:
+        assert repository.upgraded_from == "0002"
+    assert view_rows(old, columns)[1] == before
+    assert all(now.startswith(columns[view]) for view, now in view_rows(old)[0].items() if view in columns)
+    with qpfdb.connect(new) as repository:
+        released.fill(repository)
+    assert contents(old) == contents(new)
+    for path in (old, new):
+        with qpfdb.connect(path) as repository:
+            released.go_on(repository)
+    assert contents(old) == contents(new)

@@ -123,15 +123,16 @@ DAMAGE = [
     (f"UPDATE {t.checkpoints} SET snapshot = 1", "'live': its checkpoint"),
     (f"UPDATE {t.checkpoints} SET last_tid = 12", "'live': its checkpoint"),
     (f"DELETE FROM {t.checkpoints}", "'live': its checkpoint"),
-    (f"UPDATE {t.checkpoints} SET next_node = 1", "'live': its checkpoint"),
+    (f"UPDATE {t.checkpoints} SET next_pattern_id = 1", "'live': its checkpoint"),
     (f"DELETE FROM {t.snapshots} WHERE {BATCH}", "'batch': its checkpoint"),
     (f"UPDATE {t.snapshots} SET last_tid = 13 WHERE {BATCH}", "'batch': a snapshot covers"),
-    (f"DELETE FROM {t.patterns} WHERE length = 2", "'batch': a snapshot's pattern count"),
-    (f"DELETE FROM {t.tree_nodes} WHERE node = 0", "'live': a snapshot's pattern count"),
+    (f"DELETE FROM {t.new_patterns} WHERE length = 2 AND {BATCH}", "'batch': a snapshot's pattern count"),
+    (f"DELETE FROM {t.new_patterns} WHERE pattern_id = 0 AND NOT {BATCH}", "'live': a snapshot's pattern count"),
     (f"DELETE FROM {t.rule_sides} WHERE side = 0", "'batch': a rule"),
-    (f"UPDATE {t.patterns} SET support = support + 1", "'batch': its newest patterns disagree"),
-    (f"UPDATE {t.tree_measures} SET periodicity = periodicity + 1", "'live': its newest patterns disagree"),
-    (f"UPDATE {t.patterns} SET pattern = 'unknown' WHERE length = 1", "'batch': a pattern holds an item"),
+    (f"UPDATE {t.new_patterns} SET support = support + 1", "'batch': its newest patterns disagree"),
+    (f"UPDATE {t.later_measures} SET periodicity = periodicity + 1", "'live': its newest patterns disagree"),
+    (f"UPDATE {t.terms} SET text = 'unknown' WHERE term_id = 1", "a pattern holds an item"),
+    (f"INSERT INTO {t.terms} (term_id) VALUES (99)", "list of terms has a gap"),
 ]
 
 
