@@ -10,6 +10,7 @@ from qpfdb.core.thresholds import MinSupport, small_ratio
 from qpfdb.core.ticks import EPOCH, MICROSECOND, MaxPeriod, as_datetime
 from qpfdb.core.windows import WindowSizes
 from qpfdb.runs.definition import Definition
+from qpfdb.streams.windows import window_model
 
 
 @pytest.mark.parametrize(
@@ -96,4 +97,4 @@ def test_a_timed_window_starts_with_its_pane_unit():
 )
 def test_impossible_windows(size, pane, tick, message):
     with pytest.raises(InputError, match=message):
-        WindowSizes.parse(size, pane).check("timestamp", tick)
+        window_model("sliding", {"window_size": size, "pane_size": pane}).sizes.check("timestamp", tick)

@@ -8,8 +8,9 @@ from qpfdb.testing import check_miner, long_case, random_case
 
 class MissesLongPatterns:
     def mine(self, source, criteria):
-        for batch in Eclat().mine(source, criteria):
-            yield batch.within(1, 3)
+        return Eclat().mine(
+            source, replace(criteria, max_length=min(criteria.max_length, 3), closed=False, maximal=False)
+        )
 
 
 class MissesTheBoundary:
@@ -40,5 +41,6 @@ def test_cases_repeat_reach_every_option_and_mostly_have_patterns():
     assert (random_case(7), long_case(7)) == (cases[7], long_case(7))
     used = {name for case in cases for name in case.criteria | case.bounds}
     thresholds = {"min_support", "max_period", "min_ratio", "screen_nulls", "skip_idle", "start", "end"}
+    thresholds |= {"min_count", "min_coverage", "max_coverage"}
     assert used == thresholds | {"min_length", "max_length", "require", "exclude", "closed", "maximal", "top"}
     assert sum(bool(case.expected()) for case in cases) > len(cases) / 2
