@@ -108,7 +108,10 @@ class Criteria:
     def parse(cls, written: Mapping[str, Any]) -> Criteria:
         """From options in their stored form."""
         given = {"min_ratio": 1, **written} if "max_period" in written else written
-        criteria = cls(**{each.name: each.parsed(given.get(each.name)) for each in CRITERIA_OPTIONS}, written=written)
+        criteria = cls(
+            **_DEFAULTS | {name: _BY_NAME[name].parsed(given[name]) for name in given.keys() & _DEFAULTS},
+            written=written,
+        )
         for name, flag in (("min_ratio", "--min-ratio"), ("skip_idle", "--skip-idle")):
             if name in written and criteria.max_period is None:
                 raise InputError(f"{flag} needs --max-period, which says how long a period may be.")
@@ -160,6 +163,7 @@ class Criteria:
 
 
 CRITERIA_OPTIONS = declared_options(Criteria)
-_NAMES = [each.name for each in CRITERIA_OPTIONS]
+_BY_NAME = {each.name: each for each in CRITERIA_OPTIONS}
+_DEFAULTS = {each.name: each.parsed(None) for each in CRITERIA_OPTIONS}
 # These act on the patterns that meet the thresholds, in this order.
-NARROWING_OPTIONS = CRITERIA_OPTIONS[_NAMES.index("exclude") :]
+NARROWING_OPTIONS = CRITERIA_OPTIONS[CRITERIA_OPTIONS.index(_BY_NAME["exclude"]) :]

@@ -49,6 +49,8 @@ class Option:
     def parsed(self, given: Any) -> Any:
         """The option's value. None means that it was not given."""
         if self.is_switch:
+            if isinstance(given, str):
+                raise InputError(f"{self.name} must be True or False, not {given!r}.")
             return bool(given)
         if given is None:
             return self.default
@@ -65,9 +67,21 @@ class Option:
         value = self.parsed(given)
         if self.is_switch:
             return value or None
+        # The parsed value is the tidier one to store, but only if parsing it again changes nothing.
         if self.repeated:
-            return [each if isinstance(each, int) else str(each) for each in value] or None
-        return value if isinstance(value, int | str) else number_text(given)
+            tidy = _texts(value) if isinstance(value, tuple | list) else None
+            return (tidy if self._parses_as(tidy, value) else _texts(several(given))) or None
+        return value if isinstance(value, int | str) and self._parses_as(value, value) else number_text(given)
+
+    def _parses_as(self, stored: Any, value: Any) -> bool:
+        try:
+            return stored is not None and bool(self.parsed(stored) == value)
+        except InputError:
+            return False
+
+
+def _texts(values: Iterable[Any]) -> list[int | str]:
+    return [each if isinstance(each, int) else str(each) for each in values]
 
 
 def parsed_value(flag: str, parse: Callable[[Any], Any], given: Any) -> Any:

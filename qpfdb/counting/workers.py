@@ -52,6 +52,10 @@ class Threads:
         self.count = threads if work >= SMALL_WORK else 0
         self.in_flight = max(1, 8 * self.count)
 
+    def tasks(self, per_thread: int) -> int:
+        """Into how many tasks to cut work so that the threads finish together. Each task has a cost in Python."""
+        return self.count * per_thread if self.count > 1 else 1
+
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         if self.count:
             return _pool(self.count, os.getpid()).submit(contextvars.copy_context().run, function, *arguments)

@@ -93,7 +93,7 @@ def _walk_missing_ticks(bits: Words, ruler: Ruler, first: int, last: int, max_pe
 def _walk_bits(bits: Words, ruler: Ruler, first: int, max_period: int) -> tuple[int, int, int, int]:
     """Visit each tick that has a bit."""
     ticks, tick_ends, shared = ruler.ticks, ruler.tick_ends, ruler.gaps[SHARED]
-    previous, occupied = ticks[first], 1
+    previous, occupied = ticks[unsigned(first)], 1
     long = longest = uncovered = 0
     carry = ZERO
     for at in range(len(bits)):
@@ -173,17 +173,18 @@ def count_bit_periods(bits: Words, ruler: Ruler, thresholds: Thresholds, node: O
     """
     ticks, gaps, max_period = ruler.ticks, ruler.gaps, thresholds.max_period
     low, high = 0, len(bits) - 1
-    while not bits[low]:
+    while not bits[unsigned(low)]:
         low += 1
-    while not bits[high]:
+    while not bits[unsigned(high)]:
         high -= 1
-    first = (low << 6) + trailing_zeros(bits[low])
-    last = (high << 6) + 63 - leading_zeros(bits[high])
-    known = max(node[PERIODICITY], ticks[first], thresholds.span - ticks[last])
+    first = (low << 6) + trailing_zeros(bits[unsigned(low)])
+    last = (high << 6) + 63 - leading_zeros(bits[unsigned(high)])
+    first_tick, last_tick = ticks[unsigned(first)], ticks[unsigned(last)]
+    known = max(node[PERIODICITY], first_tick, thresholds.span - last_tick)
     # Gaps up to this length change no count, so the scan may pass over them.
     harmless = min(known, max_period)
     level = BLOCK_SIZES - 1
-    while level >= 0 and gaps[level] > harmless:
+    while level >= 0 and gaps[unsigned(level)] > harmless:
         level -= 1
     if len(bits) < gaps[SHARED] < node[SUPPORT] and gaps[0] <= harmless:
         occupied, long, longest, uncovered = _walk_missing_ticks(bits, ruler, first, last, max_period)
@@ -193,8 +194,8 @@ def count_bit_periods(bits: Words, ruler: Ruler, thresholds: Thresholds, node: O
         long, longest, uncovered = _scan_holes(bits, ticks, first, last, level, max_period)
         occupied = node[SUPPORT]
     node[PERIODS] = occupied
-    node[INTERESTING] = occupied - long - (ticks[first] > max_period)
+    node[INTERESTING] = occupied - long - (first_tick > max_period)
     node[PERIODICITY] = max(known, longest)
-    node[UNCOVERED] = uncovered + uncovered_between(0, ticks[first], max_period)
+    node[UNCOVERED] = uncovered + uncovered_between(0, first_tick, max_period)
     node[FIRST], node[LAST] = first, last
-    add_final_period(node, ticks[last], thresholds)
+    add_final_period(node, last_tick, thresholds)

@@ -66,7 +66,7 @@ class _DisposableCache(caching.FunctionCache):
 
 
 def add_helper(function: Callable[..., Any]) -> None:
-    register_jitable(**_OPTIONS)(function)
+    register_jitable(**_OPTIONS, forceinline=True)(function)
 
 
 def compile_kernel(function: Callable[..., Any]) -> Any:

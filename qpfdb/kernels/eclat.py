@@ -76,7 +76,7 @@ def search(
             return NEEDS_ROOM
         if thresholds.max_period and count > 1 and not (root < dense and window_is_ruled):
             for bit in range(size):
-                ruler.ticks[bit] = ticks[bit if root < dense else positions[bit]]
+                ruler.ticks[bit] = ticks[unsigned(bit if root < dense else positions[bit])]
             occurrences = 0
             for slot in range(1, count):
                 occurrences += nodes[slot, SUPPORT] if 4 * nodes[slot, SUPPORT] > size else 0
@@ -107,10 +107,10 @@ def search(
         state[WORK] -= 32 * entries if resumed else 0
         status = descend(words, thresholds, goal, state, stack, ruler, out)
         if thresholds.max_period and root >= dense:
-            for row in range(first_row, state[ROWS]):
+            for row in range(unsigned(first_row), unsigned(state[ROWS])):
                 if out.counts[SUPPORT, row] < roots[SUPPORT, root]:
-                    out.counts[FIRST, row] = positions[out.counts[FIRST, row]]
-                    out.counts[LAST, row] = positions[out.counts[LAST, row]]
+                    out.counts[FIRST, row] = positions[unsigned(out.counts[FIRST, row])]
+                    out.counts[LAST, row] = positions[unsigned(out.counts[LAST, row])]
         for at in range(out.offsets[first_row], out.offsets[state[ROWS]]):
             out.items[unsigned(at)] = items.ids[unsigned(out.items[unsigned(at)])]
         if status != DONE:

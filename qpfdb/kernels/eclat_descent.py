@@ -32,6 +32,7 @@ from qpfdb.kernels.jit import OutFamilies, OutLongs, OutWords, Words, helper, un
 from qpfdb.kernels.periods import Thresholds, is_potential, meets_ratio
 
 _NODE_OVERHEAD = 16
+_SHORT_WORDS = 8
 
 
 @helper
@@ -45,18 +46,32 @@ def _intersect(left: Words, right: Words, out: OutWords) -> int:
 
 
 @helper
+def _intersect_slots(pool: OutWords, words: int, left: int, right: int, out: int) -> int:
+    """`_intersect` for three slots of the pool. Most bitsets are too short for its vector loop to pay."""
+    if words > _SHORT_WORDS:
+        return _intersect(pool[left * words :], pool[right * words :], pool[out * words : (out + 1) * words])
+    count = 0
+    for at in range(_SHORT_WORDS):
+        word = pool[unsigned(left * words + at)] & pool[unsigned(right * words + at)]
+        pool[unsigned(out * words + at)] = word
+        count += popcount(word)
+        if at + 1 == words:
+            break
+    return count
+
+
+@helper
 def _is_covered(bits: Words, support: int, depth: int, stack: Stack) -> bool:
     """Whether a passed item is in all of these transactions, so that nothing from here down is closed."""
     levels, order, nodes, pool, words = stack.levels, stack.order, stack.nodes, stack.pool, len(bits)
     for level in range(depth, -1, -1):
-        for at in range(levels[level, BEGIN], levels[level, CURRENT]):
-            slot = order[at]
+        for at in range(unsigned(levels[unsigned(level), BEGIN]), unsigned(levels[unsigned(level), CURRENT])):
+            slot, other = unsigned(order[at]), order[at] * words
             if nodes[slot, SUPPORT] < support:
                 continue
-            other = pool[slot * words : (slot + 1) * words]
             word = nodes[slot, WITNESS]
             left = words
-            while left and not bits[unsigned(word)] & ~other[unsigned(word)]:
+            while left and not bits[unsigned(word)] & ~pool[unsigned(other + word)]:
                 word = word + 1 if word + 1 < words else 0
                 left -= 1
             if not left:
@@ -87,7 +102,7 @@ def descend(
     resume = state[SAVED_DEPTH]
     depth = 0
     while True:
-        current, end = levels[depth, CURRENT], levels[depth, END]
+        current, end = levels[unsigned(depth), CURRENT], levels[unsigned(depth), END]
         if current == end or (depth == 0 and order[current] != 0):
             if depth == 0:
                 return DONE
@@ -99,7 +114,7 @@ def descend(
         cramped = 2 * end - current + 2 > len(nodes) or (2 * end - current + 2) * words > len(pool)
         if not replaying:
             resume = 0
-            full = row == len(out.fixed) or out.offsets[row] + len(pattern) > len(out.items)
+            full = row == len(out.fixed) or out.offsets[unsigned(row)] + len(pattern) > len(out.items)
             if cramped or full or state[WORK] > BUDGET:
                 state[SAVED_DEPTH] = depth
                 for level in range(depth + 1):
@@ -109,8 +124,8 @@ def descend(
         elif cramped:
             return NEEDS_ROOM
 
-        node = nodes[order[current]]
-        bits = pool[order[current] * words : (order[current] + 1) * words]
+        slot = order[unsigned(current)]
+        node, bits = nodes[unsigned(slot)], pool[slot * words : (slot + 1) * words]
         support, length, extras = node[SUPPORT], prefix + depth + 1, levels[depth, PERFECT]
         pattern[length - 1] = node[ITEM]
         covered = mode != EVERY and _is_covered(bits, support, depth, stack)
@@ -121,19 +136,18 @@ def descend(
         free = end
         for at in range(current + 1, end if length < max_length else 0):
             other = order[unsigned(at)]
-            child_bits = pool[free * words : (free + 1) * words]
-            count = _intersect(bits, pool[other * words : (other + 1) * words], child_bits)
+            count = _intersect_slots(pool, words, slot, other, free)
             if count < min_count:
                 continue
             if count == support:
-                perfect[extras] = nodes[other, ITEM]
+                perfect[unsigned(extras)] = nodes[unsigned(other), ITEM]
                 extras += 1
                 continue
-            child = nodes[free]
-            child[SUPPORT], child[ITEM], child[WITNESS] = count, nodes[other, ITEM], 0
+            child = nodes[unsigned(free)]
+            child[SUPPORT], child[ITEM], child[WITNESS] = count, nodes[unsigned(other), ITEM], 0
             if max_period:
-                child[PERIODICITY] = max(node[PERIODICITY], nodes[other, PERIODICITY] if depth else 0)
-                count_bit_periods(child_bits, ruler, thresholds, child)
+                child[PERIODICITY] = max(node[PERIODICITY], nodes[unsigned(other), PERIODICITY] if depth else 0)
+                count_bit_periods(pool[free * words : (free + 1) * words], ruler, thresholds, child)
                 state[WORK] += 0 if replaying else 2 * min(count, 16 * words)
                 if not is_potential(child, thresholds):
                     continue
@@ -170,16 +184,16 @@ def descend(
                 wanted = wanted and not _is_extensible(union, min_count, depth, stack, spare)
         whole = mode != EVERY and length + extras < max_length
         if wanted and not (whole and covered):
-            start = out.offsets[row]
+            start = out.offsets[unsigned(row)]
             for at in range(length):
-                out.items[unsigned(start + at)] = pattern[at]
+                out.items[unsigned(start + at)] = pattern[unsigned(at)]
             for at in range(extras):
-                out.items[unsigned(start + length + at)] = perfect[at]
-            out.offsets[row + 1] = start + length + extras
-            out.fixed[row] = length + extras if whole else length
-            out.counts[SUPPORT, row] = support
+                out.items[unsigned(start + length + at)] = perfect[unsigned(at)]
+            out.offsets[unsigned(row + 1)] = start + length + extras
+            out.fixed[unsigned(row)] = length + extras if whole else length
+            out.counts[SUPPORT, unsigned(row)] = support
             for field in range(1, len(out.counts)):
-                out.counts[field, row] = node[field]
+                out.counts[unsigned(field), unsigned(row)] = node[unsigned(field)]
             state[ROWS] = row + 1
 
         if free == end:

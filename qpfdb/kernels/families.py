@@ -74,15 +74,13 @@ def _insert(target: OutInts, at: int, source: Ints, start: int, length: int, pla
 
 
 @helper
-def _order_by_name(row: Ints, fixed: int, keys: Ints, out: OutInts) -> None:
-    """Write each item doubled, plus 1 if it is fixed. Counting smaller keys has no branch to mispredict."""
-    last = (len(row) - 1) // LANES * LANES
-    used = ~(ALL << unsigned(len(row) - last))
-    for at in range(len(row)):
-        place = popcount(lanes_below(keys, last, keys[at]) & used)
-        for done in range(0, last, LANES):
-            place += popcount(lanes_below(keys, done, keys[at]))
-        out[unsigned(place)] = 2 * row[at] + (at < fixed)
+def _place_by_name(keys: Ints, start: int, length: int, at: int) -> int:
+    """How many of a row's items come before this one. Counting smaller keys has no branch to mispredict."""
+    key, last = keys[unsigned(start + at)], (length - 1) & -LANES
+    place = popcount(lanes_below(keys, start + last, key) & ~(ALL << unsigned(length - last)))
+    for done in range(0, last, LANES):
+        place += popcount(lanes_below(keys, start + done, key))
+    return place
 
 
 @kernel
@@ -101,8 +99,21 @@ def list_members(families: FamilyRows, name_ranks: Ints, room: Listing, out: Out
     written = end = 0
     out_offsets[0] = 0
     for row in range(len(fixed)):
-        length = offsets[row + 1] - offsets[row]
-        _order_by_name(items[offsets[row] : offsets[row + 1]], fixed[row], keys[offsets[row] :], ordered)
+        start, length = offsets[row], offsets[row + 1] - offsets[row]
+        if fixed[row] == length:
+            # In sparse data most families have no free item, and so just one member.
+            for at in range(length):
+                out_items[unsigned(end + _place_by_name(keys, start, length, at))] = items[unsigned(start + at)]
+            if shortest[row] <= length <= longest[row]:
+                end += length
+                out_families[unsigned(written)] = row
+                written += 1
+                out_offsets[unsigned(written)] = end
+            continue
+        for at in range(length):
+            # Each item is doubled, plus 1 if it is fixed.
+            marked = 2 * items[unsigned(start + at)] + (at < fixed[row])
+            ordered[unsigned(_place_by_name(keys, start, length, at))] = marked
         base = free = 0
         for at in range(length):
             item, is_fixed = ordered[at] >> 1, ordered[at] & 1

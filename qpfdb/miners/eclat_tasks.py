@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from qpfdb.miners.families import Families, room_for_families
 _DENSE_SHARE = 4
 TASKS_PER_THREAD = 8
 _STEP_ROWS = 2**16
+# A thread keeps a workspace up to this size for its next step.
+_KEPT_BYTES = 48 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +80,21 @@ class Task:
     room: int = 1
 
 
+_workspaces = threading.local()
+
+
+def _carved(kind: type[np.generic], *sizes: int) -> list[np.ndarray]:
+    """Arrays of these sizes, valid until this thread's next step. Memory that is used again costs no page faults."""
+    # Each array starts on a cache line.
+    starts = [0, *accumulate(-(-size // 16) * 16 for size in sizes)]
+    memory = getattr(_workspaces, kind.__name__, None)
+    if memory is None or len(memory) < starts[-1]:
+        memory = pooled(starts[-1], kind)
+        if memory.nbytes <= _KEPT_BYTES:
+            setattr(_workspaces, kind.__name__, memory)
+    return [memory[start : start + size] for start, size in zip(starts, sizes, strict=False)]
+
+
 def step(task: Task) -> tuple[Families, Task | None]:
     """Search for a moment. Nothing is kept between steps, so any thread or machine can take the next."""
     index, problem = task.index, task.index.problem
@@ -87,15 +105,19 @@ def step(task: Task) -> tuple[Families, Task | None]:
     size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
     capacity, words = task.room * (4 * count + 256), size // 64 + 1
     entries = task.room * min(size * count + LANES, 16 * size + 2**16)
-    stack = arrays.Stack(
-        levels=pooled((count + 2, arrays.LEVEL_SIZE), np.int64),
-        order=pooled(capacity, np.int32),
-        nodes=pooled((capacity, arrays.NODE_SIZE), np.int64),
-        pool=pooled(task.room * min(capacity * words, 2**22), np.uint64),
-        pattern=pooled(count, np.int32),
-        perfect=pooled(count + 1, np.int32),
+    levels, nodes, pool, ticks, gaps, tick_ends = _carved(
+        np.int64,
+        (count + 2) * arrays.LEVEL_SIZE,
+        capacity * arrays.NODE_SIZE,
+        task.room * min(capacity * words, 2**22),
+        size,
+        GAPS_SIZE,
+        words,
     )
-    companions, bits = pooled((2, entries), np.int32)
+    order, pattern, perfect, companions, bits, positions = _carved(
+        np.int32, capacity, count, count + 1, entries, entries, size + 1
+    )
+    levels, nodes = levels.reshape(-1, arrays.LEVEL_SIZE), nodes.reshape(-1, arrays.NODE_SIZE)
     out = room_for_families(_STEP_ROWS, count, len(problem.roots))
     status = kernel.search(
         arrays.Items(problem.items, problem.roots, as_rows(problem.tidlists), index.dense, index.bitsets),
@@ -103,9 +125,9 @@ def step(task: Task) -> tuple[Families, Task | None]:
         problem.thresholds,
         problem.goal,
         state,
-        arrays.Projection(np.zeros(count, np.int32), companions, bits, pooled(size + 1, np.int32)),
-        stack,
-        Ruler(pooled(size, np.int64), pooled(GAPS_SIZE, np.int64), pooled(words, np.uint64)),
+        arrays.Projection(np.zeros(count, np.int32), companions, bits, positions),
+        arrays.Stack(levels, order, nodes, pool.view(np.uint64), pattern, perfect),
+        Ruler(ticks, gaps, tick_ends.view(np.uint64)),
         out,
     )
     rows = int(state[arrays.ROWS])
@@ -122,5 +144,5 @@ def search_here(index: Index, threads: int) -> Iterator[tuple[int, Families]]:
     problem = index.problem
     workers = Threads(threads, len(problem.tidlists.values) * min(len(problem.items), 8))
     # Each task costs a fraction of a millisecond in Python, which shows in all but large searches.
-    ranges = problem.root_ranges(workers.count * (TASKS_PER_THREAD if problem.size > 200_000 else 3))
+    ranges = problem.root_ranges(workers.tasks(TASKS_PER_THREAD if problem.size > 200_000 else 3))
     return run_tasks(workers, step, (Task(index, np.array(roots)) for roots in ranges), len(ranges))

@@ -78,7 +78,7 @@ class _Task:
         self._growth = kernel.Growth(
             # Support falls at every level, which bounds the depth too.
             frames=np.empty((min(stop, support) + 2, kernel.FRAME_SIZE), np.int64),
-            pattern=np.pad(np.array(required, np.int32), (0, stop)),
+            pattern=np.concatenate([required, np.zeros(stop)]).astype(np.int32),
             free=np.empty(len(required) + stop, np.int32),
             cursors=np.empty(stop, np.int64),
             tails=np.empty(support, np.int32),
@@ -132,7 +132,9 @@ class QpfGrowth(FamilyMiner):
         workers = Threads(criteria.threads, len(tidlists.values) * min(len(items), 8))
         # A waiting task keeps its trees, so few may wait.
         workers.in_flight = min(workers.in_flight, 3 * criteria.threads)
-        ranges = _item_ranges(tidlists, workers.count * _TASKS_PER_THREAD)[::-1]
+        ranges = _item_ranges(tidlists, workers.tasks(_TASKS_PER_THREAD if len(tidlists.values) > 2_000_000 else 5))[
+            ::-1
+        ]
         tasks = (_Task(problem, *roots) for roots in ranges)
         for number, found in run_tasks(workers, _Task.step, tasks, len(ranges)):
             yield replace(found, task=number)
