@@ -27,6 +27,7 @@ from qpfdb.store.session import Session
 from qpfdb.store.wal import read_log
 
 LOCK_WAIT_SECONDS = 3.0
+_STEP_FAILED = "A step of this transaction failed, so none of it was stored."
 
 
 class _Link:
@@ -166,7 +167,10 @@ class Database:
                     connection.begin()
                 yield session
                 if link.doomed:
-                    raise StoreError("A step of this transaction failed, so none of it was stored.")
+                    raise StoreError(_STEP_FAILED)
+                if link.changed or session.on_rollback:
+                    # Even a failed query aborts the transaction, and DuckDB's COMMIT then rolls back without a word.
+                    session.driver.execute("SELECT 1").fetchall()
                 with uninterrupted():
                     link.session = None
                     self._commit(connection)
@@ -386,6 +390,8 @@ class Database:
                 raise
             if torn.is_checksum_error(message):
                 raise self._damaged(message) from error
+            if "transaction is aborted" in message:
+                raise StoreError(_STEP_FAILED) from error
             raise StoreError(
                 f"{self.name} could not be read or written: {message}. Check the free disk space, memory and "
                 "permissions. What was committed before is intact."

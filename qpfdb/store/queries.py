@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ import duckdb
 import pyarrow as pa
 
 from qpfdb.core.errors import InputError
-from qpfdb.store import statements, targets
+from qpfdb.store import schema, statements, targets
 from qpfdb.store.database import Database
 from qpfdb.store.session import Parameters, Session
 from qpfdb.store.statements import Statement
@@ -26,6 +26,7 @@ _USER_ERRORS = (
     duckdb.IntegrityError,
     duckdb.NotSupportedError,
     duckdb.IOException,
+    duckdb.TransactionException,
 )
 
 
@@ -58,9 +59,11 @@ def run_sql(database: Database, text: str, parameters: Parameters, read_only: bo
     script = statements.split(text)
     if not script or any(statement.body[0] in _TRANSACTION_WORDS for statement in script):
         raise InputError("Give one or more SQL statements, without BEGIN or COMMIT: each call is one transaction.")
+    _check_not_lasting(script)
     read_only = read_only or database.read_only
     write = not (read_only or all(statement.is_query for statement in script))
-    with database.transaction(write=write) as session, user_sql():
+    resets = [statement.reset for statement in script if statement.reset]
+    with database.transaction(write=write) as session, user_sql(), _followed_by(session, resets):
         for statement in script:
             if read_only:
                 _check_parses(session, statement)
@@ -77,6 +80,35 @@ def run_sql(database: Database, text: str, parameters: Parameters, read_only: bo
             session.arrow(query.first(0).sql, parameters)
             return query
         return session.arrow(last.text, parameters)
+
+
+def _check_not_lasting(script: list[Statement]) -> None:
+    """Refuse what is meant to change later SQL, since qpfdb's own would change with it."""
+    if script[-1].reset:
+        raise InputError(
+            f"`{script[-1].text.strip()}` holds only for the statements that follow it in the same call. "
+            "Put your query after it, with a semicolon between them."
+        )
+    for name in filter(None, (statement.temporary_name for statement in script)):
+        if name in schema.view_names():
+            raise InputError(f"A temporary {name!r} would hide qpfdb's own view. Give it another name.")
+
+
+@contextmanager
+def _followed_by(session: Session, resets: list[str]) -> Iterator[None]:
+    """Put settings back, whatever happens. A rollback does not, and a failed transaction runs nothing until then."""
+
+    def reset() -> None:
+        for text in resets:
+            with suppress(duckdb.Error):
+                session.driver.execute(text)
+
+    if resets:
+        session.on_rollback.append(reset)
+    try:
+        yield
+    finally:
+        reset()
 
 
 def _kinds(session: Session, statement: Statement) -> list[str]:
@@ -135,6 +167,6 @@ def user_sql() -> Iterator[None]:
 def in_utc(session: Session) -> Iterator[None]:
     """DuckDB's zoned times carry no zone of their own, and would otherwise take the machine's."""
     before = session.driver.execute("SELECT current_setting('TimeZone')").fetchone()[0]
-    session.driver.execute("SET TimeZone = 'UTC'")
-    yield
-    session.driver.execute("SET TimeZone = ?", [before])
+    with _followed_by(session, [f"SET TimeZone = '{before}'"]):
+        session.driver.execute("SET TimeZone = 'UTC'")
+        yield

@@ -21,11 +21,16 @@ from qpfdb.store.files import resolved
 _QUERIES = {"select", "from", "with", "values", "table", "("}
 _QUERIES |= {"describe", "desc", "show", "summarize", "pivot", "pivot_wider", "unpivot", "pivot_longer", "call"}
 _CHANGES = {"insert", "update", "delete", "merge", "truncate"}
+_SCOPES = ("global", "session", "local")
 _OPENINGS = (("as", "("), ("materialized", "("))
 _READING_PRAGMAS = {"table_info", "show", "show_tables", "show_tables_expanded", "show_databases", "database_list"}
 _READING_PRAGMAS |= {"database_size", "storage_info", "metadata_info", "version", "platform", "functions", "collations"}
+_READING_PRAGMAS |= {"user_agent", "disable_progress_bar"}
+# These change what SQL means. qpfdb's own SQL shares the connection, so they are reset when the user's is over.
+_SCRIPT_SETTINGS = {"search_path", "schema", "default_order", "default_null_order", "null_order", "default_collation"}
+_SCRIPT_SETTINGS |= {"integer_division", "ieee_floating_point_ops", "preserve_insertion_order"}
 _READING_SETTINGS = {"memory_limit", "max_memory", "threads", "worker_threads", "timezone", "time", "calendar"}
-_READING_SETTINGS |= {"variable", "default_order", "default_null_order", "default_collation", "explain_output"}
+_READING_SETTINGS |= {"variable", "explain_output", "enable_progress_bar", "max_temp_directory_size", *_SCRIPT_SETTINGS}
 # These run SQL that cannot be seen here, write where their arguments say, or change what a path or a statement means.
 _NEVER = re.compile(
     r"query|\w+_execute\w*|enable_(logging|profiling)|\w+_external_resource(_type)?|\w+_grammar_extension"
@@ -36,6 +41,9 @@ _PATH_SETTINGS = re.compile(r"(profile|profiling|logging)_output|\w+_(path|direc
 _NO_PATH_SETTINGS = {"search_path", "file_search_path"}
 # DuckDB's parser takes these for spaces, and its tokenizer does not.
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
+_CREATES_TEMPORARY = re.compile(
+    r"create (?:or replace )?temp(?:orary)? (?:table|view|macro|function) (?:if not exists )?(?:\S+ \. )*(\S+)"
+)
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w$\x80-\U0010ffff]+|.""", re.DOTALL)
 
 
@@ -76,6 +84,21 @@ class Statement:
         """Whether it is a query that changes no table. DuckDB 2 lets a WITH clause hold a change."""
         return self.body[0] in _QUERIES and not _changes_rows(self.body)
 
+    @property
+    def temporary_name(self) -> str | None:
+        """The name of the temporary table, view or macro that it creates."""
+        found = _CREATES_TEMPORARY.match(" ".join(self.body))
+        return found[1].strip('"') if found else None
+
+    @property
+    def reset(self) -> str | None:
+        """The SQL that undoes it, if it changes what later SQL means."""
+        first, *rest = body = self.body
+        name = _setting(body) if first in ("set", "pragma") else "search_path" if first == "use" else None
+        if name not in _SCRIPT_SETTINGS:
+            return None
+        return f"RESET {rest[0] if first == 'set' and rest[0] in _SCOPES else ''} {name}"
+
 
 def split(text: str) -> list[Statement]:
     encoded = text.encode(errors="replace")
@@ -109,9 +132,9 @@ def check_reads(statement: Statement) -> None:
         statement.is_query
         or (first in ("set", "reset", "pragma") and _setting(body) in _READING_SETTINGS)
         or (first == "pragma" and _setting(body) in _READING_PRAGMAS)
-        or first == "detach"
+        or first in ("detach", "use")
         or (first == "load" and re.fullmatch(r"'?\w+'?", "".join(rest)))
-        or (re.match(r"create (or replace )?temp(orary)? (table|view|macro) ", " ".join(body)))
+        or statement.temporary_name
     ) or _changes_rows(body):
         _refuse_writing(first if first not in _QUERIES else "a change inside a query")
     if _copy_targets(body):
@@ -128,7 +151,7 @@ def check_writes(statement: Statement, check: Callable[[Path, bool], None]) -> N
         _refuse_always(name)
     targets = _copy_targets(body)
     if first in ("attach", "export") or (_PATH_SETTINGS.fullmatch(name) and name not in _NO_PATH_SETTINGS):
-        filler = {"or", "replace", "if", "not", "exists", "database", "global", "session", "local", "=", "to", name}
+        filler = {"or", "replace", "if", "not", "exists", "database", *_SCOPES, "=", "to", name}
         rest = rest[rest.index("to") :] if first == "export" and "to" in rest else rest
         targets.append(next((tuple(rest[at:]) for at, word in enumerate(rest) if word not in filler), ()))
     for target in targets:
@@ -147,12 +170,12 @@ def check_operator(name: str, read_only: bool) -> None:
 def _functions(tokens: Sequence[str]) -> Iterator[str]:
     """The names that are called. One after AS, WITH or the like is being defined."""
     for before, name, after in zip(["", *tokens], tokens, tokens[1:], strict=False):
-        if after == "(" and before not in ("as", "with", "table", "view", "into") and name[0] != "'":
+        if after == "(" and before not in ("as", "with", "recursive", "table", "view", "into") and name[0] != "'":
             yield name.strip('"')
 
 
 def _setting(tokens: Sequence[str]) -> str:
-    return next((word.strip('"') for word in tokens[1:] if word not in ("global", "session", "local")), "")
+    return next((word.strip('"') for word in tokens[1:] if word not in _SCOPES), "")
 
 
 def _changes_rows(tokens: Sequence[str]) -> bool:
@@ -166,9 +189,9 @@ def _changes_rows(tokens: Sequence[str]) -> bool:
 
 
 def _copy_targets(tokens: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """The tokens that follow the TO of each COPY ... TO, wherever it stands."""
+    """The tokens that follow the TO of each COPY ... TO, at the start or after a bracket. Elsewhere it is a name."""
     targets = []
-    for start in (at for at, word in enumerate(tokens) if word == "copy"):
+    for start in (at for at, word in enumerate(tokens) if word == "copy" and (not at or tokens[at - 1] in ("(", ")"))):
         depth = 0
         for at in range(start + 1, len(tokens)):
             depth += (tokens[at] == "(") - (tokens[at] == ")")

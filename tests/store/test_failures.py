@@ -133,3 +133,14 @@ def test_a_faulty_plugin_stores_nothing(store, fault):
         with pytest.raises(qpfdb.MinerError, match="Plugin"):
             repository.stream("live", miner=plugin).push(baskets(30))
     assert contents(store) == before
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_transaction_that_a_caught_query_error_aborted_is_not_acknowledged(repo, goes_on):
+    with pytest.raises(qpfdb.StoreError, match="none of it was stored"), repo.atomic():
+        repo.load([["a"]], "first")
+        with pytest.raises(qpfdb.InputError):
+            repo.sql("select item::int from items").to_arrow()
+        if goes_on:
+            repo.load([["b"]], "second")
+    assert repo.datasets() == []

@@ -30,7 +30,6 @@ WRITES = [
     "attach 'other.duckdb' as o (read_write); create table o.t as select 1",
     "attach 'other.duckdb' as o (read_only false)",
     "attach 'new.duckdb'",
-    "attach 'other.duckdb' as o (read_only); use o",
     "copy from database shop to memory",
     "create table t as select 1",
     "create persistent secret s (type http)",
@@ -75,6 +74,11 @@ READS = [
     "from read_parquet('in.parquet')",
     "set memory_limit = '2GB'; set TimeZone = 'UTC'; set variable n = 1; select getvariable('n')",
     "create temp table t as select 1; from t",
+    "create temporary function twice(a) as 2 * a; select twice(1)",
+    "with recursive query(n) as (select 1) from query",
+    "select copy from (select 'a' as copy) where copy similar to 'a'",
+    "set integer_division = true; set preserve_insertion_order = false; pragma disable_progress_bar; select 3 / 2",
+    "attach 'other.duckdb' as used (read_only); use used; from kept",
     "load json; select 1",
     "attach 'other.duckdb' as o (read_only); from o.kept",
 ]
@@ -118,6 +122,46 @@ def test_what_reads_still_works(store, folder):
         assert [text for text in READS if not len(repository.sql(text).to_arrow())] == []
         assert list(repository.sql("select 1; select ? as a", [2])) == [{"a": 2}]
     assert files(folder) == before
+
+
+MEANING = """select list(x order by x), 'a' = 'A', 3 / 2, current_database(), current_schema()
+    from (values (1), (2), (null)) t(x)"""
+
+
+@pytest.mark.parametrize(
+    "change_of_meaning",
+    [
+        "set default_order = 'desc'",
+        "set session default_collation = 'nocase'",
+        "pragma default_null_order = 'nulls_first'",
+        "set global integer_division = true",
+        "set schema 'qpfdb_private'",
+        "attach if not exists 'other.duckdb' as o (read_only); use o",
+    ],
+)
+def test_what_changes_the_meaning_of_sql_ends_with_the_call(store, folder, change_of_meaning):
+    with qpfdb.connect(store) as repository:
+        usual = list(repository.sql(MEANING))
+        assert list(repository.sql(f"{change_of_meaning}; {MEANING}", read_only=True)) != usual
+        assert list(repository.sql(MEANING)) == usual
+        for ending, message in (("", "Put your query after it"), ("select error('late')", "late")):
+            with pytest.raises(qpfdb.InputError, match=message):
+                repository.sql(f"{change_of_meaning}; {ending}")
+            assert list(repository.sql(MEANING)) == usual
+
+
+def test_a_setting_in_a_loading_query_does_not_reach_the_dataset(repo, stored):
+    baskets = [["a", "b"], ["c"], ["a"], ["b", "c"], ["a", "b"]]
+    rows = repo.sql("set default_order = 'desc'; select unnest(?) as items", [baskets], read_only=True)
+    for name, data in (("plain", baskets), ("queried", rows)):
+        repo.load(data, name).mine(min_support=1, max_period=2, min_ratio=0.1, run=name)
+    assert stored(repo, "queried") == stored(repo, "plain") and repo.check() == []
+
+
+def test_nothing_temporary_hides_a_view(repo):
+    for text in ('create temp table "Rules" as select 1', "create or replace temp view temp.main.patterns as select 1"):
+        with pytest.raises(qpfdb.InputError, match="would hide"):
+            repo.sql(text)
 
 
 def test_each_of_duckdbs_table_functions_is_known_to_read_or_is_refused():
