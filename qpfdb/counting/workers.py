@@ -68,7 +68,7 @@ class Threads:
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """The results in order, with few computed ahead."""
-        steps = _run(self, lambda task: (function(task), None), tasks, 3 * self.count + 1)
+        steps = _run(self, lambda task: (function(task), None), tasks, lambda: 3 * self.count + 1)
         return (result for _, result, _ in steps)
 
 
@@ -81,7 +81,7 @@ def run_tasks(
     let Ctrl-C through.
     """
     done = 0
-    for number, result, finished in _run(workers, step, tasks, workers.in_flight):
+    for number, result, finished in _run(workers, step, tasks, lambda: workers.in_flight):
         done += finished
         progress("Mining", done / total)
         yield number, result
@@ -91,13 +91,13 @@ def _run(
     workers: Workers,
     step: Callable[[Task], tuple[Result, Task | None]],
     tasks: Iterable[Task],
-    in_flight: int,
+    in_flight: Callable[[], int],
 ) -> Iterator[tuple[int, Result, bool]]:
     waiting = enumerate(tasks)
     running: deque[tuple[int, Any]] = deque()
     try:
         while True:
-            for number, task in islice(waiting, in_flight - len(running)):
+            for number, task in islice(waiting, max(in_flight() - len(running), 0)):
                 running.append((number, workers.submit(step, task)))
             if not running:
                 return

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import importlib.metadata
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -76,7 +78,12 @@ class _Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self.in_flight = 2 * max(sum(client.nthreads().values()), 1)
+
+    @property
+    def in_flight(self) -> int:
+        """Asked anew each time, since workers come and go."""
+        with _failures_explained():
+            return 2 * max(sum(self._client.nthreads().values()), 1)
 
     def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
         rows, _ = rows_of(problem.tidlists, problem.size, threads)
@@ -85,7 +92,7 @@ class _Cluster:
         return run_tasks(self, remote_step, (Projection.of(problem, rows, *roots) for roots in ranges), len(ranges))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> _Reply:
-        with warnings.catch_warnings():
+        with _failures_explained(), warnings.catch_warnings():
             # Scattering would avoid Dask's warning, but scattered data dies with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             return _Reply(self._client, self._client.submit(function, *arguments, pure=False))
@@ -98,20 +105,27 @@ class _Reply:
 
     def result(self) -> Any:
         idle = 0
-        while idle < _NO_WORKER_SECONDS:
-            try:
-                return self.future.result(timeout=1)
-            except TimeoutError:
-                idle = 0 if self.client.nthreads() else idle + 1
-            except Exception as error:
-                raise MinerError(
-                    f"A task failed on the cluster ({type(error).__name__}: {error}). Check that the scheduler "
-                    "and the workers are running and have this version of qpfdb, then run this again."
-                ) from error
+        with _failures_explained():
+            while idle < _NO_WORKER_SECONDS:
+                try:
+                    return self.future.result(timeout=1)
+                except TimeoutError:
+                    idle = 0 if self.client.nthreads() else idle + 1
         raise MinerError("The cluster lost all its workers. Start some with `dask worker`, then run this again.")
 
     def cancel(self) -> None:
         self.future.release()
+
+
+@contextmanager
+def _failures_explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise MinerError(
+            f"A task failed on the cluster ({type(error).__name__}: {error}). Check that the scheduler "
+            "and the workers are running and have this version of qpfdb, then run this again."
+        ) from error
 
 
 @contextmanager
@@ -134,12 +148,24 @@ def _connect(address: str) -> Any:
     except ImportError as error:
         raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from error
     try:
+        with ThreadPoolExecutor(1) as thread:  # In a notebook, this thread runs an event loop already.
+            thread.submit(asyncio.run, _check_scheduler(address)).result()
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # Another kind of server can answer with anything.
         raise InputError(
             f"No Dask scheduler answers at {address!r}. Check the address that `dask scheduler` printed, "
             "or leave out --scheduler to mine on this machine."
         ) from error
+
+
+async def _check_scheduler(address: str) -> None:
+    """Dask's client would wait for ever on a port that accepts a connection and then says nothing."""
+    from distributed import Security, rpc
+
+    async with asyncio.timeout(_CONNECT_SECONDS):
+        async with rpc(address, connection_args=Security().get_connection_args("client")) as server:
+            if "workers" not in await server.identity():
+                raise ValueError("This server has no list of workers, so it is no scheduler.")
 
 
 def _await_worker(client: Any) -> None:

@@ -9,6 +9,8 @@ import pytest
 
 import qpfdb
 from qpfdb.core.progress import listening
+from qpfdb.counting.workers import run_tasks
+from qpfdb.miners.cluster import _Cluster
 from qpfdb.testing import long_case
 
 distributed = pytest.importorskip("distributed")
@@ -68,11 +70,14 @@ def test_a_worker_without_qpfdb_is_named(repo, client, tmp_path):
     assert repo.runs() == []
 
 
-def test_an_unreachable_scheduler_stores_nothing(repo, monkeypatch):
+@pytest.mark.parametrize(("scheme", "listens"), [("tcp", False), ("tcp", True), ("tls", False)])
+def test_an_unreachable_scheduler_stores_nothing(repo, monkeypatch, scheme, listens):
     monkeypatch.setattr("qpfdb.miners.cluster._CONNECT_SECONDS", 0.3)
-    with socket.socket() as closed, pytest.raises(qpfdb.InputError, match="No Dask scheduler"):
-        closed.bind(("127.0.0.1", 0))
-        repo.load([["a"]]).mine(min_support=1, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+    with socket.socket() as silent, pytest.raises(qpfdb.InputError, match="No Dask scheduler"):
+        silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
+        repo.load([["a"]]).mine(min_support=1, scheduler=f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")
     assert repo.runs() == []
 
 
@@ -84,3 +89,16 @@ def test_an_adaptive_cluster_starts_its_first_worker_and_an_empty_one_is_refused
             qpfdb.mine([["a", "b"]], min_support=1, scheduler=client)
         cluster.adapt(minimum=0, maximum=1, interval="100ms")
         assert len(qpfdb.mine([["a", "b"]], min_support=1, scheduler=client)) == 3
+
+
+def test_workers_that_join_mid_run_get_tasks():
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options, silence_logs=50) as cluster, distributed.Client(cluster) as client:
+        unsent = iter(range(10))
+        results = run_tasks(_Cluster(client), lambda task: (task, None), unsent, 10)
+        next(results)
+        cluster.scale(2)
+        client.wait_for_workers(2, timeout=60)
+        next(results)
+        results.close()
+        assert next(unsent) == 1 + 4  # One was done, and two were in flight for each worker.
