@@ -33,15 +33,18 @@ def check_overwritable(database: Database, target: Path) -> None:
         return
     if is_open_here(target) or is_duckdb_file(target):
         raise InputError(f"{target} is a database, so it is left alone. Write to another file.")
+    is_source = sources.c.location.regexp_match("|".join(map(location_of, _spellings(target))))
+    if database.path and target.parent == database.path.parent:
+        # The folder may have been moved or copied since, with the store and its sources in it.
+        is_source |= sources.c.name == target.name.encode(errors="replace").decode()
     with database.transaction() as session:
         found = session.rows(
-            select(datasets.c.name)
-            .join(sources, sources.c.dataset_id == datasets.c.dataset_id)
-            .where(sources.c.location.regexp_match("|".join(map(location_of, _spellings(target)))))
+            select(datasets.c.name).join(sources, sources.c.dataset_id == datasets.c.dataset_id).where(is_source)
         )
     if found:
         raise InputError(
-            f"The dataset {found[0]['name']!r} was loaded from {target}, so that is left alone. Write to another file."
+            f"The dataset {found[0]['name']!r} was loaded from a file named {target.name}, so {target} is left alone. "
+            "Write to another file."
         )
 
 

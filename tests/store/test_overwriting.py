@@ -1,6 +1,7 @@
 """Reading SQL writes nothing, and nothing overwrites a store or a dataset's source."""
 
 import json
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -248,6 +249,13 @@ def test_a_datasets_source_is_not_overwritten(cli, store, folder):
     assert {name: Path(name).read_bytes() for name in before} == before
     for _ in range(2):
         cli("patterns", store, "--output", "out.csv")
+
+
+def test_a_source_beside_the_store_is_safe_after_their_folder_moves(cli, store, folder, tmp_path_factory):
+    moved = shutil.copytree(folder, tmp_path_factory.mktemp("elsewhere") / "project")
+    assert "was loaded from" in cli("patterns", moved / store.name, "--output", moved / "in.csv", status=2).err
+    for _ in range(2):
+        cli("patterns", moved / store.name, "--output", moved.parent / "in.csv")
 
 
 def test_spmf_text_spells_different_items_differently(repo):
