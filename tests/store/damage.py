@@ -14,7 +14,8 @@ UNCLEAN = "PRAGMA disable_checkpoint_on_shutdown"
 
 def leave_log(store):
     """Commit, and exit without a checkpoint."""
-    change(store, f"{UNCLEAN}; UPDATE qpfdb_private.datasets SET name = 'acknowledged'; CREATE TABLE own AS SELECT 1")
+    rename = "UPDATE qpfdb_private.datasets SET name = 'acknowledged'"
+    change(store, f"{UNCLEAN}; {rename}; CREATE OR REPLACE TABLE own AS SELECT 1")
 
 
 def interrupt_checkpoint(store):
@@ -36,12 +37,16 @@ def interrupt_checkpoint(store):
 
 def tear(store):
     """Leave a metadata block new only in its first page. Returns what the store held."""
-    old, new = interrupt_checkpoint(store)
-    expected = contents(store)
-    blocks = torn.metadata_blocks(io.BytesIO(old))
-    place = next(place for place, free in blocks.items() if free and new[place : place + 8] != old[place : place + 8])
-    store.write_bytes(old[:place] + new[place : place + 4096] + old[place + 4096 :])
-    return expected
+    # Depending on the file's layout, a checkpoint may write only fresh blocks. A later one then rewrites some.
+    for _ in range(5):
+        old, new = interrupt_checkpoint(store)
+        for place, free in torn.metadata_blocks(io.BytesIO(old)).items():
+            if free and new[place : place + 8] != old[place : place + 8]:
+                expected = contents(store)
+                store.write_bytes(old[:place] + new[place : place + 4096] + old[place + 4096 :])
+                return expected
+        change(store, "CHECKPOINT")
+    raise AssertionError("No checkpoint rewrote a metadata block.")
 
 
 def flip(content, place, bit=0):

@@ -27,6 +27,13 @@ READING = [
 ]
 
 
+def stream_calmly(launch, text):
+    """Make calm.duckdb, with nothing in the way. It too reads a pipe, since transactions record their file's name."""
+    stream = launch("stream", "calm.duckdb", "-", "--dataset", "shop", *STREAM, stdin=True)
+    stream.send(text)
+    stream.succeeds()
+
+
 def test_reading_commands_share_the_store_and_change_nothing(launch, store, tmp_path):
     launch("read", code=HOLD, stdin=True).says("holding")
     (tmp_path / "in").mkdir()
@@ -53,7 +60,6 @@ def test_only_commands_that_bring_data_make_a_store(launch, tmp_path):
 
 
 def test_an_idle_stream_lets_go_then_waits_out_a_lock_that_other_commands_report(launch):
-    Path("all.txt").write_text(lines(400) + lines(250, seed=1))
     stream = launch("stream", "shop.duckdb", "-", "--dataset", "shop", *STREAM, stdin=True)
     stream.send(lines(400))
     stream.says("snapshot 1:")
@@ -61,7 +67,7 @@ def test_an_idle_stream_lets_go_then_waits_out_a_lock_that_other_commands_report
     stream.send(lines(250, seed=1))
     stream.says(f"PID {holder.pid}").says("Waiting")
     blocked = [launch(command, "shop.duckdb") for command in ("info", "compact")]
-    launch("stream", "calm.duckdb", "all.txt", "--dataset", "shop", *STREAM).succeeds()
+    stream_calmly(launch, lines(400) + lines(250, seed=1))
     # Once these have given up, the stream has waited longer than they did.
     for process in blocked:
         process.fails(1, f"PID {holder.pid}", "stop that process", "qpfdb publish")
@@ -113,8 +119,7 @@ def test_two_streams_can_feed_one_run(launch):
         streams[turn % 2].says(f"snapshot {1 + 4 * turn}:")
     for stream in streams:
         stream.succeeds()
-    Path("all.txt").write_text("".join(lines(400, seed=turn) for turn in range(4)))
-    launch("stream", "calm.duckdb", "all.txt", "--dataset", "shop", *STREAM).succeeds()
+    stream_calmly(launch, "".join(lines(400, seed=turn) for turn in range(4)))
     assert contents("shop.duckdb") == contents("calm.duckdb")
 
 
