@@ -6,6 +6,7 @@ from functools import partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+import qpfdb.runs
 from qpfdb import analysis
 from qpfdb.api.results import Changes, Result, needed
 from qpfdb.core.criteria import Items, item_names
@@ -130,7 +131,13 @@ class Run:
         with self._database.transaction(write=min_confidence is not None) as session:
             record, found = self._record(), self.snapshot(snapshot, segment=segment)
             if min_confidence is not None:
-                analysis.rules.store_rules(session, record, found, min_confidence, min_lift, max_rhs, max_rules)
+                given = {
+                    "min_confidence": min_confidence,
+                    "min_lift": min_lift,
+                    "max_rhs": max_rhs,
+                    "max_rules": max_rules,
+                }
+                qpfdb.runs.rules.store_rules(session, record, found, given)
             query, shown = pattern_queries.rules_of(record, lookup.dataset_of(session, record), found)
         return Result(self._database, query, shown, partial(runs.version, snapshot=found, with_rules=True))
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from fractions import Fraction
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +14,8 @@ from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.core.ratios import Ratios
+from qpfdb.core.rule_options import RuleOptions
+from qpfdb.core.thresholds import small_ratio
 from qpfdb.counting.counter import Counter
 from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.population import Population
@@ -88,29 +88,22 @@ def with_subsets(patterns: PatternTable, population: Population, limit: int) -> 
     return supports.known
 
 
-class RuleThresholds(NamedTuple):
-    # Its terms must fit in 31 bits.
-    confidence: Fraction
-    lift: Fraction
-    max_rhs: int
-    max_rules: int
-
-
-def too_many_rules(thresholds: RuleThresholds) -> LimitError:
+def too_many_rules(options: RuleOptions) -> LimitError:
     return LimitError(
-        f"There would be more than {thresholds.max_rules:,} rules (--max-rules). Raise --min-confidence or "
+        f"There would be more than {options.max_rules:,} rules (--max-rules). Raise --min-confidence or "
         "--min-lift, or mine fewer patterns."
     )
 
 
 def find_rules(
-    patterns: PatternTable, population: Population, transactions: int, thresholds: RuleThresholds
+    patterns: PatternTable, population: Population, transactions: int, options: RuleOptions
 ) -> tuple[PatternTable, Ints]:
     """Every split of a pattern that is strong enough.
 
     Returns the sides, and rows of lhs, rhs and support, the first two being positions among the sides.
     """
-    confidence, lift, max_rhs, limit = thresholds
+    confidence, lift = small_ratio(options.min_confidence), options.min_lift
+    max_rhs, limit = options.max_rhs, options.max_rules
     lengths = np.bincount(patterns.items.lengths)
     shapes = [
         (int(length), size)
@@ -142,7 +135,7 @@ def find_rules(
             found.append(rules)
             total += rules.shape[1]
             if total > limit:
-                raise too_many_rules(thresholds)
+                raise too_many_rules(options)
     rules = np.hstack(found)
     used = np.zeros(len(supports.known), np.bool_)
     used[rules[:2]] = True

@@ -1,16 +1,15 @@
-"""Writing and reading the rows of patterns and rules."""
+"""Writing and reading the rows of patterns."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from sqlalchemy import Table, delete
+from sqlalchemy import Table
 
 from qpfdb.core.patterns import POSITION_NAMES, PatternTable
-from qpfdb.core.ragged import Ints, Ragged
+from qpfdb.core.ragged import Ragged
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.store import tables
 from qpfdb.store.session import Session
@@ -78,29 +77,3 @@ def set_coverage(session: Session, run: RunRecord, rows: pa.Table) -> None:
                 f"""UPDATE {table} t SET coverage = g.coverage FROM {given} g
                 WHERE t.run_id = {run.run_id} AND t.snapshot = g.snapshot AND t.pattern_id = g.pattern_id"""
             )
-
-
-class RuleWriter:
-    """Replaces the rules of a snapshot or, if the snapshot is of one segment, of that segment."""
-
-    def __init__(self, session: Session, run: RunRecord, snapshot: Snapshot) -> None:
-        own = {"run_id": run.run_id, "snapshot": snapshot.snapshot}
-        segment = {"segment_id": snapshot.segment_id} if snapshot.segment_id else {}
-        for table in (tables.rules, tables.rule_sides):
-            session.execute(delete(table).filter_by(**own, **segment))
-        self._session, self._sides, self._rules = (
-            session,
-            RowBuffer(tables.rule_sides, **own),
-            RowBuffer(tables.rules, **own),
-        )
-
-    def add(self, segment_id: int, sides: PatternTable, rules: Ints) -> None:
-        """The sides are term ids. The rows of `rules` are lhs and rhs, as positions in `sides`, and support."""
-        columns = {"side": np.arange(len(sides)), "term_ids": sides.items.to_arrow(), "support": sides.support}
-        self._sides.add(self._session, columns | {"segment_id": np.full(len(sides), segment_id, np.int32)})
-        columns = dict(zip(("lhs", "rhs", "support"), rules, strict=True))
-        self._rules.add(self._session, columns | {"segment_id": np.full(rules.shape[1], segment_id, np.int32)})
-
-    def flush(self) -> None:
-        self._sides.flush(self._session)
-        self._rules.flush(self._session)
