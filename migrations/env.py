@@ -21,6 +21,7 @@ def migrate(connection: Connection) -> None:
         install_views(connection)
         if before in ("0001", "0002"):
             runs.upgrading.add_coverage(Session(connection))
+            runs.upgrading.complete_rules(Session(connection))
 
 
 if given := context.config.attributes.get("connection"):

@@ -27,7 +27,8 @@ SELECT
     END AS conviction,
     a.names AS lhs_names,
     b.names AS rhs_names,
-    s.segment
+    s.segment,
+    r.p_value
 FROM qpfdb_private.rules r
 JOIN qpfdb_private.run_snapshots s ON s.run_id = r.run_id AND s.snapshot = r.snapshot AND s.segment_id = r.segment_id
 JOIN qpfdb_private.named_sides a
@@ -53,3 +54,4 @@ COMMENT ON COLUMN rules.conviction IS 'How much more often the rule would fail b
 COMMENT ON COLUMN rules.lhs_names IS 'The antecedent''s names, spelled like a pattern.';
 COMMENT ON COLUMN rules.rhs_names IS 'The consequent''s names, spelled like a pattern.';
 COMMENT ON COLUMN rules.segment IS 'The value of the --by attribute; NULL in a run without one.';
+COMMENT ON COLUMN rules.p_value IS 'The chance that independent sides would share so many transactions, by Fisher''s exact test.';

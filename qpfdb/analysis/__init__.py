@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from qpfdb.analysis import changes as changes
     from qpfdb.analysis import checks as checks
     from qpfdb.analysis import explain as explain
+    from qpfdb.analysis import recommend as recommend
     from qpfdb.analysis import report as report
     from qpfdb.analysis import rules as rules
 else:

@@ -1,15 +1,16 @@
-"""Saying which criterion to relax when a run finds nothing, or what distorts what it found."""
+"""Saying which settings would find something when a run finds nothing, or what distorts what it found."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from qpfdb.core.criteria import CRITERIA_OPTIONS
+from qpfdb.analysis.relaxations import idle_ticks
+from qpfdb.analysis.remedies import Change, remedies
+from qpfdb.core.criteria import item_ids
 from qpfdb.core.options import option_text
-from qpfdb.core.patterns import INTERESTING, PERIODICITY, PERIODS
 from qpfdb.core.records import RunRecord, Snapshot
-from qpfdb.counting.counter import potential_items, thresholds_of
+from qpfdb.core.spelling import flag_of
+from qpfdb.core.ticks import unit_noun
 from qpfdb.runs.huge_baskets import cause_of_result
+from qpfdb.runs.searching import Search
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
 from qpfdb.store import lookup, runs
 from qpfdb.store.session import Session
@@ -36,40 +37,26 @@ def _advice(stored: StoredSnapshot) -> str:
 
 
 def _what_to_relax(stored: StoredSnapshot) -> str:
-    criteria, snapshot = stored.run.criteria, stored.snapshot
-    resolved = stored.search.resolved(snapshot.transactions)
-    if -1 in resolved.require:
-        return f"The dataset has no item {criteria.require[resolved.require.index(-1)]!r}: check --require."
+    criteria, snapshot, search = stored.run.criteria, stored.snapshot, stored.search
+    required = item_ids(criteria.require, stored.ledger.names)
+    if -1 in required:
+        return f"The dataset has no item {criteria.require[required.index(-1)]!r}: check --require."
     if not len(snapshot.window):
         return "This window holds no transactions."
-    if not snapshot.transactions:
-        if snapshot.null_transactions:
-            return "No transaction has two items, so leave out --screen-nulls."
+    if not snapshot.transactions and not snapshot.null_transactions:
         selecting = [option_text(name, criteria.written[name]) for name in ("where", "by") if name in criteria.written]
         return f"No transaction counts with {' and '.join(selecting)}. The view transaction_attributes has the values."
-    source = replace(stored.search.population.source, hidden=resolved.exclude)
-    source = source.holding(resolved.require) if resolved.require else source
-    commonest = int(source.tidlists()[1].lengths.max(initial=0))
-    subject = "the required items together" if resolved.require else "the commonest item"
-    if not commonest:
-        return "No transaction counts here: relax --require or --exclude."
-    if commonest < resolved.min_count:
-        flag = "--min-count" if criteria.min_count > commonest else "--min-support"
-        return f"Lower {flag}: it asks for {resolved.min_count:,}, and the support of {subject} is {commonest:,}."
-    measures = potential_items(source, thresholds_of(source, resolved)._replace(ratio_top=0))[2]
-    if (
-        resolved.max_period is not None
-        and (best := (measures[INTERESTING] / measures[PERIODS]).max()) < criteria.min_ratio
-    ):
-        return (
-            f"Lower --min-ratio or raise --max-period: the most regular frequent item has a ratio of "
-            f"{int(best * 1000) / 1000}, and every one has a period of {measures[PERIODICITY].min():,} ticks or more."
-        )
-    measured = sorted(criteria.written.keys() - {option.name for option in CRITERIA_OPTIONS} - {"measure"})
-    if measured:
-        given = " or ".join(option_text(name, criteria.written[name]) for name in measured)
-        return f"Relax {given}, or the other thresholds: some items are frequent, but no pattern passes."
-    ways = ["Lower --min-length"] + ["lower --min-support"] * (resolved.min_count > 1)
-    ways += ["lower --min-ratio", "raise --max-period"] if criteria.min_ratio else []
-    ways += ["raise --max-length"] if "max_length" in criteria.written else []
-    return f"{', or '.join(ways[criteria.min_length == 1 :]).capitalize()}: no pattern of the wanted length qualifies."
+    cause = "" if snapshot.transactions else "No transaction has two items. "
+    if ways := [_in_words(change, search) for change in remedies(search)]:
+        return f"{cause}To find some, mine {', or '.join(ways)}."
+    return f"{cause}No looser setting that was tried finds any. `qpfdb explain` shows what an itemset fails."
+
+
+def _in_words(change: Change, search: Search) -> str:
+    given = " ".join(option_text(name, value) for name, value in change.items() if value is not None)
+    dropped = " ".join(flag_of(name) for name, value in change.items() if value is None)
+    words = " and ".join(f"{word} {flags}" for word, flags in (("with", given), ("without", dropped)) if flags)
+    if change.get("skip_idle") and search.unit:
+        idle = idle_ticks(search)
+        words += f" (no transaction falls in {idle:,} of the {search.population.span:,} {unit_noun(search.unit)})"
+    return words

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from qpfdb.core.criteria import item_ids
 from qpfdb.core.display import cell_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.explanation import Explanation, Gap, Sighting
@@ -26,7 +24,7 @@ from qpfdb.measures.judging import judge
 from qpfdb.measures.protocol import Measure
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import check_prices, measures_of
-from qpfdb.runs.ledger import Ledger
+from qpfdb.runs.item_lookup import known_ids
 from qpfdb.runs.searching import Search
 from qpfdb.runs.snapshots import period_ticks
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
@@ -90,7 +88,9 @@ def _explain(
     ledger, window, source = search.ledger, search.selection.window, search.population.source
     unit = search.unit or natural_unit(ledger.time_kind)
     timeline = source.timeline or ledger.timeline(window, unit, False)
-    ids = _known_ids(stored.dataset.name, ledger, items)
+    if not items:
+        raise InputError("Give at least one item to explain.")
+    ids = known_ids(stored.dataset.name, ledger, items)
     positions = occurrences(source, ids)
     tids = positions.astype(np.int64) + window.first_tid
     moments = ledger.moments(tids)
@@ -152,28 +152,6 @@ def _measured(
             has = f"it has no {name}, and so" if value is None else f"its {name} {cell_text(value)}"
             failures.append(f"{has} fails {asked_for(type(measure), measure.given)}")
     return values, failures
-
-
-def _known_ids(dataset: str, ledger: Ledger, items: list[str]) -> tuple[int, ...]:
-    if not items:
-        raise InputError("Give at least one item to explain.")
-    ids = item_ids(items, ledger.names)
-    if -1 in ids:
-        item = items[ids.index(-1)]
-        if -1 not in item_ids(parts := item.split(", "), ledger.names):
-            raise InputError(f"{item!r} is a pattern's text. Give its items separately: {' '.join(map(repr, parts))}.")
-        keys = ledger.names[:100_000].to_pylist()
-        names = ledger.descriptions("name")[:100_000].to_pylist()
-        # People know an item by its name as well.
-        spellings = {
-            text.casefold(): key for texts in (names, keys) for text, key in zip(texts, keys, strict=True) if text
-        }
-        near = [repr(spellings[match]) for match in get_close_matches(item.casefold(), spellings)]
-        hint = (
-            f"Did you mean {' or '.join(near)}?" if near else "The view items has its items; give each one separately."
-        )
-        raise InputError(f"The dataset {dataset!r} has no item {item!r}. {hint}")
-    return ids
 
 
 def _failures(search: Search, pattern: PatternTable, items: list[str], of_measures: list[str]) -> list[str]:

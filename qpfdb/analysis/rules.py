@@ -1,4 +1,4 @@
-"""Association rules of a stored snapshot."""
+"""Handing a snapshot's patterns to mlxtend, for its association rules."""
 
 from __future__ import annotations
 

@@ -95,7 +95,7 @@ class Dataset:
             >>> sales.mine(min_support=2, max_period=2, run="regular")
             <Run 'regular': on 'sales', 3 periodic-frequent patterns>
         """
-        parsed, bounds = runs.definition.Definition.parse(criteria, miner), runs.windows.Range(start, end)
+        parsed, bounds = runs.definition.Definition.parse(criteria, miner, batch=True), runs.windows.Range(start, end)
         with parsed.running_on(scheduler) as definition, self._database.transaction(write=True) as session:
             dataset = lookup.dataset_named(session, self.name)
             name = runs.batch.claim_run_name(session, self.name, run, replace)

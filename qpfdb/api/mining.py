@@ -31,6 +31,9 @@ def mine(
 ) -> pa.Table:
     """Find the patterns of some data, without a store.
 
+    With no threshold, the minimum support is the lowest count from 2 at which at most 1,000 itemsets of two or more
+    items are frequent. The logger "qpfdb" gets a note of it.
+
     Args:
         baskets: A file or a folder, lists of items, an Arrow array or table, or a data frame.
         miner: An installed miner's name, or a class or an instance. The default is "eclat".
@@ -53,5 +56,5 @@ def mine(
     """
     inputs, criteria = split_options(options, INPUT_OPTIONS)
     threads = thread_count(threads)
-    with Definition.parse(criteria, miner).running_on(scheduler) as definition:
+    with Definition.parse(criteria, miner, batch=True).running_on(scheduler) as definition:
         return mine_table(readers.read(baskets, inputs).transactions, definition, Range(start, end), threads)

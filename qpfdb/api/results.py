@@ -146,10 +146,12 @@ class Changes(Result):
 
     def __init__(self, database: Database, rows: pa.Table, before: Snapshot, after: Snapshot) -> None:
         # Trends go by shares, which the counts hide where the windows differ in size.
-        shown = ["support", *["relative_support"] * (before.transactions != after.transactions)]
+        same_size = before.transactions == after.transactions and "segment" not in rows.column_names
+        shown = ["support"] if same_size else ["support", "relative_support"]
         shown += ["periodic_ratio", "coverage"] if before.tick_unit or after.tick_unit else []
         both = [side + name for name in shown for side in ("previous_", "")]
-        super().__init__(database, rows, ["pattern", "status", "trend", *both, *{"names"} & set(rows.column_names)])
+        main = ["segment", "pattern", "status", "trend", *both, "p_value", "significant", "names"]
+        super().__init__(database, rows, [name for name in main if name in rows.column_names])
         self.before, self.after = before, after
 
     def only(self, status: str) -> Changes:

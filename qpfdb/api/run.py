@@ -12,7 +12,9 @@ from qpfdb.api.results import Changes, Result, needed
 from qpfdb.core.criteria import Items, item_names
 from qpfdb.core.display import counted, inert
 from qpfdb.core.errors import InputError
+from qpfdb.core.options import written_options
 from qpfdb.core.records import RunRecord, Snapshot
+from qpfdb.core.rule_options import RULE_OPTIONS
 from qpfdb.core.thresholds import Number
 from qpfdb.store import lookup, pattern_queries, runs
 from qpfdb.store.database import Database
@@ -77,7 +79,12 @@ class Run:
             return runs.segments(session, self._record(), self.snapshot(snapshot))
 
     def patterns(
-        self, *, snapshot: int | None = None, segment: str | None = None, contains: Items | None = None
+        self,
+        *,
+        snapshot: int | None = None,
+        segment: str | None = None,
+        contains: Items | None = None,
+        sort: str | None = None,
     ) -> PatternResult:
         """A snapshot's patterns, highest support first.
 
@@ -85,6 +92,8 @@ class Run:
             snapshot: The default is the newest.
             segment: In a run with `by`, only this segment's.
             contains: Only those that hold this item, or all of these.
+            sort: Another column to sort by. The highest values come first, except of text, p-values, gaps and
+                `next_due`. To choose, add a direction: "support:asc" or "p_value:desc".
 
         Example:
             >>> import qpfdb
@@ -95,9 +104,9 @@ class Run:
         with self._database.transaction() as session:
             record = self._record()
             dataset, found = lookup.dataset_of(session, record), lookup.snapshot_of(session, record, snapshot, segment)
-            query = pattern_queries.patterns_of(record, dataset, found, item_names(contains))
+            query = pattern_queries.patterns_of(record, dataset, found, item_names(contains), sort)
             return PatternResult(
-                self._database, query, pattern_queries.main_columns(record, dataset, found), self, found
+                self._database, query, pattern_queries.main_columns(record, dataset, found, sort), self, found
             )
 
     def rules(
@@ -106,6 +115,10 @@ class Run:
         *,
         min_lift: Number | None = None,
         max_rhs: int = 1,
+        rhs: Items | None = None,
+        non_redundant: bool = False,
+        significant: bool = False,
+        alpha: Number | None = None,
         snapshot: int | None = None,
         segment: str | None = None,
         max_rules: int | None = None,
@@ -116,6 +129,11 @@ class Run:
             min_confidence: From 0 to 1. Without it, the rules that are already stored are returned.
             min_lift: Such as 1.5.
             max_rhs: The most items in a consequent.
+            rhs: Only consequents that are made of this item, or of these.
+            non_redundant: Leave out a rule if one with the same consequent and only part of its antecedent is at
+                least as confident.
+            significant: Only the rules that chance does not explain, by the Benjamini-Hochberg procedure.
+            alpha: The share of those that may be chance all the same. The default is 0.05.
             snapshot: The default is the newest.
             segment: In a run with `by`, only this segment's. The default is every segment's.
             max_rules: Refuse more rules than this. The default is 50 million.
@@ -126,19 +144,41 @@ class Run:
             >>> [(row["lhs"], row["rhs"]) for row in run.rules(0.9)]
             [('jam', 'tea')]
         """
-        if min_confidence is None and (min_lift is not None or max_rhs != 1):
-            raise InputError("Finding rules needs min_confidence. With no thresholds, the stored rules are returned.")
+        given = {
+            "min_confidence": min_confidence, "min_lift": min_lift, "max_rhs": None if max_rhs == 1 else max_rhs,
+            "rhs": item_names(rhs), "non_redundant": non_redundant, "significant": significant, "alpha": alpha,
+            "max_rules": max_rules,
+        }  # fmt: skip
+        written = written_options(given, RULE_OPTIONS)
+        if min_confidence is None and written.keys() - {"max_rules"}:
+            raise InputError("Finding rules needs min_confidence. With no options, the stored rules are returned.")
         with self._database.transaction(write=min_confidence is not None) as session:
             record, found = self._record(), self.snapshot(snapshot, segment=segment)
             if min_confidence is not None:
-                given = {
-                    "min_confidence": min_confidence,
-                    "min_lift": min_lift,
-                    "max_rhs": max_rhs,
-                    "max_rules": max_rules,
-                }
-                qpfdb.runs.rules.store_rules(session, record, found, given)
+                qpfdb.runs.rules.store_rules(session, record, found, written)
             query, shown = pattern_queries.rules_of(record, lookup.dataset_of(session, record), found)
+        return Result(self._database, query, shown, partial(runs.version, snapshot=found, with_rules=True))
+
+    def recommend(self, items: Items, *, snapshot: int | None = None, segment: str | None = None) -> Result:
+        """The items outside a basket that a stored rule with a lift above 1 leads to, the most confident first.
+
+        Each comes with its most confident rule. Call `rules` first, to store some.
+
+        Args:
+            items: The basket: one item or several.
+            snapshot: The default is the newest.
+            segment: In a run with `by`, only by this segment's rules. The default gives each segment's rows.
+
+        Example:
+            >>> import qpfdb
+            >>> run = qpfdb.connect().load([["tea", "jam"], ["tea", "jam"], ["tea"], ["milk"]]).mine(min_support=2)
+            >>> rules = run.rules(0.5)
+            >>> [(row["item"], row["confidence"]) for row in run.recommend(["jam", "milk"])]
+            [('tea', 1.0)]
+        """
+        with self._database.transaction() as session:
+            found = self.snapshot(snapshot, segment=segment)
+            query, shown = analysis.recommend.recommendations(session, self._record(), found, item_names(items))
         return Result(self._database, query, shown, partial(runs.version, snapshot=found, with_rules=True))
 
     def explain(self, items: Items, *, snapshot: int | None = None, segment: str | None = None) -> Explanation:
@@ -166,23 +206,25 @@ class Run:
         against: str | Run | None = None,
         against_snapshot: int | None = None,
         against_segment: str | None = None,
+        alpha: Number | None = None,
     ) -> Changes:
-        """What is new, lost or changed since another snapshot, segment or run, the largest changes first.
+        """What is new, lost or changed since another snapshot, segment or run: significant changes first.
 
         By default a stream's snapshot is compared with the one before, and a batch run with its dataset's run before.
 
         Args:
             snapshot: The default is the newest.
-            segment: The segment to look at, which a run with `by` needs.
+            segment: In a run with `by`, only this segment. The default compares each segment with itself.
             against: The other run.
             against_snapshot: The other snapshot.
             against_segment: The other segment. Alone, it compares two segments of one snapshot.
+            alpha: The share of the significant changes that may be chance. The default is 0.05.
         """
         other = against.name if isinstance(against, Run) else against
         with self._database.transaction() as session:
             side = analysis.changes.Choice
             compared = analysis.changes.compare(
-                session, side(self.name, snapshot, segment), side(other, against_snapshot, against_segment)
+                session, side(self.name, snapshot, segment), side(other, against_snapshot, against_segment), alpha
             )
         return Changes(self._database, *compared)
 
@@ -215,7 +257,7 @@ class Run:
         return self._record().describe(snapshot if isinstance(snapshot, Snapshot) else self.snapshot(snapshot))
 
     def advice(self, snapshot: int | None = None, *, segment: str | None = None) -> str:
-        """Which criterion to relax if a snapshot has no patterns, or else what distorts them. It is "" if nothing does.
+        """The nearest settings that find patterns if a snapshot has none, or else what distorts them, or else "".
 
         Args:
             snapshot: The default is the newest.
@@ -249,7 +291,7 @@ class Run:
 
 
 class PatternResult(Result):
-    """A snapshot's patterns: highest support first, then shortest, then by items."""
+    """A snapshot's patterns: in the order asked for, then by falling support, then the shortest, then by items."""
 
     def __init__(self, database: Database, query: Query, shown: list[str], run: Run, snapshot: Snapshot) -> None:
         super().__init__(database, query, shown, partial(runs.version, snapshot=snapshot))

@@ -61,7 +61,7 @@ def changes_table(comparison: Comparison, periodic: bool) -> dict[str, Any]:
         columns.append(_Column("Difference", "number", _difference))
         note = (
             f"{leading_text(shown, comparison.total, 'change')} since snapshot {before.snapshot} ({before.extent}), "
-            f"the largest first. {_only_these(shown, comparison.total, 'qpfdb changes')}"
+            f"significant ones first, then the largest. {_only_these(shown, comparison.total, 'qpfdb changes')}"
             "Both sides are counted exactly, even below the thresholds."
         )
     else:

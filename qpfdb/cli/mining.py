@@ -52,7 +52,7 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
 
 def mine(options: Namespace, terminal: Terminal) -> None:
     criteria, inputs = picked(options, options.keywords), picked(options, INPUT_NAMES)
-    runs.definition.Definition.parse(criteria, options.miner)
+    runs.definition.Definition.parse(criteria, options.miner, batch=True)
     if options.scheduler:
         # Dask would log a traceback before each of our messages. It sets up its loggers when it is imported.
         os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")

@@ -10,11 +10,12 @@ from qpfdb.cli.terminal import Terminal
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.options import option_text
+from qpfdb.core.rule_options import RULE_OPTIONS, RuleOptions
 
 
 def patterns(options: Namespace, terminal: Terminal) -> None:
     with connect(options.store, read_only=True) as repository:
-        found = repository.run(options.run).patterns(**picked(options, ["snapshot", "segment", "contains"]))
+        found = repository.run(options.run).patterns(**picked(options, ["snapshot", "segment", "contains", "sort"]))
         show(found, options, terminal)
         if options.contains and not len(found.head(1)):
             terminal.note("No pattern holds that. `qpfdb explain` says why, and checks the spelling.")
@@ -28,12 +29,11 @@ def sql(options: Namespace, terminal: Terminal) -> None:
 
 def rules(options: Namespace, terminal: Terminal) -> None:
     check_output(options)
+    wanted = RuleOptions.parse(picked(options, [option.name for option in RULE_OPTIONS]))
     with writing(options.store, create=False) as repository:
         run = repository.run(options.run)
         with repository.atomic():
-            found = run.rules(
-                options.min_confidence, **picked(options, ["min_lift", "max_rhs", "snapshot", "segment", "max_rules"])
-            )
+            found = run.rules(**wanted.written, **picked(options, ["snapshot", "segment"]))
             if options.output:
                 show(found, options, terminal)
         terminal.note(f"Stored {counted(len(found), 'rule')} for the run {run.name!r}; the view `rules` has them.")
@@ -41,10 +41,21 @@ def rules(options: Namespace, terminal: Terminal) -> None:
             show(found, options, terminal)
 
 
+def recommend(options: Namespace, terminal: Terminal) -> None:
+    with connect(options.store, read_only=True) as repository:
+        found = repository.run(options.run).recommend(options.items, **picked(options, ["snapshot", "segment"]))
+        show(found, options, terminal)
+        if not len(found):
+            terminal.note(
+                "No stored rule with a lift above 1 leads from this basket to another item. For more rules, "
+                "lower --min-confidence in `qpfdb rules`, or --min-support in the run."
+            )
+
+
 def changes(options: Namespace, terminal: Terminal) -> None:
     with connect(options.store, read_only=True) as repository:
         sides = ["snapshot", "segment", "against", "against_snapshot", "against_segment"]
-        found = repository.run(options.run).changes(**picked(options, sides))
+        found = repository.run(options.run).changes(**picked(options, [*sides, "alpha"]))
         for word, side in (("From", found.before), ("To", found.after)):
             segment = "" if side.segment is None else f", segment {side.segment!r}"
             terminal.note(f"{word:<4} run {side.run!r}, snapshot {side.snapshot}{segment}: {side.extent}")

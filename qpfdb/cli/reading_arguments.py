@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import argparse
 
-from qpfdb.cli.options import MANY, ON, Commands
+from qpfdb.cli.options import MANY, ON, Commands, add_options
+from qpfdb.core.alpha import FALSE_DISCOVERY_RATE
+from qpfdb.core.rule_options import RULE_OPTIONS
 
 
 def add_reading_commands(commands: Commands) -> None:
     _add_patterns(commands.add("patterns", "reading", "list a run's patterns"))
     _add_sql(commands.add("sql", "reading", "query the store"))
     _add_rules(commands.add("rules", "reading", "find and store association rules"))
+    _add_recommend(commands.add("recommend", "reading", "suggest items for a basket, from the stored rules"))
     _add_changes(commands.add("changes", "reading", "compare two snapshots, segments or runs"))
     _add_explain(commands.add("explain", "reading", "show any itemset's measures and history"))
     report = commands.add("report", "reading", "write a run's report as one web page that works offline")
@@ -21,6 +24,7 @@ def add_reading_commands(commands: Commands) -> None:
 def _add_patterns(parser: argparse.ArgumentParser) -> None:
     _add_snapshot_choice(parser)
     parser.add_argument("--contains", metavar="ITEM", **MANY, help="only patterns with this item; can be repeated")
+    parser.add_argument("--sort", metavar="COLUMN", help="such as lift, or support:asc (default: support)")
     _add_output(parser)
 
 
@@ -32,10 +36,13 @@ def _add_sql(parser: argparse.ArgumentParser) -> None:
 
 def _add_rules(parser: argparse.ArgumentParser) -> None:
     _add_snapshot_choice(parser)
-    parser.add_argument("--min-confidence", metavar="C", required=True, help="from 0 to 1, such as 0.6 or 60%%")
-    parser.add_argument("--min-lift", metavar="L", help="such as 1.5")
-    parser.add_argument("--max-rhs", metavar="N", default=1, help="the most items in a consequent (default: 1)")
-    parser.add_argument("--max-rules", metavar="N", help="refuse more rules than this (default: 50 million)")
+    add_options(parser, RULE_OPTIONS)
+    _add_output(parser)
+
+
+def _add_recommend(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("items", metavar="ITEM", nargs="+", help="the basket, an argument for each item")
+    _add_snapshot_choice(parser)
     _add_output(parser)
 
 
@@ -45,6 +52,7 @@ def _add_changes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against-snapshot", metavar="N", help="the earlier snapshot (default: the one before)")
     parser.add_argument("--against-segment", metavar="VALUE", help="the other segment (default: the same one)")
     parser.add_argument("--status", choices=["new", "lost", "changed"], help="only this kind of change")
+    add_options(parser, [FALSE_DISCOVERY_RATE])
     _add_output(parser)
 
 

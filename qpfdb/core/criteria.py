@@ -127,6 +127,11 @@ class Criteria:
         return "periodic-frequent" if self.min_ratio == 1 else "quasi-periodic-frequent"
 
     @property
+    def bounds_support(self) -> bool:
+        """Whether it was given a minimum support, or something that takes its place."""
+        return "min_support" in self.written or self.top is not None
+
+    @property
     def selects_in_python(self) -> bool:
         """Whether it takes more than a transaction's stored length to tell if it counts."""
         return bool(self.where or self.by or (self.screen_nulls and self.level == "category"))

@@ -5,9 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from qpfdb.core import fisher
+from qpfdb.core.criteria import item_ids
 from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.core.patterns import PatternTable
@@ -15,12 +19,16 @@ from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.core.ratios import Ratios
 from qpfdb.core.rule_options import RuleOptions
+from qpfdb.core.significance import benjamini_hochberg
 from qpfdb.core.thresholds import small_ratio
 from qpfdb.counting.counter import Counter
 from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.population import Population
+from qpfdb.counting.redundancy import redundant
 
 _BLOCK_ENTRIES = 2**23
+# So few tables stay in the processor's cache.
+_TESTED_TOGETHER = 2**14
 
 
 def _ragged(matrix: Ints) -> Ragged:
@@ -88,22 +96,53 @@ def with_subsets(patterns: PatternTable, population: Population, limit: int) -> 
     return supports.known
 
 
-def too_many_rules(options: RuleOptions) -> LimitError:
+class Rules(NamedTuple):
+    """Rules over distinct `sides`. The rows of `table` are lhs and rhs, as positions among the sides, and support."""
+
+    sides: PatternTable
+    table: Ints
+    p_values: NDArray[np.float64]
+
+
+def too_many_rules(limit: int) -> LimitError:
     return LimitError(
-        f"There would be more than {options.max_rules:,} rules (--max-rules). Raise --min-confidence or "
+        f"There would be more than {limit:,} rules (--max-rules). Raise --min-confidence or "
         "--min-lift, or mine fewer patterns."
     )
 
 
-def find_rules(
+def find_rules(patterns: PatternTable, population: Population, transactions: int, options: RuleOptions) -> Rules:
+    """The rules that split one of these patterns, and that the options ask for."""
+    sides, table = _strong_splits(patterns, population, transactions, options)
+    p_values = np.empty(table.shape[1])
+    for start in range(0, len(p_values), _TESTED_TOGETHER):
+        progress("Testing rules", start / len(p_values))
+        lhs, rhs, both = table[:, start : start + _TESTED_TOGETHER]
+        p_values[start : start + len(both)] = fisher.one_sided(
+            both, sides.support[lhs], sides.support[rhs], transactions
+        )
+    # Both tests are over all the strong rules, so neither changes what the other finds.
+    keep = benjamini_hochberg(p_values, options.alpha) if options.significant else np.ones(len(p_values), np.bool_)
+    if options.non_redundant:
+        keep &= ~redundant(sides.items, sides.support, table)
+    table, used = table[:, keep], np.zeros(len(sides), np.bool_)
+    used[table[:2]] = True
+    table[:2] = (np.cumsum(used, dtype=np.int32) - 1)[table[:2]]
+    return Rules(sides.take(used), table, p_values[keep])
+
+
+def _strong_splits(
     patterns: PatternTable, population: Population, transactions: int, options: RuleOptions
 ) -> tuple[PatternTable, Ints]:
-    """Every split of a pattern that is strong enough.
-
-    Returns the sides, and rows of lhs, rhs and support, the first two being positions among the sides.
-    """
-    confidence, lift = small_ratio(options.min_confidence), options.min_lift
-    max_rhs, limit = options.max_rhs, options.max_rules
+    """The sides and the table of the rules that have the confidence, the lift and a wanted right side."""
+    confidence, lift, max_rhs = small_ratio(options.min_confidence), options.min_lift, options.max_rhs
+    limit = options.max_rules
+    if options.significant or options.non_redundant:
+        limit = max(limit, DEFAULT_MAX_PATTERNS)
+    may_follow = np.isin(np.arange(len(population.names)), item_ids(options.rhs, population.names))
+    if options.rhs:
+        patterns = patterns.take(patterns.items.keep_values(may_follow[patterns.items.values]).lengths > 0)
+        max_rhs = min(max_rhs, len(options.rhs))
     lengths = np.bincount(patterns.items.lengths)
     shapes = [
         (int(length), size)
@@ -124,10 +163,15 @@ def find_rules(
             progress("Finding rules", tried / splits)
             tried += len(rows) * len(right)
             both = np.repeat(patterns.support[rows], len(right))
-            lhs = supports.rows_of(matrix.take(left, axis=1).reshape(-1, length - size))
+            lefts = matrix.take(left, axis=1).reshape(-1, length - size)
+            rights = matrix.take(right, axis=1).reshape(-1, size)
+            if options.rhs:
+                keep = may_follow[rights].all(axis=1)
+                both, lefts, rights = both[keep], lefts[keep], rights[keep]
+            lhs = supports.rows_of(lefts)
             keep = both * confidence.denominator >= supports.known.support[lhs] * confidence.numerator
             both, lhs = both[keep], lhs[keep]
-            rhs = supports.rows_of(matrix.take(right, axis=1).reshape(-1, size)[keep])
+            rhs = supports.rows_of(rights[keep])
             rules = np.array([lhs, rhs, both], np.int32)
             if lift:
                 support = supports.known.support
@@ -135,9 +179,5 @@ def find_rules(
             found.append(rules)
             total += rules.shape[1]
             if total > limit:
-                raise too_many_rules(options)
-    rules = np.hstack(found)
-    used = np.zeros(len(supports.known), np.bool_)
-    used[rules[:2]] = True
-    rules[:2] = (np.cumsum(used, dtype=np.int32) - 1)[rules[:2]]
-    return supports.known.take(used), rules
+                raise too_many_rules(limit)
+    return supports.known, np.hstack(found)

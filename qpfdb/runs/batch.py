@@ -10,6 +10,7 @@ from qpfdb.core.progress import note, progress
 from qpfdb.core.records import DatasetRecord
 from qpfdb.counting.workers import thread_count
 from qpfdb.miners.engine import Method
+from qpfdb.runs.automatic_support import with_min_support
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import Definition, check_prices
 from qpfdb.runs.huge_baskets import explained
@@ -51,6 +52,7 @@ def store_run(
         if found < 0:
             note(f"The dataset has no {criteria.level} {item!r} to --exclude.")
     selection = bounds.selection(ledger, criteria)
+    criteria = with_min_support(criteria, ledger, selection, thread_count(threads))
     snapshot = build_snapshot(name, criteria, ledger, selection, None)
     run = runs.create(session, name, dataset, criteria, definition.columns, miner.name, miner_options=miner.written)
     search = Search(ledger, selection, criteria, snapshot.max_period_ticks, thread_count(threads))

@@ -27,12 +27,18 @@ class Definition:
     miner: ChosenMiner
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any], miner: str | Miner | type | None = None) -> Definition:
-        """From the criteria, the measures' options and the miner's own."""
+    def parse(
+        cls, given: Mapping[str, Any], miner: str | Miner | type | None = None, *, batch: bool = False
+    ) -> Definition:
+        """From the criteria, the measures' options and the miner's own. Only a `batch` run may have no threshold."""
         chosen, rest = find_miner(miner).taking(given)
         criteria, measures = parse_criteria(rest)
-        if "min_support" not in criteria.written and criteria.top is None:
-            raise InputError("Give --min-support (such as 50 or 1%), or --top K for the K most frequent patterns.")
+        has_others = "min_count" in criteria.written or criteria.min_ratio or any(m.has_threshold for m in measures)
+        if not criteria.bounds_support and (has_others or not batch):
+            raise InputError(
+                "Give --min-support (such as 50 or 1%), or --top K for the K most frequent patterns. "
+                "The support is chosen for you only by `mine` with no threshold at all."
+            )
         return cls(criteria, measures, chosen)
 
     @classmethod

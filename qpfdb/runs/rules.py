@@ -12,6 +12,7 @@ from qpfdb.core.ragged import Ragged
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.rule_options import RuleOptions
 from qpfdb.counting.rules import find_rules, too_many_rules
+from qpfdb.runs.item_lookup import known_ids
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
 from qpfdb.store import lookup, runs
 from qpfdb.store import rules as stored
@@ -22,7 +23,9 @@ from qpfdb.store.terms import Terms
 def store_rules(session: Session, run: RunRecord, snapshot: Snapshot, given: Mapping[str, Any]) -> None:
     """Replace the snapshot's rules. For the whole window of a run with segments, replace those of each segment."""
     options = RuleOptions.parse(given)
-    _replace(session, run, snapshot, options)
+    whole = StoredSnapshot(run, snapshot, StoredLedger(session, lookup.dataset_of(session, run)))
+    known_ids(whole.stored.dataset.name, whole.ledger, options.rhs)
+    replace_rules(whole, options)
     stored.record_options(session, run, snapshot, options.written)
 
 
@@ -34,16 +37,16 @@ def recompute_rules(session: Session, run: RunRecord, snapshot_number: int) -> N
     if not (recorded := stored.options_of(session, run, snapshot_number)):
         return
     stored.delete_rules(session, run, snapshot_number)
-    time_kind = lookup.dataset_of(session, run).time_kind
+    ledger = StoredLedger(session, lookup.dataset_of(session, run))
     for segment, written in recorded:
         # A segment may have no transactions left.
-        for snapshot in runs.snapshots(session, run, time_kind, snapshot=snapshot_number, segment=segment):
-            _replace(session, run, snapshot, RuleOptions.parse(written))
+        for snapshot in runs.snapshots(session, run, ledger.time_kind, snapshot=snapshot_number, segment=segment):
+            replace_rules(StoredSnapshot(run, snapshot, ledger), RuleOptions.parse(written))
 
 
-def _replace(session: Session, run: RunRecord, snapshot: Snapshot, options: RuleOptions) -> None:
-    dataset = lookup.dataset_of(session, run)
-    whole = StoredSnapshot(run, snapshot, StoredLedger(session, dataset))
+def replace_rules(whole: StoredSnapshot, options: RuleOptions) -> None:
+    """Find and store the rules, but not their options."""
+    session, dataset, run, snapshot = whole.stored.session, whole.stored.dataset, whole.run, whole.snapshot
     parts = runs.segments(session, run, snapshot) if run.criteria.by and snapshot.segment is None else [snapshot]
     owners = Ragged.singles(whole.patterns["segment_id"].astype(np.int32))
     rows = owners.inverted(max((part.segment_id for part in parts), default=0) + 1)
@@ -51,11 +54,10 @@ def _replace(session: Session, run: RunRecord, snapshot: Snapshot, options: Rule
     writer, terms, total = stored.RuleWriter(session, run, snapshot), Terms(dataset, run.criteria.level), 0
     for part in parts:
         patterns, population = whole.patterns.take(rows[part.segment_id]), whole.of_segment(part).search.population
-        sides, rules = find_rules(patterns, population, part.transactions, options)
-        if (total := total + rules.shape[1]) > options.max_rules:
-            raise too_many_rules(options)
-        writer.add(
-            part.segment_id, PatternTable(terms.ids_of(session, sides.items, population.names), sides.columns), rules
-        )
+        sides, table, p_values = find_rules(patterns, population, part.transactions, options)
+        if (total := total + len(p_values)) > options.max_rules:
+            raise too_many_rules(options.max_rules)
+        sides = PatternTable(terms.ids_of(session, sides.items, population.names), sides.columns)
+        writer.add(part.segment_id, sides, table, p_values)
     terms.flush(session, dataset)
     writer.flush()

@@ -9,6 +9,7 @@ from qpfdb.core import compute as pc
 from qpfdb.core.patterns import POSITION_NAMES, PatternTable, pattern_texts, quoted_names
 from qpfdb.core.transactions import Transactions
 from qpfdb.miners.engine import Method
+from qpfdb.runs.automatic_support import with_min_support
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import Definition, check_prices
 from qpfdb.runs.huge_baskets import explained
@@ -23,6 +24,7 @@ def mine_table(transactions: Transactions, definition: Definition, bounds: Range
     ledger = at_level(MemoryLedger(transactions, threads), criteria.level)
     check_prices(definition.measures, ledger)
     selection = bounds.selection(ledger, criteria)
+    criteria = with_min_support(criteria, ledger, selection, threads)
     search = Search(ledger, selection, criteria, period_ticks(criteria, ledger, selection.window), threads)
     method = Method(definition.miner.instance(), definition.measures, ("uncovered_ticks", *POSITION_NAMES))
     named = "name" in transactions.lines and criteria.level == "item"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import delete, insert, select
@@ -39,6 +40,32 @@ def delete_rules(session: Session, run: RunRecord, number: int, segment_id: int 
         session.execute(delete(table).filter_by(run_id=run.run_id, snapshot=number, **segment))
 
 
+def snapshots_with_rules(session: Session, run: RunRecord) -> list[int]:
+    query = select(tables.rules.c.snapshot).filter_by(run_id=run.run_id).distinct().order_by("snapshot")
+    return [row["snapshot"] for row in session.rows(query)]
+
+
+class Extremes(NamedTuple):
+    """How many rules there are, and the tightest thresholds that all of them meet."""
+
+    rules: int
+    confidence: Fraction
+    lift: Fraction
+    rhs_length: int
+
+
+def extremes(session: Session, run: RunRecord, snapshot: Snapshot) -> Extremes:
+    [row] = session.arrow(
+        """SELECT count(*) AS rules, max(len(rhs_items)) AS rhs_length,
+            arg_min([support, lhs_support], confidence) AS confidence,
+            arg_min([support, lhs_support * rhs_support], lift) AS lift
+        FROM rules WHERE run = ? AND snapshot = ?""",
+        [run.name, snapshot.snapshot],
+    ).to_pylist()
+    lift = Fraction(*row["lift"]) * snapshot.transactions
+    return Extremes(row["rules"], Fraction(*row["confidence"]), lift, row["rhs_length"])
+
+
 class RuleWriter:
     """Adds rules to a snapshot."""
 
@@ -47,11 +74,11 @@ class RuleWriter:
         self._session = session
         self._sides, self._rules = RowBuffer(tables.rule_sides, **own), RowBuffer(tables.rules, **own)
 
-    def add(self, segment_id: int, sides: PatternTable, rules: Ints) -> None:
+    def add(self, segment_id: int, sides: PatternTable, rules: Ints, p_values: np.ndarray) -> None:
         """The sides are term ids. The rows of `rules` are lhs and rhs, as positions in `sides`, and support."""
         columns = {"side": np.arange(len(sides)), "term_ids": sides.items.to_arrow(), "support": sides.support}
         self._sides.add(self._session, columns | {"segment_id": np.full(len(sides), segment_id, np.int32)})
-        columns = dict(zip(("lhs", "rhs", "support"), rules, strict=True))
+        columns = dict(zip(("lhs", "rhs", "support"), rules, strict=True)) | {"p_value": p_values}
         self._rules.add(self._session, columns | {"segment_id": np.full(rules.shape[1], segment_id, np.int32)})
 
     def flush(self) -> None:

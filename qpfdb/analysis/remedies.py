@@ -1,0 +1,134 @@
+"""Finding, by trial, the nearest settings with which an empty run would find patterns."""
+
+from __future__ import annotations
+
+import time
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from qpfdb.analysis.relaxations import Relaxation, relaxations
+from qpfdb.core.errors import QpfdbError
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.progress import listening, progress, silenced
+from qpfdb.miners.engine import find_patterns
+from qpfdb.miners.narrowing import TooManyPatternsError
+from qpfdb.runs.searching import Search
+from qpfdb.runs.trials import varied
+
+# Options and their new values. None leaves an option out.
+Change = dict[str, Any]
+
+# The trials of one option give up after searching for so long.
+_SECONDS = 2.0
+# A longer pause between two steps of a search is the compiler at work, and does not count.
+_LONGEST_STEP = 0.25
+# These options never leave a run empty, and without them a trial can stop at its second pattern.
+_ANY_PATTERN: Change = {"closed": None, "maximal": None, "top": None, "max_patterns": 1}
+_TOP_IF_TOO_MANY = 100
+
+
+class _OutOfTimeError(QpfdbError):
+    pass
+
+
+def remedies(search: Search) -> list[Change]:
+    """Each change of one option that finds patterns or, if there is none, one change of several."""
+    ways = relaxations(search)
+    found = [_nearest(search, {}, way) for way in ways] + [_with_lower_support(search, {})]
+    return [_within_limit(search, change) for change in [each for each in found if each] or _together(search, ways)]
+
+
+def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
+    """`others` with the nearest of the option's values that finds patterns, if any does."""
+    working = []
+
+    def works(place: int) -> bool:
+        if found := _finds(search, others | way.change(place)):
+            working.append(place)
+        return found
+
+    with _time_limit():
+        # The loosest value need not be the likeliest: a period as long as the window leaves no room for seasons.
+        last = len(way.values) - 1
+        probes = sorted({min(4**power - 1, last) for power in range(9)}) if way.name == "max_period" else [last]
+        if any(works(place) for place in probes):
+            bisect_left(range(working[0]), True, key=works)
+    return others | way.change(min(working)) if working else None
+
+
+def _with_lower_support(search: Search, others: Change) -> Change | None:
+    """`others` with the highest minimum support that finds patterns, if any does."""
+    criteria, transactions = search.criteria, search.population.source.transactions
+    lowest = {"min_support": 1, "min_count": None, "top": 1, "max_patterns": None}
+    with _time_limit():
+        if criteria.least_support(transactions) > 1 and (best := _first(search, others | _ANY_PATTERN | lowest)):
+            support = int(best.support[0])
+            asked = {"min_support": criteria.min_support.count(transactions), "min_count": criteria.min_count}
+            return others | {name: support for name, count in asked.items() if count > support}
+    return None
+
+
+def _together(search: Search, ways: list[Relaxation]) -> list[Change]:
+    """Loosen every option as far as it goes, then tighten each again as far as the rest allow."""
+    # An option that could go either way is taken downwards.
+    ways = list({way.name: way for way in reversed(ways)}.values())
+    loosest = {name: value for way in ways for name, value in way.change(-1).items()}
+    # The longest period can work against other thresholds.
+    starts = [loosest, {name: value for name, value in loosest.items() if name != "max_period"}]
+    working = (start if _works(search, start) else _with_lower_support(search, start) for start in starts)
+    if (change := next(filter(None, working), None)) is None:
+        return []
+    # Whole options go back first, since a threshold is easier to give up than an item.
+    for way in sorted(ways, key=lambda way: way.values[0] is not None):
+        others = {name: value for name, value in change.items() if name not in way.change(0)}
+        if others != change:
+            change = others if _works(search, others) else _nearest(search, others, way) or change
+    return [change] if change else []
+
+
+def _within_limit(search: Search, change: Change) -> Change:
+    """The change, with `--top` if it would otherwise be refused for finding too many patterns."""
+    with _time_limit():
+        try:
+            _first(search, change)
+        except TooManyPatternsError:
+            return change | {"top": min(_TOP_IF_TOO_MANY, search.criteria.max_patterns)}
+    return change
+
+
+def _works(search: Search, change: Change) -> bool:
+    with _time_limit():
+        return _finds(search, change)
+    return False
+
+
+def _finds(search: Search, change: Change) -> bool:
+    try:
+        return _first(search, change | _ANY_PATTERN) is not None
+    except TooManyPatternsError:
+        return True
+
+
+def _first(search: Search, change: Mapping[str, Any]) -> PatternTable | None:
+    """The first piece of the result with these options changed, or None if the result is empty."""
+    trial, method = varied(search, {**search.criteria.written, **change})
+    return next(filter(len, find_patterns(method, trial.population, trial.resolved())), None)
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """Leave the block early if its searches take too long, or one is refused."""
+    spent, last = 0.0, time.monotonic()
+
+    def check(*_: object) -> None:
+        nonlocal spent, last
+        now = time.monotonic()
+        spent, last = spent + min(now - last, _LONGEST_STEP), now
+        if spent > _SECONDS:
+            raise _OutOfTimeError("The trials took too long.")
+
+    progress("Trying other settings")
+    with suppress(QpfdbError), silenced(), listening(check):
+        yield
