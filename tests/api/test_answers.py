@@ -99,19 +99,19 @@ def month(**counts):
     return [[item for item, count in counts.items() if tid < count] for tid in range(100)]
 
 
-def test_a_slip_looks_different_from_a_collapse(repo):
+def test_noise_looks_different_from_a_collapse(repo):
     before, after = (
         month(slips=21, dies=60, grows=30, same=50, edges=19),
-        month(slips=19, grows=45, same=50, edges=20, born=33),
+        month(slips=19, grows=55, same=50, edges=20, born=33),
     )
     criteria = {"min_support": 20, "max_length": 1}
     live = repo.load(before + after).stream(run="r", window="sliding", window_size=100, pane_size=100, **criteria)
     expected = [
         ("dies", "lost", "collapsed", 60, 0),
         ("born", "new", "emerged", 0, 33),
-        ("grows", "changed", "up", 30, 45),
-        ("slips", "lost", "slipped", 21, 19),
-        ("edges", "new", "edged in", 19, 20),
+        ("grows", "changed", "up", 30, 55),
+        ("slips", "lost", "noise", 21, 19),
+        ("edges", "new", "noise", 19, 20),
     ]
     old, new = (repo.load(data, name).mine(**criteria) for data, name in ((before, "old"), (after, "new")))
     for changes in (live.changes(), new.changes(against=old)):
@@ -120,6 +120,14 @@ def test_a_slip_looks_different_from_a_collapse(repo):
     assert len(live.changes().only("lost")) == 2
     with pytest.raises(qpfdb.InputError, match="against"):
         new.changes()
+
+
+def test_a_significant_change_is_named_by_its_size(repo):
+    before, after = month(slips=22, falls=30, edges=18, rises=12), month(slips=18, falls=15, edges=21, rises=21)
+    shop = repo.load(before * 100 + after * 100)
+    shop.mine(min_support="20%", max_length=1, end=10_000)
+    changes = shop.mine(min_support="20%", max_length=1, start=10_001).changes()
+    assert trends(changes) == {"slips": "slipped", "falls": "fell", "edges": "edged in", "rises": "rose"}
 
 
 def test_changes_between_runs_measure_periods_on_both_sides(repo):

@@ -99,7 +99,7 @@ def test_empty_window_says_so(visit, repository):
     sales.stream(run="gappy", window="sliding", window_size="1d", pane_size="1d", min_support=1, max_period="1d")
     page = visit(repository.run("gappy"), snapshot=3)
     assert page.inner_text("#patterns").split("\n")[::2] == ["No patterns", "This window holds no transactions."]
-    assert page.text_content("#changes td.status") == "lostcollapsed"
+    assert page.text_content("#changes td.status") == "lostnoise"
     assert page.locator("#trends .ytick").all_text_contents() == ["a"]
 
 

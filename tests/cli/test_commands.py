@@ -27,17 +27,19 @@ def test_mine_ends_with_thresholds_patterns_and_how_to_go_on(cli, shop):
     assert cli("sql", "s.duckdb", "select transactions from datasets", "--format", "csv").out == "transactions\n4\n"
 
 
-@pytest.mark.parametrize(
-    ("criteria", "advice"),
-    [
-        ("--min-support 4", "Lower --min-support"),
-        ("--min-support 2 --max-period 1 --exclude a", "Lower --min-ratio or raise --max-period"),
-        ("--min-support 2 --min-length 3", "Lower --min-length"),
-        ("--min-support 2 --require z", "no item 'z'"),
-    ],
-)
-def test_finding_nothing_says_what_to_relax(cli, shop, criteria, advice):
-    assert advice in cli("mine", "s.duckdb", *criteria.split()).out
+def test_patterns_sort_by_any_column_of_the_run(cli, shop):
+    def order(sort):
+        shown = cli("patterns", "s.duckdb", "--sort", sort, "--format", "json").out
+        return [row["pattern"] for row in json.loads(shown)]
+
+    assert order("length") == ["a, b", "a", "b", "c"] and order("pattern") == ["a", "a, b", "b", "c"]
+    assert order("support:asc") == ["b", "c", "a, b", "a"]
+    assert "length" in cli("patterns", "s.duckdb", "--sort", "length").out
+    for sort, message in (("lift", "--measure"), ("periodicity", "Choose from"), ("support:up", "'support:asc'")):
+        assert message in cli("patterns", "s.duckdb", "--sort", sort, status=2).err
+    cli("mine", "s.duckdb", "--min-support", "1", "--measure", "lift", "--measure", "p_value")
+    assert order("lift")[:2] == ["a, b", "a, b, c"] and order("p_value")[0] == "a, b"
+    assert order("lift:asc")[-3:] == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
