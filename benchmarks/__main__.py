@@ -12,6 +12,7 @@ from benchmarks import common
 SUITES = [
     "engine",
     "pami",
+    "measures",
     "startup",
     "scale",
     "streams",

@@ -4,7 +4,7 @@ SELECT
     n.run, s.run_id, n.snapshot, s.segment_id, s.segment, s.transactions, s.time_kind, n.term_ids, n.pattern, n.items,
     n.names, n.length, n.support::BIGINT AS support, n.interesting_periods::BIGINT AS interesting_periods,
     n.periods::BIGINT AS periods, n.periodicity, n.first_tid::BIGINT AS first_tid, n.last_tid::BIGINT AS last_tid,
-    n.first_moment, n.last_moment, n.coverage, n.integers, n.reals,
+    n.first_moment, n.last_moment, n.coverage, n.integers, n.reals, s.places,
     NULL::BIGINT AS previous_support, NULL::DOUBLE AS previous_ratio
 FROM qpfdb_private.named_patterns n
 JOIN qpfdb_private.run_snapshots s ON s.run_id = n.run_id AND s.snapshot = n.snapshot AND s.segment_id = n.segment_id
@@ -13,13 +13,13 @@ SELECT
     n.run, s.run_id, l.snapshot, s.segment_id, s.segment, s.transactions, s.time_kind, n.term_ids, n.pattern, n.items,
     n.names, n.length, l.support::BIGINT AS support, l.interesting_periods::BIGINT AS interesting_periods,
     l.periods::BIGINT AS periods, l.periodicity, l.first_tid::BIGINT AS first_tid, l.last_tid::BIGINT AS last_tid,
-    l.first_moment, l.last_moment, l.coverage, l.integers, l.reals,
+    l.first_moment, l.last_moment, l.coverage, l.integers, l.reals, s.places,
     l.previous_support, l.previous_ratio
 FROM qpfdb_private.later_rows l
 JOIN qpfdb_private.named_patterns n ON n.run_id = l.run_id AND n.pattern_id = l.pattern_id
 JOIN qpfdb_private.run_snapshots s ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = n.segment_id;
 
--- The columns of the view `patterns`, and the lists that hold the values of every other measure.
+-- The columns of the view `patterns`, and the lists that hold the values of every measure but coverage.
 CREATE OR REPLACE VIEW qpfdb_private.pattern_details AS
 SELECT
     p.run,
@@ -40,6 +40,16 @@ SELECT
     CASE WHEN p.time_kind = 'integer' THEN p.first_moment END AS first_step,
     CASE WHEN p.time_kind = 'integer' THEN p.last_moment END AS last_step,
     p.coverage,
+    p.integers[p.places.lability] AS lability,
+    p.integers[p.places.seasons] AS seasons,
+    p.integers[p.places.typical_gap] AS typical_gap,
+    make_timestamp(p.integers[p.places.next_due]) AS next_due,
+    p.integers[p.places.next_due_step] AS next_due_step,
+    p.reals[p.places.all_confidence] AS all_confidence,
+    p.reals[p.places.rare_share] AS rare_share,
+    p.reals[p.places.lift] AS lift,
+    p.reals[p.places.p_value] AS p_value,
+    (p.integers[p.places.value]::DECIMAL(19, 0) * 0.0001)::DECIMAL(18, 4) AS value,
     p.names,
     p.segment,
     p.integers,

@@ -20,5 +20,15 @@ COMMENT ON COLUMN patterns.last_time IS 'The time of its last occurrence, if tim
 COMMENT ON COLUMN patterns.first_step IS 'The time of its first occurrence, if times are integers.';
 COMMENT ON COLUMN patterns.last_step IS 'The time of its last occurrence, if times are integers.';
 COMMENT ON COLUMN patterns.coverage IS 'The share of the window''s ticks that have an occurrence within the period up to them.';
+COMMENT ON COLUMN patterns.lability IS 'The most ticks by which it falls behind the period. NULL, like all up to value, unless the run measures it.';
+COMMENT ON COLUMN patterns.seasons IS 'How many seasons it has. The view pattern_seasons lists them.';
+COMMENT ON COLUMN patterns.typical_gap IS 'The lower median of the gaps between its occurrences, in ticks. NULL if it occurs on only one.';
+COMMENT ON COLUMN patterns.next_due IS 'The start of the tick that long after its last occurrence, if ticks are dates.';
+COMMENT ON COLUMN patterns.next_due_step IS 'That tick, if ticks are integer times or tids.';
+COMMENT ON COLUMN patterns.all_confidence IS 'Support as a share of its commonest item''s.';
+COMMENT ON COLUMN patterns.rare_share IS 'Support as a share of its rarest item''s.';
+COMMENT ON COLUMN patterns.lift IS 'The lowest lift over its splits into two parts. NULL for one item.';
+COMMENT ON COLUMN patterns.p_value IS 'The highest one-sided Fisher p-value over those splits. NULL for one item.';
+COMMENT ON COLUMN patterns.value IS 'The sum of its own items'' values in the transactions that hold it.';
 COMMENT ON COLUMN patterns.names IS 'The items'' names, spelled like pattern. An item without a name stands for itself.';
 COMMENT ON COLUMN patterns.segment IS 'The value of the --by attribute; NULL in a run without one.';

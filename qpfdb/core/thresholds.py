@@ -38,6 +38,13 @@ def parse_count(value: object) -> int:
     return int(text)
 
 
+def parse_whole(value: object) -> int:
+    """A whole number from 0."""
+    if not is_whole(text := str(value).strip()):
+        raise ValueError("Give a whole number from 0.")
+    return int(text)
+
+
 def whole_number(value: object, flag: str) -> int:
     """The value of a plain argument that must be a whole number from 1."""
     return parsed_value(flag, parse_count, value)

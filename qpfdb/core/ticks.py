@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -61,11 +62,15 @@ def tick_of(time: int, unit: str) -> int:
     return int(ticks_of(np.array([time], np.int64), unit)[0])
 
 
-def start_of(tick: int, unit: str) -> int:
-    """The time at which a calendar tick begins."""
+def starts_of(ticks: Any, unit: str) -> Any:
+    """The time at which each calendar tick begins."""
     if unit == "month":
-        return int(np.datetime64(tick, "M").astype("datetime64[us]").view(np.int64))
-    return tick * UNIT_LENGTHS[unit] - (_WEEK_SHIFT if unit == "week" else 0)
+        return np.asarray(ticks, "datetime64[M]").astype("datetime64[us]").view(np.int64)
+    return ticks * UNIT_LENGTHS[unit] - (_WEEK_SHIFT if unit == "week" else 0)
+
+
+def start_of(tick: int, unit: str) -> int:
+    return int(starts_of(tick, unit))
 
 
 def as_datetime(time: int) -> datetime:

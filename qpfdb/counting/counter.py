@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from qpfdb.kernels.periods import LAST_TICK, Thresholds, close_counts, count_per
 
 _BITSET_BYTES = 128 * 2**20
 _INTERPRETED = 1_000
+_BATCH_POSITIONS = 2**22
 NO_TICKS = np.empty(0, np.int64)
 
 
@@ -88,6 +91,13 @@ def potential_items(source: Source, thresholds: Thresholds) -> tuple[Ints, Ragge
     return items, tidlists, np.ascontiguousarray(counts)
 
 
+def position_batches(patterns: PatternTable) -> Iterator[PatternTable]:
+    """The patterns in batches whose positions can be listed in bounded memory."""
+    totals = offsets_of(patterns.support)
+    cuts = np.searchsorted(totals[1:], np.arange(_BATCH_POSITIONS, totals[-1], _BATCH_POSITIONS))
+    return (patterns.slice(start, stop) for start, stop in pairwise(sorted({0, len(patterns), *cuts.tolist()})))
+
+
 class Counter:
     """Counts any non-empty itemsets of the given items, whose tidlists it reads once. Threads may share it."""
 
@@ -103,7 +113,8 @@ class Counter:
         dense = min(int(np.count_nonzero(8 * self._tidlists.lengths > self._words)), _BITSET_BYTES // (8 * self._words))
         self._bitsets = bitsets_of(self._tidlists.slice(0, dense), source.size, 1)
 
-    def _prepared(self, itemsets: Ragged) -> tuple[Ragged, Lookup]:
+    def prepared(self, itemsets: Ragged) -> tuple[Ragged, Lookup]:
+        """The itemsets as ranks, and what a kernel needs to count them."""
         ranked = itemsets.mapped(self._ranks)
         if ranked.values.min(initial=0) < 0 or ranked.lengths.min(initial=1) < 1:
             raise ValueError("an itemset is empty, or holds an item that is in none of the patterns")
@@ -111,7 +122,7 @@ class Counter:
         return ranked, Lookup(as_rows(self._tidlists), self._bitsets, *room)
 
     def _recount(self, itemsets: Ragged, max_period: int | None, table: Longs) -> Longs:
-        (ranked, lookup), timeline = self._prepared(itemsets), self._source.timeline
+        (ranked, lookup), timeline = self.prepared(itemsets), self._source.timeline
         ticks, row = NO_TICKS if timeline is None else timeline.ticks, 0
         while row < len(itemsets):
             row = recount(as_rows(ranked), row, lookup, ticks, max_period or 0, table)
@@ -130,7 +141,7 @@ class Counter:
 
     def positions(self, patterns: PatternTable) -> Ragged:
         """The positions that hold each pattern, ascending."""
-        (ranked, lookup), offsets = self._prepared(patterns.items), offsets_of(patterns.support)
+        (ranked, lookup), offsets = self.prepared(patterns.items), offsets_of(patterns.support)
         positions = pooled(int(offsets[-1]), np.int32)
         list_positions(as_rows(ranked), lookup, OutRows(offsets, positions))
         return Ragged(offsets, positions)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.counting.counter import Counter
 from qpfdb.counting.source import Source
+from qpfdb.counting.splits import Splitter
 
 
 class Calendar(NamedTuple):
@@ -21,6 +22,9 @@ class Calendar(NamedTuple):
 
     unit: str
     ticks: Longs
+    # Ticks shorter than a day ignore changes of the clock. This has how far each is ahead of its wall clock, in
+    # microseconds. None if times have no offsets.
+    shifts: Longs | None = None
 
 
 class Lines(NamedTuple):
@@ -83,6 +87,10 @@ class Population:
     def counter(self) -> Counter:
         items = np.arange(len(self.names), dtype=np.int32) if self.items is None else self.items
         return Counter(self.source, items, self.max_period)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(self.counter)
 
     @cached_property
     def calendar(self) -> Calendar:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpfdb.kernels.jit import Flags, Ints, OutInts, OutLongs, OutRows, Rows, kernel, unsigned
+from qpfdb.kernels.jit import Flags, Ints, Longs, OutInts, OutLongs, OutRows, Rows, helper, kernel, unsigned
 
 _BUDGET = 50_000_000
 
@@ -15,8 +15,14 @@ class Nodes(NamedTuple):
     last_items: Ints
     # The row at which each node's run of siblings starts.
     first_siblings: Ints
-    positions: Rows
     wanted: Flags
+    # Where each node's own are in `positions` and `weights`.
+    starts: Longs
+    stops: Longs
+    positions: Ints
+    # An extension needs so much weight in its transactions. If that is 0, the weights are not read.
+    weights: Longs
+    least_weight: int
 
 
 class Tally(NamedTuple):
@@ -24,10 +30,11 @@ class Tally(NamedTuple):
 
     # The run of siblings that the item was last seen in. It starts at -1.
     runs: OutInts
-    # All 0 between nodes.
+    # Both are all 0 between nodes.
     counts: OutLongs
+    weights: OutLongs
     cursors: OutLongs
-    frequent: OutInts
+    seen: OutInts
 
 
 class Extensions(NamedTuple):
@@ -40,6 +47,19 @@ class Extensions(NamedTuple):
     skip_perfect: bool
 
 
+@helper
+def _sort(values: OutInts) -> None:
+    """Shell sort, since NumPy's sorts allocate."""
+    gap = len(values)
+    while gap > 1:
+        gap = gap // 3 | 1
+        for start in range(gap, len(values)):
+            value, at = values[start], start
+            while at >= gap and values[at - gap] > value:
+                values[at], at = values[at - gap], at - gap
+            values[at] = value
+
+
 @kernel
 def extend(
     baskets: Rows, nodes: Nodes, first_row: int, min_count: int, tally: Tally, out: Extensions
@@ -48,7 +68,7 @@ def extend(
 
     Baskets list their items rising too. Returns the row to go on from, and the number of extensions.
     """
-    runs, counts, cursors, frequent = tally
+    runs, counts, weights, cursors, seen = tally
     offsets, values = out.positions
     offsets[0] = written = work = 0
     for row in range(nodes.first_siblings[first_row], len(nodes.last_items)):
@@ -58,37 +78,46 @@ def extend(
             continue
         if work > _BUDGET:
             return row, written
-        own = nodes.positions.values[nodes.positions.offsets[row] : nodes.positions.offsets[row + 1]]
-        for position in own:
+        start, stop = nodes.starts[row], nodes.stops[row]
+        own, distinct = nodes.positions[start:stop], 0
+        for occurrence in range(start, stop):
+            position = nodes.positions[unsigned(occurrence)]
+            weight = nodes.weights[unsigned(occurrence)] if nodes.least_weight else 0
             for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
                 item = baskets.values[unsigned(at)]
                 if item >= last:
                     break
-                counts[unsigned(item)] += runs[unsigned(item)] == run
+                seen[unsigned(distinct)] = item
+                distinct += not counts[unsigned(item)]
+                counts[unsigned(item)] += 1
+                weights[unsigned(item)] += weight
                 work += 1
         found = entries = 0
-        for item in nodes.last_items[run:row]:
-            frequent[found] = item
-            found += counts[unsigned(item)] >= min_count
-            entries += counts[unsigned(item)] if counts[unsigned(item)] >= min_count else 0
-            cursors[unsigned(item)], counts[unsigned(item)] = counts[unsigned(item)], 0
-        work += row - run
+        for at in range(distinct):
+            item = seen[at]
+            if counts[item] >= min_count and weights[item] >= nodes.least_weight and runs[item] == run:
+                seen[found], cursors[item] = item, counts[item]
+                found, entries = found + 1, entries + counts[item]
+            counts[item] = weights[item] = 0
         if written + found > len(out.items) or offsets[written] + entries > len(values):
             return row, written
-        for item in frequent[:found]:
+        frequent = seen[:found]
+        _sort(frequent)
+        for item in frequent:
             listed = not (out.skip_perfect and cursors[item] == len(own))
             out.parents[written], out.items[written] = row, item
             offsets[written + 1] = offsets[written] + cursors[item] * listed
             counts[item], cursors[item] = listed, offsets[written]
             written += 1
+        highest = frequent[found - 1] if found else -1
         for position in own[: len(own) if found else 0]:
             for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
                 item = baskets.values[unsigned(at)]
-                if item >= last:
+                if item > highest:
                     break
                 if counts[unsigned(item)]:
                     values[unsigned(cursors[unsigned(item)])] = position
                     cursors[unsigned(item)] += 1
-        for item in frequent[:found]:
+        for item in frequent:
             counts[item] = 0
     return len(nodes.last_items), written

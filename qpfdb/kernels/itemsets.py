@@ -54,7 +54,7 @@ class ItemLists(NamedTuple):
 
 
 @helper
-def _find(itemset: Ints, lookup: Lookup, listing: bool) -> tuple[int, int]:
+def find_itemset(itemset: Ints, lookup: Lookup, listing: bool) -> tuple[int, int]:
     """An itemset's support, and the work that took. With `listing`, its positions are left in the lookup."""
     (tid_offsets, tids), bitsets, common, positions = lookup
     words = len(common)
@@ -105,7 +105,9 @@ def recount(itemsets: Rows, first_row: int, lookup: Lookup, ticks: Longs, max_pe
     for row in range(first_row, len(itemsets.offsets) - 1):
         if work > _BUDGET:
             return row
-        count, spent = _find(itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]], lookup, max_period > 0)
+        count, spent = find_itemset(
+            itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]], lookup, max_period > 0
+        )
         work += spent
         table[SUPPORT, row] += count
         if max_period:
@@ -117,7 +119,7 @@ def recount(itemsets: Rows, first_row: int, lookup: Lookup, ticks: Longs, max_pe
 def list_positions(itemsets: Rows, lookup: Lookup, out: OutRows) -> None:
     """Write the positions that hold each itemset. `out` comes with its offsets."""
     for row in range(len(itemsets.offsets) - 1):
-        count, _ = _find(itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]], lookup, True)
+        count, _ = find_itemset(itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]], lookup, True)
         own = out.values[out.offsets[row] : out.offsets[row + 1]]
         for at in range(min(count, len(own))):
             own[at] = lookup.positions[at]

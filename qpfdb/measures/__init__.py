@@ -4,9 +4,9 @@ from qpfdb.core.columns import MISSING, Column
 from qpfdb.core.options import Option
 from qpfdb.core.ragged import Ragged
 from qpfdb.core.ratios import Ratios
-from qpfdb.core.thresholds import parse_count, parse_number, parse_share
+from qpfdb.core.thresholds import parse_count, parse_number, parse_share, parse_whole
 from qpfdb.measures.occurrences import Occurrences
-from qpfdb.measures.protocol import Measure
+from qpfdb.measures.protocol import Measure, Weights
 
 __all__ = [
     "MISSING",
@@ -16,7 +16,9 @@ __all__ = [
     "Option",
     "Ragged",
     "Ratios",
+    "Weights",
     "parse_count",
     "parse_number",
     "parse_share",
+    "parse_whole",
 ]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,14 +13,12 @@ from qpfdb.core.errors import MinerError, QpfdbError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Mask, Ragged
 from qpfdb.core.ratios import Ratios
+from qpfdb.counting.counter import position_batches
 from qpfdb.measures.occurrences import Occurrences
-from qpfdb.measures.protocol import Measure
+from qpfdb.measures.protocol import Measure, Weights
 
 if TYPE_CHECKING:
     from qpfdb.counting.population import Population
-
-# A batch lists at most about so many positions.
-_BATCH_POSITIONS = 2**22
 
 
 class Verdict(NamedTuple):
@@ -31,6 +28,8 @@ class Verdict(NamedTuple):
     passes: Mask
     bound: Mask
     branch_bound: Mask
+    # Only if the bounds were asked for and the positions were given.
+    weights: Weights | None = None
 
 
 @contextmanager
@@ -53,20 +52,21 @@ def judge(
     population: Population,
     with_bounds: bool = False,
     positions: Ragged | None = None,
+    drops_failures: bool = False,
 ) -> Verdict:
-    """Apply a measure, in batches of bounded size. `positions` are the patterns' own, if they are known."""
-    total = int(patterns.support.sum()) if measure.reads_positions and positions is None else 0
-    if total <= _BATCH_POSITIONS:
-        return _judge_batch(measure, Occurrences(patterns, population, positions), with_bounds)
-    cuts = np.searchsorted(np.cumsum(patterns.support), np.arange(_BATCH_POSITIONS, total, _BATCH_POSITIONS))
+    """Apply a measure, in batches of bounded size. `positions` are the patterns' own, if they are known.
+
+    With `drops_failures`, the columns are right only where a pattern passes.
+    """
+    if positions is not None or not measure.reads_positions or not len(patterns):
+        return _judge_batch(measure, Occurrences(patterns, population, positions, drops_failures), with_bounds)
     parts = [
-        _judge_batch(measure, Occurrences(patterns.slice(start, stop), population), with_bounds)
-        for start, stop in pairwise(sorted({0, len(patterns), *cuts.tolist()}))
+        _judge_batch(measure, Occurrences(batch, population, None, drops_failures), with_bounds)._replace(weights=None)
+        for batch in position_batches(patterns)
     ]
-    columns, *tests = zip(*parts, strict=True)
-    return Verdict(
-        {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}, *map(np.concatenate, tests)
-    )
+    columns, passes, bound, branch_bound, _ = zip(*parts, strict=True)
+    joined = {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}
+    return Verdict(joined, np.concatenate(passes), np.concatenate(bound), np.concatenate(branch_bound))
 
 
 def _judge_batch(measure: Measure, found: Occurrences, with_bounds: bool) -> Verdict:
@@ -84,7 +84,13 @@ def _judge_batch(measure: Measure, found: Occurrences, with_bounds: bool) -> Ver
         columns = {each.name: checked(values[each.name], each.dtype, each.name) for each in measure.columns}
         asked = [measure.passes, measure.bound, measure.branch_bound][: measure.has_threshold * (1 + 2 * with_bounds)]
         tests = [checked(test(found, values), np.bool_, test.__name__) for test in asked]
-    return Verdict(columns, *tests, *[true] * (3 - len(tests)))
+        weights = measure.branch_weights(found, values) if with_bounds and measure.has_threshold else None
+        if weights is not None:
+            weights = Weights(np.ascontiguousarray(weights.each, np.int64), int(np.int64(weights.least)))
+            if weights.each.shape != found.positions.values.shape:
+                raise ValueError("branch_weights must give a weight for each position of each pattern")
+    passes, bound, branch_bound = tests + [true] * (3 - len(tests))
+    return Verdict(columns, passes, bound, branch_bound, weights)
 
 
 def is_measured(patterns: PatternTable, measure: Measure) -> bool:

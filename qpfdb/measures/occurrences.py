@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Ints, Longs, Ragged
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 
 if TYPE_CHECKING:
     from qpfdb.counting.population import Calendar, Lines, Population
+    from qpfdb.counting.splits import Splits
 
 
 class Occurrences:
@@ -21,13 +23,21 @@ class Occurrences:
     A *position* is a transaction's place in the window, from 0.
     """
 
-    def __init__(self, patterns: PatternTable, population: Population, positions: Ragged | None = None) -> None:
+    def __init__(
+        self,
+        patterns: PatternTable,
+        population: Population,
+        positions: Ragged | None = None,
+        drops_failures: bool = False,
+    ) -> None:
         self._population, self._positions = population, positions
         # With a period it has `interesting_periods`, `periods`, `periodicity` and `uncovered_ticks`.
         self.patterns = patterns
         # Each pattern's item ids, in no particular order.
         self.items = patterns.items
         self.support = patterns.support
+        # True if nobody sees the values of a pattern that fails, so `compute` may stop once it is sure to fail.
+        self.drops_failures = drops_failures
 
     def __len__(self) -> int:
         return len(self.patterns)
@@ -96,3 +106,11 @@ class Occurrences:
     def support_of(self, itemsets: Ragged) -> Longs:
         """The support of other non-empty itemsets that are made of these patterns' items, such as their subsets."""
         return self._population.counter.supports(itemsets)
+
+    def over_items(self, operation: np.ufunc, by_item: NDArray[Any]) -> NDArray[Any]:
+        """Combine each pattern's entries in an array by item id, as in `over_items(np.maximum, item_supports)`."""
+        return operation.reduceat(by_item[self.items.values], self.items.offsets[:-1])
+
+    def splits(self, thorough: Mask) -> Splits:
+        """The supports of each pattern's splits in two. Where `thorough` is false, only single items are split off."""
+        return self._population.splitter.splits(self.patterns, thorough)

@@ -6,20 +6,27 @@ import math
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from qpfdb.core.columns import MISSING, Column
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.options import Option
-from qpfdb.core.ragged import Mask
+from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.ratios import Ratios
 from qpfdb.core.transactions import AMOUNT_SCALE
 from qpfdb.measures.occurrences import Occurrences
 
 # An array or `Ratios` for each column, and anything else that `passes` or a bound wants to reuse.
 Values = Mapping[str, Any]
+
+
+class Weights(NamedTuple):
+    """A weight from 0 for each entry of `Occurrences.positions.values`, and the total that a pattern needs."""
+
+    each: Longs
+    least: int
 
 
 class Measure:
@@ -70,6 +77,13 @@ class Measure:
     def branch_bound(self, found: Occurrences, values: Values) -> Mask:
         """False where no superset can pass that adds only items ranked before all of the pattern's own."""
         return np.ones(len(found), np.bool_)
+
+    def branch_weights(self, found: Occurrences, values: Values) -> Weights | None:
+        """Weights such that a superset in the branch can pass only if those of its own transactions reach `least`.
+
+        They refine `branch_bound`: the search sums them as it counts, and never lists an extension that falls short.
+        """
+        return None
 
     @property
     def prunes(self) -> bool:

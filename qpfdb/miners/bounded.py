@@ -1,4 +1,4 @@
-"""The default search when a measure has a bound: depth first over tidlists, a batch of itemsets at a time.
+"""The search that prunes by measures' bounds: depth first over tidlists, a batch of itemsets at a time.
 
 Measures are Python code over arrays, so they cannot run inside Eclat's kernel. Here a kernel extends many itemsets
 at once, and the measures then say which of the extensions are worth extending again. Each itemset grows only by
@@ -22,7 +22,7 @@ from qpfdb.counting.source import Source, rows_of
 from qpfdb.kernels.extension import Extensions, Nodes, Tally, extend
 from qpfdb.kernels.jit import OutRows, as_rows
 from qpfdb.measures.judging import judge
-from qpfdb.measures.protocol import Measure
+from qpfdb.measures.protocol import Measure, Weights
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import check_candidates
 
@@ -98,8 +98,8 @@ class BoundedSearch:
     ) -> tuple[int, Ints, Ints, Ragged]:
         """Extend the itemsets from `start`. Returns the row reached, and each new one's parent, item and positions."""
         room = max(item_count, _BATCH_ENTRIES // (level.length + 8))
-        counts, cursors = np.zeros((2, item_count), np.int64)
-        tally = Tally(np.full(item_count, -1, np.int32), counts, cursors, pooled(item_count, np.int32))
+        counts, weights, cursors = np.zeros((3, item_count), np.int64)
+        tally = Tally(np.full(item_count, -1, np.int32), counts, weights, cursors, pooled(item_count, np.int32))
         rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
         skip_perfect = not any(measure.depends_on_items for measure in self._measures)
         out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)
@@ -118,14 +118,17 @@ class BoundedSearch:
         counts, hopeful = count_tidlists(positions, self._source, self._thresholds)
         patterns = PatternTable.counted(itemsets, counts)
         passes, wanted = meets(patterns, criteria), np.full(len(patterns), length < criteria.max_length)
+        weights = Weights(np.empty(0, np.int64), 0)
         for measure in self._measures:
-            verdict = judge(measure, patterns, self._population, with_bounds=True, positions=positions)
+            verdict = judge(measure, patterns, self._population, True, positions, drops_failures=True)
             patterns, passes = patterns.with_columns(verdict.columns), passes & verdict.passes
             hopeful &= verdict.bound
             # Required items may be more frequent than those that are added to them.
-            wanted &= True if criteria.require else verdict.branch_bound
+            if not criteria.require:
+                wanted, weights = wanted & verdict.branch_bound, verdict.weights or weights
         if parents is None or added is None:
             parents = added = np.zeros(len(patterns), np.int32)
         first_siblings = np.searchsorted(parents[hopeful], parents[hopeful]).astype(np.int32)
-        nodes = Nodes(added[hopeful], first_siblings, as_rows(positions.take(hopeful)), wanted[hopeful])
+        starts, stops = positions.offsets[:-1][hopeful], positions.offsets[1:][hopeful]
+        nodes = Nodes(added[hopeful], first_siblings, wanted[hopeful], starts, stops, positions.values, *weights)
         return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes)

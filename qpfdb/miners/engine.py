@@ -22,13 +22,12 @@ from qpfdb.counting.population import Population
 from qpfdb.counting.workers import Threads
 from qpfdb.measures.judging import with_measures
 from qpfdb.measures.protocol import Measure
-from qpfdb.miners.bounded import BoundedSearch
 from qpfdb.miners.checking import checked_families
-from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.families import Families
-from qpfdb.miners.gating import Search, gated, hopeless_items
+from qpfdb.miners.gating import Search, gated
 from qpfdb.miners.narrowing import narrowed, too_many_patterns
 from qpfdb.miners.protocol import Miner
+from qpfdb.miners.pruning import pruned_search
 from qpfdb.miners.top import top_patterns
 
 _HELD_BYTES = 128 * 2**20
@@ -62,15 +61,9 @@ def find_patterns(method: Method, population: Population, criteria: ResolvedCrit
     source = replace(source, hidden=criteria.exclude)
     if criteria.require:
         source = source.holding(criteria.require)
-    prunes = any(measure.prunes for measure in gates)
-    # Eclat finds closed patterns directly, which saves more than bounds do.
-    finds_closed = (criteria.closed or criteria.maximal) and not any(measure.depends_on_items for measure in gates)
-    search: Search
-    if prunes and type(method.miner) is Eclat and method.miner.is_local and not finds_closed:
-        search = lambda asked: BoundedSearch(source, asked, gates, population).families()  # noqa: E731
+    if any(measure.prunes for measure in gates):
+        search = pruned_search(method.miner, source, gates, population, criteria)
     else:
-        if prunes:
-            source = replace(source, hidden=(*source.hidden, *hopeless_items(gates, population, criteria)))
         search = partial(checked_families, method.miner, source)
     yield from final_patterns(search, method, population, criteria)
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from qpfdb.core.criteria import ResolvedCriteria
-from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Ragged
-from qpfdb.counting.counter import count_tidlists, thresholds_of
 from qpfdb.counting.population import Population
 from qpfdb.measures.judging import is_measured, judge
 from qpfdb.measures.protocol import Measure
@@ -18,18 +16,6 @@ from qpfdb.miners.narrowing import TooManyPatternsError, candidate_limit, check_
 _PIECE_ENTRIES = 2**20
 
 Search = Callable[[ResolvedCriteria], Iterable[Families]]
-
-
-def hopeless_items(gates: Sequence[Measure], population: Population, criteria: ResolvedCriteria) -> list[int]:
-    """The frequent items that a measure's bound keeps out of every pattern."""
-    source = population.source
-    items, tidlists = source.tidlists(criteria.min_count)
-    counts, hopeful = count_tidlists(tidlists, source, thresholds_of(source, criteria))
-    singles = PatternTable.counted(Ragged.singles(items), counts)
-    for measure in gates:
-        if measure.prunes:
-            hopeful &= judge(measure, singles, population, with_bounds=True, positions=tidlists).bound
-    return items[~hopeful].tolist()
 
 
 def gated(
@@ -43,7 +29,7 @@ def gated(
     asked = replace(criteria, closed=closed, maximal=False, top=None, max_patterns=candidate_limit(criteria))
     seen = 0
     try:
-        for batch in search(asked):
+        for batch in _gathered(search(asked)):
             batch = batch.within(criteria.min_length, criteria.max_length)
             batch = replace(batch, reduced=batch.reduced and closed and not criteria.maximal)
             seen += len(batch)
@@ -61,9 +47,22 @@ def gated(
         raise too_many_candidates(criteria) from None
 
 
+def _gathered(batches: Iterable[Families]) -> Iterator[Families]:
+    """The same families, as one batch if they are few. A measure is quicker when it sees them all at once."""
+    batches, held, entries = iter(batches), [], 0
+    for batch in batches:
+        held.append(batch)
+        if (entries := entries + batch.entries) > _PIECE_ENTRIES:
+            yield from chain(held, batches)
+            return
+    if held:
+        joined = Families.concat(sorted(held, key=lambda batch: batch.task))
+        yield replace(joined, reduced=all(batch.reduced for batch in held))
+
+
 def _passing(batch: Families, gates: Sequence[Measure], population: Population) -> Families:
     for measure in gates:
         if not is_measured(batch.rows, measure):
-            verdict = judge(measure, batch.rows, population)
+            verdict = judge(measure, batch.rows, population, drops_failures=True)
             batch = replace(batch, rows=batch.rows.with_columns(verdict.columns)).take(verdict.passes)
     return batch

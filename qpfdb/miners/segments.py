@@ -93,7 +93,8 @@ def _population_of(
     timeline = timeline and Timeline(timeline.ticks[positions], timeline.span)
 
     def calendar() -> Calendar:
-        return Calendar(whole.calendar.unit, whole.calendar.ticks[positions])
+        unit, ticks, shifts = whole.calendar
+        return Calendar(unit, ticks[positions], None if shifts is None else shifts[positions])
 
     def lines() -> Lines:
         baskets, values = whole.lines

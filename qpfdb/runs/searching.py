@@ -14,7 +14,7 @@ from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs
 from qpfdb.core.selection import Selection, is_null
-from qpfdb.core.ticks import natural_unit, ticks_of
+from qpfdb.core.ticks import is_elapsed, natural_unit, ticks_of
 from qpfdb.counting.population import Calendar, Lines, Population
 from qpfdb.miners.engine import Method, find_patterns
 from qpfdb.miners.segments import find_by_segment
@@ -52,8 +52,10 @@ class Search:
 
         def calendar() -> Calendar:
             unit = self.unit or natural_unit(ledger.time_kind)
-            clock = None if unit == "tid" else ledger.clock(window, unit)
-            return Calendar(unit, np.arange(len(window)) + window.first_tid if clock is None else ticks_of(clock, unit))
+            if unit == "tid" or (clock := ledger.clock(window, unit)) is None:
+                return Calendar(unit, np.arange(len(window)) + window.first_tid)
+            times = ledger.times(window) if ledger.first_offset is not None and is_elapsed(unit) else None
+            return Calendar(unit, ticks_of(clock, unit), None if times is None else clock - times)
 
         def lines() -> Lines:
             found = ledger.line_values(window)

@@ -33,7 +33,7 @@ _SHORT_CASES_PER_LONG = 15
 def check_measure(measure: type[Measure] | str, *, cases: int = 150, seed: int = 0, **options: Any) -> None:
     """Raise AssertionError, showing the input, if a measure breaks a promise that the search relies on.
 
-    It checks that neither bound, nor `tighten`, rules out a pattern that passes; that a pattern's values do not
+    It checks that no bound, nor `tighten`, rules out a pattern that passes; that a pattern's values do not
     depend on its batch or on the order of its items; and `depends_on_items`. It cannot know the right values.
 
     Args:
@@ -78,7 +78,8 @@ def _faults(search: Search, measure: Measure, outcomes: set[bool]) -> Iterator[s
     population, ids = search.population, range(len(search.ledger.names))
     every = population.counter.count(Ragged.of(own for size in ids for own in combinations(ids, size + 1)))
     patterns = every.take(every.support > 0)
-    verdict = judge(measure, patterns, population, with_bounds=True)
+    positions = population.counter.positions(patterns)
+    verdict = judge(measure, patterns, population, with_bounds=True, positions=positions)
     outcomes.update(verdict.passes.tolist())
     sets = [frozenset(items.tolist()) for items in patterns.items]
     names = [search.ledger.names.take(items).to_pylist() for items in patterns.items]
@@ -90,6 +91,17 @@ def _faults(search: Search, measure: Measure, outcomes: set[bool]) -> Iterator[s
             if sets[other] >= sets[row] and (not verdict.bound[row] or in_branch):
                 which = "branch_bound" if verdict.bound[row] else "bound"
                 yield f"`{which}` is unsound: it is false for {names[row]}, but {names[other]} passes."
+    if verdict.weights is not None:
+        for other in np.flatnonzero(verdict.passes):
+            by_rank = sorted(sets[other], key=lambda item: ranks[item])
+            for row in (sets.index(frozenset(by_rank[start:])) for start in range(1, len(by_rank))):
+                own = verdict.weights.each[positions.offsets[row] : positions.offsets[row + 1]]
+                if own.min() < 0 or own[np.isin(positions[row], positions[other])].sum() < verdict.weights.least:
+                    yield f"`branch_weights` is unsound: those of {names[row]} rule out {names[other]}, which passes."
+    quick = judge(measure, patterns, population, drops_failures=True)
+    for row in np.flatnonzero(verdict.passes | quick.passes).tolist():
+        if not _same(verdict, row, quick, row):
+            yield f"{names[row]} gets another result when `drops_failures` is true."
     tight = measure.tighten(search.resolved(), population.span)
     within = meets(patterns, tight) & (
         tight.max_uncovered is None or patterns["uncovered_ticks"] <= tight.max_uncovered
@@ -102,8 +114,8 @@ def _faults(search: Search, measure: Measure, outcomes: set[bool]) -> Iterator[s
         if not _same(verdict, row, judge(measure, alone, population), 0):
             yield f"{names[row]} gets other values alone, with its items in another order."
     first_with: dict[bytes, int] = {}
-    for row, positions in enumerate([] if measure.depends_on_items else population.counter.positions(patterns)):
-        if not _same(verdict, row, verdict, first := first_with.setdefault(positions.tobytes(), row)):
+    for row, holding in enumerate([] if measure.depends_on_items else positions):
+        if not _same(verdict, row, verdict, first := first_with.setdefault(holding.tobytes(), row)):
             yield f"`depends_on_items` must be True: {names[first]} and {names[row]} differ, in the same transactions."
 
 

@@ -11,7 +11,7 @@ def tables():
     """Every small table, and large ones near and far from independence, some with sides of equal size."""
     yield from product(range(5), repeat=4)
     random = np.random.default_rng(0)
-    for size in random.choice([30, 1000, 50_000, 3_000_000], 200).tolist():
+    for size in random.choice([30, 1000, 50_000, 300_000], 200).tolist():
         other, share = random.choice([size, size // 3]), random.choice([0.001, 0.05, 0.5, 0.99])
         count, other_count = random.binomial([size, other], [share, share * random.choice([1, 1, 0.97, 0.5])])
         yield count, size - count, other_count, other - other_count

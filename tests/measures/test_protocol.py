@@ -9,7 +9,18 @@ import numpy as np
 import pytest
 
 import qpfdb
-from qpfdb.measures import MISSING, Column, Measure, Option, Ratios, parse_count, parse_number, parse_share, registry
+from qpfdb.measures import (
+    MISSING,
+    Column,
+    Measure,
+    Option,
+    Ratios,
+    Weights,
+    parse_count,
+    parse_number,
+    parse_share,
+    registry,
+)
 from qpfdb.testing import check_measure, long_case, random_case
 from tests.shops import Shop, measures_by_pattern
 
@@ -134,7 +145,6 @@ def found_in(rows, measures):
     }
 
 
-@pytest.mark.parametrize("miner", ["eclat", "qpf-growth"])
 def test_measures_mix_with_each_other_narrowing_and_selections(miner):
     for seed in range(200):
         shop, keywords, expected = measured_shop(seed)
@@ -143,8 +153,9 @@ def test_measures_mix_with_each_other_narrowing_and_selections(miner):
 
 
 def test_the_smallest_batches(monkeypatch):
+    monkeypatch.setattr("qpfdb.miners.pruning._PATTERN_WORK", 10**9)
     monkeypatch.setattr("qpfdb.miners.bounded._BATCH_ENTRIES", 1)
-    monkeypatch.setattr("qpfdb.measures.judging._BATCH_POSITIONS", 9)
+    monkeypatch.setattr("qpfdb.counting.counter._BATCH_POSITIONS", 9)
     for seed in range(201, 250):
         shop, keywords, expected = measured_shop(seed)
         assert found_in(qpfdb.mine(shop.data(), **shop.inputs, **keywords).to_pylist(), keywords["measure"]) == expected
@@ -181,11 +192,11 @@ def test_a_column_of_times(repo):
 
 
 def test_a_measure_that_lacks_what_it_needs_says_what_to_add():
-    with pytest.raises(qpfdb.InputError, match="max_spend 5 needs prices.*with price"):
+    with pytest.raises(qpfdb.InputError, match=r"max_spend 5 needs prices.*with price"):
         qpfdb.mine([["a"]], min_support=1, measure=Spend, max_spend=5)
-    with pytest.raises(qpfdb.InputError, match="min_coverage 0.5 needs max_period"):
+    with pytest.raises(qpfdb.InputError, match=r"min_coverage 0.5 needs max_period"):
         qpfdb.mine([["a"]], min_support=1, min_coverage=0.5)
-    with pytest.raises(qpfdb.InputError, match="no measure 'covrage'. Choose from .*coverage"):
+    with pytest.raises(qpfdb.InputError, match=r"no measure 'covrage'. Choose from .*coverage"):
         qpfdb.mine([["a"]], min_support=1, measure="covrage")
 
 
@@ -221,6 +232,14 @@ def test_the_conformance_suite_passes_sound_measures():
     [
         ({"bound": Rarity.branch_bound}, "`bound` is unsound"),
         ({"branch_bound": lambda self, found, values: found.items.lengths < 2}, "`branch_bound` is unsound"),
+        (
+            {"branch_weights": lambda self, found, values: Weights(np.ones_like(found.positions.values), 3)},
+            "`branch_weights` is unsound",
+        ),
+        (
+            {"compute": lambda self, found: {"rarity": np.full(len(found), 1.0 - found.drops_failures)}},
+            "when `drops_failures` is true",
+        ),
         ({"tighten": lambda self, criteria, span: type(criteria)(min_count=3)}, "`tighten` is unsound"),
         ({"depends_on_items": False}, "`depends_on_items` must be True"),
         ({"compute": lambda self, found: {"rarity": np.arange(len(found)) / 9}}, "other values alone|unsound"),

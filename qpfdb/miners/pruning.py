@@ -1,0 +1,84 @@
+"""Choosing how to search when a measure has a bound.
+
+Eclat finds a pattern far quicker than the bounded search does, but cannot use the bounds. So it goes first, and is
+abandoned if the minimum support alone leaves too many patterns to measure.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.ragged import Ragged
+from qpfdb.counting.counter import count_tidlists, thresholds_of
+from qpfdb.counting.population import Population
+from qpfdb.counting.source import Source
+from qpfdb.measures.judging import judge
+from qpfdb.measures.protocol import Measure
+from qpfdb.miners.bounded import BoundedSearch
+from qpfdb.miners.checking import checked_families
+from qpfdb.miners.eclat import Eclat
+from qpfdb.miners.families import Families
+from qpfdb.miners.gating import Search
+from qpfdb.miners.narrowing import TooManyPatternsError
+from qpfdb.miners.protocol import Miner
+
+# Work is counted in positions listed, and each pattern that is measured costs so many more.
+_PATTERN_WORK = 16
+# Eclat's patterns may take this much work for each occurrence of a frequent item, and this much in any case.
+_WORK_PER_OCCURRENCE, _LEAST_WORK = 4, 2_000_000
+
+
+def pruned_search(
+    miner: Miner, source: Source, gates: Sequence[Measure], population: Population, criteria: ResolvedCriteria
+) -> Search:
+    """A search that finds at least what passes the `gates`, of which some have a bound."""
+    # Eclat finds closed patterns directly, which saves more than bounds do.
+    finds_closed = (criteria.closed or criteria.maximal) and not any(measure.depends_on_items for measure in gates)
+    can_switch = type(miner) is Eclat and miner.is_local and not finds_closed
+    if can_switch and criteria.min_count == 1 and criteria.top is None:
+        return lambda asked: BoundedSearch(source, asked, gates, population).families()
+    hopeless, occurrences = _hopeless_items(gates, population, criteria)
+    source = replace(source, hidden=(*source.hidden, *hopeless))
+    unbounded = partial(checked_families, miner, source)
+    if not can_switch:
+        return unbounded
+
+    def search(asked: ResolvedCriteria) -> Iterable[Families]:
+        found = _if_few(unbounded(asked), gates, max(_WORK_PER_OCCURRENCE * occurrences, _LEAST_WORK))
+        return BoundedSearch(source, asked, gates, population).families() if found is None else found
+
+    return search
+
+
+def _hopeless_items(
+    gates: Sequence[Measure], population: Population, criteria: ResolvedCriteria
+) -> tuple[list[int], int]:
+    """The frequent items that a measure's bound keeps out of every pattern, and how often the others occur."""
+    source = population.source
+    items, tidlists = source.tidlists(criteria.min_count)
+    counts, hopeful = count_tidlists(tidlists, source, thresholds_of(source, criteria))
+    singles = PatternTable.counted(Ragged.singles(items), counts)
+    for measure in gates:
+        if measure.prunes:
+            hopeful &= judge(measure, singles, population, with_bounds=True, positions=tidlists).bound
+    return items[~hopeful].tolist(), int(singles.support[hopeful].sum())
+
+
+def _if_few(batches: Iterable[Families], gates: Sequence[Measure], budget: float) -> list[Families] | None:
+    """All of the batches, or None as soon as measuring them would take more work than the budget."""
+    each_member = any(measure.depends_on_items for measure in gates)
+    reads_positions = any(measure.reads_positions for measure in gates)
+    held = []
+    try:
+        for batch in batches:
+            work = (batch.rows.support * reads_positions + _PATTERN_WORK).astype(float)
+            if (budget := budget - (work * batch.members if each_member else work).sum()) < 0:
+                return None
+            held.append(batch)
+    except TooManyPatternsError:
+        return None
+    return held
