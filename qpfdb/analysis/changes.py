@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qpfdb.analysis.sides import sides_of
 from qpfdb.analysis.trends import trends_of
-from qpfdb.core.alpha import FALSE_DISCOVERY_RATE
+from qpfdb.core.alpha import ALPHA
 from qpfdb.core.errors import InputError
 from qpfdb.core.patterns import pattern_texts, quoted_names
 from qpfdb.core.records import Snapshot
@@ -35,7 +35,7 @@ def compare(
     session: Session, own: Choice, other: Choice, alpha: Number | None = None
 ) -> tuple[pa.Table, Snapshot, Snapshot]:
     """The differences, the snapshot that they are from, and the one that they are to."""
-    level, run = FALSE_DISCOVERY_RATE.parsed(alpha), lookup.run_named(session, own.run)
+    level, run = ALPHA.parsed(alpha), lookup.run_named(session, own.run)
     snapshot = lookup.snapshot_of(session, run, own.snapshot, own.segment, segment_required=other.segment is not None)
     after = StoredSnapshot(run, snapshot, StoredLedger(session, lookup.dataset_of(session, run)))
     before = _other_side(session, after, other)

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from qpfdb.core.display import cell_text
+from qpfdb.analysis.one_itemset import is_small, measured
 from qpfdb.core.errors import InputError
-from qpfdb.core.explanation import Explanation, Gap, Sighting
+from qpfdb.core.explanation import Explanation, Gap, Season, Sighting
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Ints, Ragged
+from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.core.records import user_time
 from qpfdb.core.ticks import natural_unit
 from qpfdb.counting.counter import count_tidlists, meets
 from qpfdb.counting.source import Source
+from qpfdb.kernels.jit import interpreted
 from qpfdb.kernels.periods import Thresholds
-from qpfdb.measures.chosen import asked_for, parse_criteria
-from qpfdb.measures.judging import judge
+from qpfdb.measures.chosen import parse_criteria
 from qpfdb.measures.protocol import Measure
+from qpfdb.measures.seasons import Seasons, seasons_of
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import check_prices, measures_of
 from qpfdb.runs.item_lookup import known_ids
@@ -95,19 +97,24 @@ def _explain(
     tids = positions.astype(np.int64) + window.first_tid
     moments = ledger.moments(tids)
 
-    def sighting(at: int) -> Sighting | None:
-        if not 0 <= at < len(tids):
-            return None
+    def occurrence(at: int) -> Sighting:
         return Sighting(int(tids[at]), None if moments is None else user_time(int(moments[at]), ledger.time_kind))
+
+    def sighting(at: int) -> Sighting | None:
+        return occurrence(at) if 0 <= at < len(tids) else None
 
     # Without a period, only the ticks of occurrence count as covered.
     gaps = np.diff(timeline.ticks[positions], prepend=0, append=timeline.span)
     one_a_tick = Ragged.of([positions[gaps[:-1] > 0].tolist()])
     thresholds = Thresholds(1, search.period or 1, timeline.span)
-    table, _ = count_tidlists(one_a_tick, replace(source, timeline=timeline), thresholds, once=True)
+    small = is_small(search, positions)
+    with interpreted() if small else nullcontext():
+        table, _ = count_tidlists(one_a_tick, replace(source, timeline=timeline), thresholds)
+        stretches = _seasons(search, measures, timeline.ticks[positions])
     counts = PatternTable.counted(Ragged.of([ids]), table).with_columns({"support": np.array([len(tids)])})
     pattern = counts if search.period else PatternTable(counts.items, {"support": counts.support})
-    values, failures = _measured(pattern, positions, search, measures)
+    # An itemset that never occurs has no values.
+    values, failures = measured(pattern, positions, search, measures, small) if len(tids) else ({}, [])
     longest, names = (
         int(gaps.argmax()),
         ledger.descriptions("name").take(list(ids)) if stored.dataset.has_names else None,
@@ -133,25 +140,16 @@ def _explain(
         labels=datasets.read_column_at(stored.session, stored.dataset, "label", tids).to_pylist(),
         names=[None] * len(items) if names is None else names.to_pylist(),
         measures=values,
+        seasons=[Season(occurrence(first), occurrence(last), last - first + 1) for first, last in stretches],
     )
 
 
-def _measured(
-    pattern: PatternTable, positions: Ints, search: Search, measures: Sequence[Measure]
-) -> tuple[dict[str, Any], list[str]]:
-    """One itemset's value in each column, and the thresholds that it fails. One that never occurs has no values."""
-    values: dict[str, Any] = {}
-    failures = []
-    population = search.population.of_items(pattern.items.values)
-    for measure in measures if len(positions) else ():
-        verdict = judge(measure, pattern, population, positions=Ragged(np.array([0, len(positions)]), positions))
-        own = {column.name: column.to_arrow(verdict.columns[column.name])[0].as_py() for column in measure.columns}
-        values |= own
-        if not verdict.passes[0]:
-            name, value = next(iter(own.items()))
-            has = f"it has no {name}, and so" if value is None else f"its {name} {cell_text(value)}"
-            failures.append(f"{has} fails {asked_for(type(measure), measure.given)}")
-    return values, failures
+def _seasons(search: Search, measures: Sequence[Measure], ticks: Longs) -> list[tuple[int, int]]:
+    """The first and last occurrence of each season, if a season's length was given."""
+    for measure in measures:
+        if isinstance(measure, Seasons) and search.period:
+            return seasons_of(ticks, search.period, measure.season_length)
+    return []
 
 
 def _failures(search: Search, pattern: PatternTable, items: list[str], of_measures: list[str]) -> list[str]:

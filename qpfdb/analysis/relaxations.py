@@ -96,7 +96,7 @@ def _numbers(option: Option, value: Any, lower: bool) -> list[str]:
 
 @cache
 def _round_numbers(whole: bool) -> list[Decimal]:
-    """0 and the numbers of three significant digits up to 10^13, ascending."""
+    """The numbers of three significant digits up to 10^13, ascending. A count of 0 would ask for nothing."""
     exact = [Decimal(digits).scaleb(power) for power in range(-6, 11) for digits in range(100, 1000)]
     numbers = [Decimal(f"{each.normalize():f}") for each in exact if not whole or each == each.to_integral()]
-    return [Decimal(0), *numbers]
+    return numbers if whole else [Decimal(0), *numbers]

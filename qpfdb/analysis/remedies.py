@@ -60,9 +60,10 @@ def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
 
 def _with_lower_support(search: Search, others: Change) -> Change | None:
     """`others` with the highest minimum support that finds patterns, if any does."""
-    criteria, transactions = search.criteria, search.population.source.transactions
+    criteria = search.criteria
     lowest = {"min_support": 1, "min_count": None, "top": 1, "max_patterns": None}
     with _time_limit():
+        transactions = varied(search, {**criteria.written, **others})[0].population.source.transactions
         if criteria.least_support(transactions) > 1 and (best := _first(search, others | _ANY_PATTERN | lowest)):
             support = int(best.support[0])
             asked = {"min_support": criteria.min_support.count(transactions), "min_count": criteria.min_count}

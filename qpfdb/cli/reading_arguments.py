@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from qpfdb.cli.options import MANY, ON, Commands, add_options
-from qpfdb.core.alpha import FALSE_DISCOVERY_RATE
+from qpfdb.core.alpha import ALPHA
 from qpfdb.core.rule_options import RULE_OPTIONS
 
 
@@ -52,7 +52,7 @@ def _add_changes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against-snapshot", metavar="N", help="the earlier snapshot (default: the one before)")
     parser.add_argument("--against-segment", metavar="VALUE", help="the other segment (default: the same one)")
     parser.add_argument("--status", choices=["new", "lost", "changed"], help="only this kind of change")
-    add_options(parser, [FALSE_DISCOVERY_RATE])
+    add_options(parser, [ALPHA])
     _add_output(parser)
 
 

@@ -15,7 +15,7 @@ def parse_alpha(value: Number) -> Fraction:
     return alpha
 
 
-FALSE_DISCOVERY_RATE = Option(
+ALPHA = Option(
     "alpha",
     "the share of significant rows that may be chance (default: 0.05)",
     parse_alpha,

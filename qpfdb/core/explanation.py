@@ -12,6 +12,7 @@ from qpfdb.core.ticks import unit_noun
 Time = datetime | int | None
 
 _BARS = "·▁▂▃▄▅▆▇█"
+_IN_TICKS = ("lability", "typical_gap")
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,23 @@ class Gap:
     before: Sighting | None
 
 
+@dataclass(frozen=True)
+class Season:
+    """A stretch in which an itemset occurs regularly: its first and last transaction, and how many it has."""
+
+    first: Sighting
+    last: Sighting
+    support: int
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation:
     """An itemset's measures and history. `failures` says why it is no pattern, and is empty if it is one.
 
     Without a period, gaps are in days, time steps or transactions, and the periodic ratio is None.
     `timeline` counts occurrences in equal stretches of the window. `labels` go with `tids`, and `names` with
-    `items`. `measures` has the value of each of the measures' columns.
+    `items`. `measures` has the value of every measure's column that the data allows. `seasons` needs a season's
+    length among the criteria.
     """
 
     items: list[str]
@@ -63,6 +74,7 @@ class Explanation:
     labels: list[str | None]
     names: list[str | None]
     measures: dict[str, Any]
+    seasons: list[Season]
 
     @property
     def is_pattern(self) -> bool:
@@ -104,7 +116,10 @@ class Explanation:
             overdue = self.max_period_ticks is not None and self.current_gap.ticks > self.max_period_ticks
             peak = max(self.timeline)
             facts["coverage"] = f"{self.coverage:.4g}: {self.ticks_covered:,} of {self._span(self.ticks)}"
-            facts |= {name: cell_text(value) or "none" for name, value in self.measures.items() if name not in facts}
+            for name, value in self.measures.items():
+                if value is not None and name not in facts:
+                    facts[name.replace("_", " ")] = self._span(value) if name in _IN_TICKS else cell_text(value)
+            facts |= {f"season {number}": self._season(season) for number, season in enumerate(self.seasons, 1)}
             facts |= {
                 "first seen": str(self.first_seen),
                 "last seen": str(self.last_seen),
@@ -127,6 +142,14 @@ class Explanation:
 
     def _span(self, ticks: int) -> str:
         return f"{ticks:,} {unit_noun(self.tick_unit, ticks)}"
+
+    def _season(self, season: Season) -> str:
+        def when(seen: Sighting) -> str:
+            if isinstance(seen.time, datetime) and self.tick_unit in ("day", "week", "month"):
+                return str(seen.time.date())
+            return str(seen)
+
+        return f"{when(season.first)} to {when(season.last)}, support {season.support:,}"
 
     def _gap(self, gap: Gap) -> str:
         return f"{self._span(gap.ticks)}, from {gap.after or 'the start'} to {gap.before or 'the end'}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from qpfdb.core.alpha import FALSE_DISCOVERY_RATE
+from qpfdb.core.alpha import ALPHA
 from qpfdb.core.errors import InputError
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.core.options import declared_options, option, written_options
@@ -26,7 +26,7 @@ class RuleOptions:
     )
     non_redundant: bool = option("no rule that one with fewer items on the left matches in confidence")
     significant: bool = option("only rules that chance does not explain")
-    alpha: Fraction = field(metadata={"option": lambda _: FALSE_DISCOVERY_RATE})
+    alpha: Fraction = option(ALPHA.help, ALPHA.parse, metavar=ALPHA.metavar, default=ALPHA.default)
     max_rules: int = option(
         "refuse more rules than this (default: 50 million)", parse_count, metavar="N", default=DEFAULT_MAX_PATTERNS
     )

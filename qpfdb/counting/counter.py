@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -18,7 +17,6 @@ from qpfdb.kernels.jit import OutRows, as_rows
 from qpfdb.kernels.periods import LAST_TICK, Thresholds, close_counts, count_periods, meets_ratio
 
 _BITSET_BYTES = 128 * 2**20
-_INTERPRETED = 1_000
 _BATCH_POSITIONS = 2**22
 NO_TICKS = np.empty(0, np.int64)
 
@@ -68,17 +66,13 @@ def reopened_counts(patterns: PatternTable, timeline: Timeline | None, max_perio
     return table
 
 
-def count_tidlists(tidlists: Ragged, source: Source, thresholds: Thresholds, once: bool = False) -> tuple[Longs, Mask]:
-    """The counts of patterns with these positions and, if they are frequent, which of them are potential.
-
-    `once` says that no other kernel is needed. Starting Numba then takes longer than interpreting a short list.
-    """
+def count_tidlists(tidlists: Ragged, source: Source, thresholds: Thresholds) -> tuple[Longs, Mask]:
+    """The counts of patterns with these positions and, if they are frequent, which of them are potential."""
     potential = np.ones(len(tidlists), np.bool_)
     if source.timeline is None or not thresholds.max_period:
         return tidlists.lengths[None, :], potential
     table = open_counts(len(tidlists), True)
-    count = inspect.unwrap(count_periods) if once and len(tidlists.values) <= _INTERPRETED else count_periods
-    count(as_rows(tidlists), source.timeline.ticks, thresholds, table, potential)
+    count_periods(as_rows(tidlists), source.timeline.ticks, thresholds, table, potential)
     return table[:COUNTS], potential
 
 

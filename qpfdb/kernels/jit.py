@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
@@ -65,6 +67,17 @@ def as_rows(ragged: Ragged) -> Rows:
 
 _compiling = threading.Lock()
 _new_helpers: list[Callable[..., Any]] = []
+_interpreting = ContextVar("interpreting", default=False)
+
+
+@contextmanager
+def interpreted() -> Iterator[None]:
+    """Run kernels as plain Python, for work that takes less time than starting Numba. They must use no instruction."""
+    token = _interpreting.set(True)
+    try:
+        yield
+    finally:
+        _interpreting.reset(token)
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -74,6 +87,8 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def call(*args: P.args, **_: P.kwargs) -> R:
         nonlocal compiled
+        if _interpreting.get():
+            return function(*args)  # type: ignore[call-arg]
         if compiled is None:
             from qpfdb.kernels import compiler
 

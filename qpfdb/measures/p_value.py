@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from qpfdb.core import fisher
+from qpfdb.core.alpha import parse_alpha
 from qpfdb.core.columns import Column
 from qpfdb.core.errors import InputError
 from qpfdb.core.options import Option
 from qpfdb.core.ragged import Mask
-from qpfdb.core.thresholds import Number, parse_share
 from qpfdb.counting.splits import Splits
 from qpfdb.measures.occurrences import Occurrences
 from qpfdb.measures.protocol import Values
@@ -21,12 +21,6 @@ from qpfdb.measures.splitting import SplitMeasure
 
 # A p-value that equals its level passes, though rounding may put it this far above. A bound allows for more.
 _ROUNDING, _BOUND_ROUNDING = 1e-9, 1e-3
-
-
-def _parse_alpha(value: Number) -> Fraction:
-    if not 0 < (alpha := parse_share(value)) < 1:
-        raise ValueError("Give a number above 0 and below 1, such as 0.05.")
-    return alpha
 
 
 class PValue(SplitMeasure):
@@ -39,7 +33,7 @@ class PValue(SplitMeasure):
     options = (
         Option("significant", "only patterns that are more than chance, allowing for how many could be tried"),
         Option(
-            "alpha", "the risk of any false pattern (default: 0.05)", _parse_alpha, metavar="A", default=Fraction(1, 20)
+            "alpha", "the risk of any false pattern (default: 0.05)", parse_alpha, metavar="A", default=Fraction(1, 20)
         ),
     )
 

@@ -53,9 +53,9 @@ def test_tables_sort_and_search(visit, weekly):
     page.locator("#patterns th button", has_text="Pattern").click()
     assert [", ".join(items) for items in shown(page, "patterns")] == sorted(row["pattern"] for row in rows)
 
-    page.fill("#patterns input[type=search]", "STRAW, milk")
-    assert shown(page, "patterns") == [["cream", "milk", "strawberries"], ["milk", "strawberries"]]
-    assert page.inner_text("#patterns .count") == f"2 of {len(rows)} rows"
+    page.fill("#patterns input[type=search]", "STRAW, cream")
+    assert shown(page, "patterns") == [["cream", "strawberries"]]
+    assert page.inner_text("#patterns .count") == f"1 of {len(rows)} rows"
     page.fill("#patterns input[type=search]", "pasta")
     page.check("#patterns input[type=checkbox]")
     assert shown(page, "patterns") == [["pasta", "tomatoes"]]

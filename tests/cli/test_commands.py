@@ -164,9 +164,8 @@ def test_hostile_items_stay_text(cli):
 def test_demo_shows_what_each_kind_of_mining_misses(cli):
     sections = cli("demo").out.split("\n\n")
     assert "synthetic" in sections[0] and list(Path().iterdir()) == []
-    for section, pair in zip(
-        sections[1:], ["bread, butter", "coffee, croissant", "honey, porridge", "beer, crisps"], strict=True
-    ):
+    pairs = ["bread, butter", "coffee, croissant", "beer, crisps", "2026-03-16  2026-04-06", "champagne, oysters"]
+    for section, pair in zip(sections[1:], pairs, strict=True):
         assert pair in section
 
 
