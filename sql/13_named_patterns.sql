@@ -1,13 +1,28 @@
--- The row that names each pattern, with its text. The lists of terms must meet it last, in a query of its own:
--- any join that came after them would copy them for each row.
-CREATE OR REPLACE VIEW qpfdb_private.named_patterns AS
+-- Each pattern in the snapshot where it appears, with its text.
+CREATE OR REPLACE VIEW qpfdb_private.first_rows AS
 SELECT
     p.*,
     qpfdb_private.spelled(p.term_ids, t.spellings) AS pattern,
     list_select(t.texts, p.term_ids) AS items,
-    qpfdb_private.spelled(p.term_ids, t.name_spellings) AS names
+    qpfdb_private.named(p.term_ids, t.name_spellings) AS names
 FROM (
-    SELECT n.*, r.name AS run FROM qpfdb_private.new_patterns n JOIN qpfdb_private.runs r ON r.run_id = n.run_id
+    SELECT n.*, s.run, s.segment, s.transactions, s.time_kind, s.places
+    FROM qpfdb_private.new_patterns n
+    JOIN qpfdb_private.run_snapshots s
+        ON s.run_id = n.run_id AND s.snapshot = n.snapshot AND s.segment_id = n.segment_id
+) p, qpfdb_private.term_lists t;
+
+-- The text of each pattern of a stream. It is spelled once, however many later rows refer to it.
+CREATE OR REPLACE VIEW qpfdb_private.stream_patterns AS
+SELECT
+    p.*,
+    qpfdb_private.spelled(p.term_ids, t.spellings) AS pattern,
+    list_select(t.texts, p.term_ids) AS items,
+    qpfdb_private.named(p.term_ids, t.name_spellings) AS names
+FROM (
+    SELECT r.name AS run, n.run_id, n.pattern_id, n.segment_id, n.term_ids, n.length
+    FROM qpfdb_private.new_patterns n
+    JOIN qpfdb_private.runs r ON r.run_id = n.run_id AND r.window_model IS NOT NULL
 ) p, qpfdb_private.term_lists t;
 
 CREATE OR REPLACE VIEW qpfdb_private.later_rows AS

@@ -1,22 +1,20 @@
 -- Each pattern in the snapshot where it appears, and in the later ones. A row without support is one just lost.
 CREATE OR REPLACE VIEW qpfdb_private.pattern_rows AS
 SELECT
-    n.run, s.run_id, n.snapshot, s.segment_id, s.segment, s.transactions, s.time_kind, n.term_ids, n.pattern, n.items,
-    n.names, n.length, n.support::BIGINT AS support, n.interesting_periods::BIGINT AS interesting_periods,
-    n.periods::BIGINT AS periods, n.periodicity, n.first_tid::BIGINT AS first_tid, n.last_tid::BIGINT AS last_tid,
-    n.first_moment, n.last_moment, n.coverage, n.integers, n.reals, s.places,
-    NULL::BIGINT AS previous_support, NULL::DOUBLE AS previous_ratio
-FROM qpfdb_private.named_patterns n
-JOIN qpfdb_private.run_snapshots s ON s.run_id = n.run_id AND s.snapshot = n.snapshot AND s.segment_id = n.segment_id
+    run, run_id, snapshot, segment_id, segment, transactions, time_kind, term_ids, pattern, items,
+    coalesce(names, pattern) AS names, length, support::BIGINT AS support,
+    interesting_periods::BIGINT AS interesting_periods, periods::BIGINT AS periods, periodicity,
+    first_tid::BIGINT AS first_tid, last_tid::BIGINT AS last_tid, first_moment, last_moment, coverage, integers, reals,
+    places, NULL::BIGINT AS previous_support, NULL::DOUBLE AS previous_ratio
+FROM qpfdb_private.first_rows
 UNION ALL
 SELECT
     n.run, s.run_id, l.snapshot, s.segment_id, s.segment, s.transactions, s.time_kind, n.term_ids, n.pattern, n.items,
-    n.names, n.length, l.support::BIGINT AS support, l.interesting_periods::BIGINT AS interesting_periods,
-    l.periods::BIGINT AS periods, l.periodicity, l.first_tid::BIGINT AS first_tid, l.last_tid::BIGINT AS last_tid,
-    l.first_moment, l.last_moment, l.coverage, l.integers, l.reals, s.places,
+    coalesce(n.names, n.pattern), n.length, l.support, l.interesting_periods, l.periods, l.periodicity, l.first_tid,
+    l.last_tid, l.first_moment, l.last_moment, l.coverage, l.integers, l.reals, s.places,
     l.previous_support, l.previous_ratio
 FROM qpfdb_private.later_rows l
-JOIN qpfdb_private.named_patterns n ON n.run_id = l.run_id AND n.pattern_id = l.pattern_id
+JOIN qpfdb_private.stream_patterns n ON n.run_id = l.run_id AND n.pattern_id = l.pattern_id
 JOIN qpfdb_private.run_snapshots s ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = n.segment_id;
 
 -- The columns of the view `patterns`, and the lists that hold the values of every measure but coverage.

@@ -1,12 +1,10 @@
 CREATE OR REPLACE VIEW pattern_items AS
-SELECT n.run, n.snapshot, n.pattern, unnest(n.items) AS item, s.segment
-FROM qpfdb_private.named_patterns n
-JOIN qpfdb_private.run_snapshots s ON s.run_id = n.run_id AND s.snapshot = n.snapshot AND s.segment_id = n.segment_id
+SELECT run, snapshot, pattern, unnest(items) AS item, segment FROM qpfdb_private.first_rows
 UNION ALL
 -- Unnesting before the join lets a filter on the item look at each pattern once, not once a snapshot.
 SELECT n.run, l.snapshot, n.pattern, n.item, s.segment
 FROM qpfdb_private.later_rows l
-JOIN (SELECT *, unnest(items) AS item FROM qpfdb_private.named_patterns) n
+JOIN (SELECT *, unnest(items) AS item FROM qpfdb_private.stream_patterns) n
     ON n.run_id = l.run_id AND n.pattern_id = l.pattern_id
 JOIN qpfdb_private.run_snapshots s ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = n.segment_id
 WHERE l.support IS NOT NULL;

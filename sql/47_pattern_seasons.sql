@@ -1,20 +1,24 @@
 CREATE OR REPLACE VIEW pattern_seasons AS
 SELECT
-    n.run,
+    x.run,
     x.snapshot,
-    s.segment,
-    n.pattern,
+    x.segment,
+    qpfdb_private.spelled(x.term_ids, t.spellings) AS pattern,
     x.season,
-    CASE WHEN s.time_kind = 'timestamp' THEN make_timestamp(x.first_moment) END AS first_time,
-    CASE WHEN s.time_kind = 'timestamp' THEN make_timestamp(x.last_moment) END AS last_time,
-    CASE WHEN s.time_kind = 'integer' THEN x.first_moment END AS first_step,
-    CASE WHEN s.time_kind = 'integer' THEN x.last_moment END AS last_step,
+    CASE WHEN x.time_kind = 'timestamp' THEN make_timestamp(x.first_moment) END AS first_time,
+    CASE WHEN x.time_kind = 'timestamp' THEN make_timestamp(x.last_moment) END AS last_time,
+    CASE WHEN x.time_kind = 'integer' THEN x.first_moment END AS first_step,
+    CASE WHEN x.time_kind = 'integer' THEN x.last_moment END AS last_step,
     x.first_tid::BIGINT AS first_tid,
     x.last_tid::BIGINT AS last_tid,
     x.support::BIGINT AS support
-FROM qpfdb_private.seasons x
-JOIN qpfdb_private.named_patterns n ON n.run_id = x.run_id AND n.pattern_id = x.pattern_id
-JOIN qpfdb_private.run_snapshots s ON s.run_id = x.run_id AND s.snapshot = x.snapshot AND s.segment_id = n.segment_id;
+FROM (
+    SELECT x.*, n.term_ids, s.run, s.segment, s.time_kind
+    FROM qpfdb_private.seasons x
+    JOIN qpfdb_private.new_patterns n ON n.run_id = x.run_id AND n.pattern_id = x.pattern_id
+    JOIN qpfdb_private.run_snapshots s
+        ON s.run_id = x.run_id AND s.snapshot = x.snapshot AND s.segment_id = n.segment_id
+) x, qpfdb_private.term_lists t;
 
 COMMENT ON VIEW pattern_seasons IS 'One row per season of a pattern, in runs with --season-length.';
 COMMENT ON COLUMN pattern_seasons.run IS 'The run''s name.';

@@ -3,7 +3,7 @@ SELECT
     p.*,
     qpfdb_private.spelled(p.term_ids, t.spellings) AS pattern,
     list_select(t.texts, p.term_ids) AS items,
-    qpfdb_private.spelled(p.term_ids, t.name_spellings) AS names
+    qpfdb_private.named(p.term_ids, t.name_spellings) AS names
 FROM qpfdb_private.rule_sides p, qpfdb_private.term_lists t;
 
 CREATE OR REPLACE VIEW rules AS
@@ -25,8 +25,8 @@ SELECT
         WHEN r.support = a.support THEN 'infinity'::DOUBLE
         ELSE ((s.transactions - b.support) * a.support) / (s.transactions * (a.support - r.support))
     END AS conviction,
-    a.names AS lhs_names,
-    b.names AS rhs_names,
+    coalesce(a.names, a.pattern) AS lhs_names,
+    coalesce(b.names, b.pattern) AS rhs_names,
     s.segment,
     r.p_value
 FROM qpfdb_private.rules r

@@ -8,15 +8,30 @@ from decimal import Decimal
 
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
+from qpfdb.store import tables
 from qpfdb.store.queries import Query
 from qpfdb.store.tables import SCHEMA
 
-_ALWAYS = (
-    "run", "snapshot", "pattern", "items", "length", "support", "relative_support", "interesting_periods", "periods",
-    "periodic_ratio", "periodicity", "first_tid", "last_tid", "first_time", "last_time", "first_step", "last_step",
-)  # fmt: skip
-# The columns from this one on have values only in a run with a period.
-_FIRST_PERIODIC = _ALWAYS.index("interesting_periods")
+# A run's patterns are read from the tables, since the views must allow for every run at once and are slower for it.
+# These are the first columns of the view `patterns`, and a test holds the two equal.
+_ALWAYS = {
+    "run": "$1",
+    "snapshot": "snapshot",
+    "pattern": f"{SCHEMA}.spelled(term_ids, spellings)",
+    "items": "list_select(texts, term_ids)",
+    "length": "length",
+    "support": "support::BIGINT",
+    "relative_support": "support / transactions",
+}
+_PERIODIC = {
+    "interesting_periods": "interesting_periods::BIGINT",
+    "periods": "periods::BIGINT",
+    "periodic_ratio": "interesting_periods / periods",
+    "periodicity": "periodicity",
+    "first_tid": "first_tid::BIGINT",
+    "last_tid": "last_tid::BIGINT",
+}
+_FEW_PATTERNS = 10_000
 # These sort upwards, since they are text or their lowest values matter most. The others sort downwards.
 _ASCENDING = {"pattern", "items", "names", "segment", "p_value", "periodicity", "lability", "typical_gap", "next_due"}
 # How to get a measure's value, by its type, from its place in the stored lists.
@@ -42,19 +57,53 @@ def patterns_of(
     run: RunRecord, dataset: DatasetRecord, snapshot: Snapshot, contains: Sequence[str] = (), sort: str | None = None
 ) -> Query:
     """`sort` is a column, with ":asc" or ":desc" after it to choose the direction."""
-    values = {name: name for name in (*_ALWAYS, *["coverage"] * (run.criteria.max_period is not None))}
+    dated, stepped = (dataset.time_kind == kind for kind in ("timestamp", "integer"))
+    periodic = _PERIODIC | {
+        f"{end}_time": f"make_timestamp({end}_moment)" if dated else "NULL::TIMESTAMP" for end in ("first", "last")
+    }
+    periodic |= {f"{end}_step": f"{end}_moment" if stepped else "NULL::BIGINT" for end in ("first", "last")}
+    values = _ALWAYS | periodic | ({"coverage": "coverage"} if run.criteria.max_period else {})
     values |= {each.name: _VALUES[each.type].format(place) for place, each in enumerate(run.listed_columns, 1)}
-    values |= {name: name for name in ["names"] * _has_names(run, dataset) + ["segment"] * bool(run.criteria.by)}
-    columns = ", ".join(f'{value} AS "{name}"' for name, value in values.items())
-    condition, parameters = _own_rows(snapshot)
-    condition += " AND list_contains(items, ?)" * len(contains)
+    if _has_names(run, dataset):
+        values["names"] = f"{SCHEMA}.spelled(term_ids, coalesce(name_spellings, spellings))"
+    values |= {"segment": "segment"} if run.criteria.by else {}
     order = ["support DESC", "length", "items", *["segment"] * bool(run.criteria.by)]
     if sort is not None:
-        empty = _ALWAYS[:2] + (() if run.criteria.max_period else _ALWAYS[_FIRST_PERIODIC:])
+        empty = ["run", "snapshot", *([] if run.criteria.max_period else periodic)]
         order.insert(0, _sort_key(sort, [name for name in values if name not in empty]))
+    columns = ", ".join(f'{value} AS "{name}"' for name, value in values.items())
+    rows = _rows(run, snapshot, len(contains))
+
+    def leading(count: int) -> str:
+        # Spelling patterns costs more than reading their numbers twice, so only those that can lead are spelled.
+        least = f"SELECT min(support) FROM (SELECT support FROM ({rows}) ORDER BY support DESC LIMIT {count})"
+        return f"SELECT {columns} FROM (FROM ({rows}) WHERE support >= ({least})), {SCHEMA}.term_lists"
+
     return Query(
-        f"SELECT {columns} FROM {SCHEMA}.pattern_details WHERE {condition}", [*parameters, *contains], ", ".join(order)
+        f"SELECT {columns} FROM ({rows}), {SCHEMA}.term_lists",
+        [run.name, *contains],
+        ", ".join(order),
+        leading=leading if sort is None and snapshot.patterns > _FEW_PATTERNS else None,
     )
+
+
+def _rows(run: RunRecord, snapshot: Snapshot, held_items: int) -> str:
+    """The stored rows of a snapshot's patterns that hold the items in the parameters from $2 on."""
+    own = f"run_id = {run.run_id}"
+    naming = f"FROM {tables.new_patterns} WHERE {own}"
+    naming += f" AND segment_id = {snapshot.segment_id}" if snapshot.segment is not None else ""
+    terms = f"FROM {tables.terms} WHERE dataset_id = {run.dataset_id} AND level = '{run.criteria.level}'"
+    for number in range(2, 2 + held_items):
+        naming += f" AND list_contains(term_ids, (SELECT min(term_id) {terms} AND text = ${number}))"
+    rows = f"{naming} AND snapshot = {snapshot.snapshot}"
+    if snapshot.snapshot > 1:
+        rows += f""" UNION ALL BY NAME FROM {tables.later_rows_of(run)}
+            JOIN (SELECT pattern_id, segment_id, term_ids, length {naming}) USING (pattern_id)
+            WHERE {own} AND snapshot = {snapshot.snapshot} AND support IS NOT NULL"""
+    if run.criteria.by is None:
+        return f"SELECT *, {snapshot.transactions} AS transactions FROM ({rows})"
+    sizes = f"SELECT segment_id, segment, transactions FROM {tables.snapshots} WHERE {own} AND snapshot = {snapshot.snapshot}"
+    return f"FROM ({rows}) JOIN ({sizes}) USING (segment_id)"
 
 
 def _sort_key(sort: str, columns: Sequence[str]) -> str:

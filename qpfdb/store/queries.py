@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -38,13 +38,16 @@ class Query:
     parameters: Parameters = None
     order: str = ""
     limit: int | None = None
+    # Gives a cheaper text that still has at least the first so many rows.
+    leading: Callable[[int], str] | None = None
 
     def first(self, rows: int) -> Query:
         return replace(self, limit=rows if self.limit is None else min(rows, self.limit))
 
     @property
     def sql(self) -> str:
-        text = f"{self.text} ORDER BY {self.order}" if self.order else self.text
+        text = self.leading(self.limit) if self.leading and self.limit is not None else self.text
+        text = f"{text} ORDER BY {self.order}" if self.order else text
         return text if self.limit is None else f"SELECT * FROM ({text}\n) LIMIT {self.limit}"
 
     def count(self, session: Session) -> int:

@@ -58,7 +58,7 @@ def new_and_lost(session: Session, snapshot: Snapshot, limit: int) -> list[dict[
     """The most frequent changes, as far as they are known without the snapshot before."""
     return session.arrow(
         f"""SELECT *, NULL AS trend FROM pattern_changes
-        JOIN (SELECT DISTINCT run, pattern, items FROM {SCHEMA}.named_patterns) USING (run, pattern)
+        JOIN (SELECT DISTINCT run, pattern, items FROM {SCHEMA}.stream_patterns) USING (run, pattern)
         WHERE run = ? AND snapshot = ? AND segment IS NOT DISTINCT FROM ? AND status != 'continuing'
         ORDER BY coalesce(support, previous_support) DESC, pattern LIMIT {limit}""",
         [snapshot.run, snapshot.snapshot, snapshot.segment],

@@ -31,6 +31,24 @@ def shop(repo, tmp_path):
     return repo.load(tmp_path / "orders.csv", **columns)
 
 
+@pytest.fixture(autouse=True)
+def every_result_is_large(monkeypatch):
+    monkeypatch.setattr("qpfdb.store.pattern_queries._FEW_PATTERNS", 0)
+
+
+def assert_results_match_the_view(repo, run, snapshot):
+    found = run.patterns(snapshot=snapshot).to_arrow()
+    view = repo.sql(
+        f"select {', '.join(found.column_names)} from patterns where run = ? and snapshot = ? "
+        "order by support desc, length, items, segment",
+        [run.name, snapshot],
+    ).to_arrow()
+    assert found.equals(view)
+    assert run.patterns(snapshot=snapshot).head(3).to_arrow().equals(view[:3])
+    holding = [row for row in view.to_pylist() if {"a", "b"} <= set(row["items"])]
+    assert list(run.patterns(snapshot=snapshot, contains=["a", "b"])) == holding
+
+
 @pytest.mark.parametrize("miner", ["eclat", "qpf-growth"])
 def test_mining_in_memory(miner):
     for seed in range(120):
@@ -47,6 +65,7 @@ def test_stored_runs_with_their_tids_rules_and_explanations(repo):
         case, expected = shop.case, shop.expected()
         run = repo.load(shop.data(), f"d{seed}", **shop.inputs).mine(**case.criteria, **case.bounds)
         assert measures_by_pattern(repo.sql("from patterns where run = ?", [run.name])) == expected, seed
+        assert_results_match_the_view(repo, run, 1)
         for (segment, items), measures in list(expected.items())[::9]:
             explained = run.explain(items, segment=segment)
             assert (explained.support, explained.failures) == (measures.support, []), seed
@@ -87,6 +106,8 @@ def test_streams_in_pieces_and_across_restarts(repo, request, incremental):
             stop = done + random.randint(1, 1 + len(case.baskets) // 2)
             live.push(shop.data(done, stop), **shop.inputs)
             done, live = stop, live if random.random() < 0.6 else repo.stream(name)
+        for snapshot in live.snapshots()[-2:]:
+            assert_results_match_the_view(repo, live, snapshot.snapshot)
         snapshots, patterns, changes = {}, {}, {}
         for segment, expected in by_segment.items():
             before = {}
