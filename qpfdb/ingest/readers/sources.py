@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Ragged
 from qpfdb.ingest.readers.batches import Batch
+from qpfdb.ingest.readers.delimited import unwrapped
 from qpfdb.ingest.readers.files import PARQUET, WORKBOOK, data_members, open_file, unpacking
 from qpfdb.ingest.readers.frames import table_batches
 from qpfdb.ingest.readers.grids import first_rows, grid_batches
@@ -23,7 +23,7 @@ from qpfdb.ingest.readers.jobs import Job, Start, row_texts
 from qpfdb.ingest.readers.layout import Layout, find_layout
 from qpfdb.ingest.readers.lines import file_chunks, member_chunks
 from qpfdb.ingest.readers.notes import Doubt, located, shown
-from qpfdb.ingest.readers.rows import Rows, unwrapped
+from qpfdb.ingest.readers.rows import Rows
 from qpfdb.ingest.readers.separators import inner_separator
 from qpfdb.ingest.readers.texts import text_batches
 
@@ -144,10 +144,9 @@ def _sheets(content: bytes, name: str) -> dict[str, Rows]:
 
 
 def _rows(grid: pa.RecordBatch) -> Rows:
-    height, width = grid.shape if grid.num_columns else (0, 0)
-    pool = pa.concat_arrays([pa.array([], pa.string()), *map(as_text, grid.columns)])
-    # A sheet keeps a time of day as a moment on its day zero, and a date as its midnight.
-    pool = pc.replace_substring_regex(pool, r"^(?:1899-12-3[01]|1904-01-01) (\d\d:\d\d:\d\d)", r"\1")
-    pool = pc.replace_substring_regex(pool, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
-    positions = np.arange(height * width, dtype=np.int32).reshape(width, height).T.ravel()
-    return Rows(pool, Ragged(np.arange(height + 1) * width, positions), np.arange(1, height + 1))
+    columns = []
+    for column in map(as_text, grid.columns):
+        # A sheet keeps a time of day as a moment on its day zero, and a date as its midnight.
+        column = pc.replace_substring_regex(column, r"^(?:1899-12-3[01]|1904-01-01) (\d\d:\d\d:\d\d)", r"\1")
+        columns.append(pc.replace_substring_regex(column, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1"))
+    return Rows.of_columns(columns, np.arange(1, 1 + (len(grid) if columns else 0)))

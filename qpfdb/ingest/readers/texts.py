@@ -13,6 +13,7 @@ from qpfdb.core.limits import MAX_LINE_BYTES
 from qpfdb.ingest.options import SEPARATOR_NAMES, WHITESPACE
 from qpfdb.ingest.readers.arff import arff_batches
 from qpfdb.ingest.readers.batches import Batch, no_baskets
+from qpfdb.ingest.readers.delimited import split, split_lines, unwrapped
 from qpfdb.ingest.readers.files import DELIMITED, JSON_LINES, suffix_of
 from qpfdb.ingest.readers.grids import first_rows, grid_batches, split_ahead
 from qpfdb.ingest.readers.jobs import Job, Start
@@ -21,7 +22,6 @@ from qpfdb.ingest.readers.layout import BASKETS, Layout, TooFewRows, find_layout
 from qpfdb.ingest.readers.lines import IDLE_SECONDS, whole_lines
 from qpfdb.ingest.readers.lists import decode_json, list_items
 from qpfdb.ingest.readers.notes import located
-from qpfdb.ingest.readers.rows import split, split_lines, unwrapped
 from qpfdb.ingest.readers.samples import SAMPLE_ROWS, is_list_literal
 from qpfdb.ingest.readers.separators import find_separator, inner_separator, without_other_separators
 from qpfdb.ingest.readers.spmf import is_spmf, spmf_batches

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +18,7 @@ from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import MAX_INTEGER_TIME
 from qpfdb.core.ragged import Ints, Longs, Mask
 from qpfdb.core.transactions import TimeKind
-from qpfdb.ingest.readers.items import as_text, cleaned, is_empty, mask_of
+from qpfdb.ingest.readers.items import as_text, cleaned, mask_of
 from qpfdb.ingest.readers.notes import BadRow, Doubt, first_true, shown
 
 _INVALID = np.iinfo(np.int64).min
@@ -30,7 +32,8 @@ _CLOCK = (
     r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
     r"[ \xa0"
     "\u202f"
-    r"]*(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?(?:\[[\w/+-]+\])?"
+    r"]*(?:(?P<half>[ap])\.?m\.?)?"
+    r" ?(?P<utc>z|utc|gmt)?(?P<offset>[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?(?:\[[\w/+-]+\])?"
 )
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
@@ -40,8 +43,7 @@ _DATE = (
 MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 _DOTTED = r"^[0-3]\d\.(0[1-9]|1[0-2])\.\d\d$"
 _INTEGER = r"^[+-]?\d+(\.0*)?$"
-# Where the year, month and day stand in a date such as 01/02/03.
-_ORDERS = {"%d/%m/%Y": (2, 1, 0), "%m/%d/%Y": (2, 0, 1), "%Y/%m/%d": (0, 1, 2)}
+_ORDERS = ("%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d")
 _COUNTED_FROM = {"unix": (0, _SECOND), "unix-ms": (0, 1000), "excel": (-25_569 * _DAY, _DAY)}
 _COUNTED_BY_DIGITS = {5: "excel", 9: "unix", 10: "unix", 13: "unix-ms"}
 
@@ -149,7 +151,7 @@ class Clock:
         for readings in (times.earliest[self._orders], times.latest[self._orders]):
             if (row := first_true((readings != readings[0]).any(axis=0))) is not None:
                 days = " or ".join(str(day) for day in readings[:, row].astype("M8[us]").astype("M8[D]"))
-                choices = [{"date_format": list(_ORDERS)[order]} for order in self._orders]
+                choices = [{"date_format": _ORDERS[order]} for order in self._orders]
                 problem = f"the date could be {days}, and no other date settles it without a --date-format."
                 raise BadRow(row, Doubt(problem, choices, later_rows_may_settle=True))
         return Times(times.earliest[self._orders[:1]], times.latest[self._orders[:1]], times.offsets)
@@ -186,7 +188,7 @@ class Clock:
         else:
             times, offsets = _spelled_dates(texts)
             if self._format:
-                times = times[[list(_ORDERS).index(self._format) % len(times)]]
+                times = times[[_ORDERS.index(self._format) % len(times)]]
         invalid = (times if len(times) == 1 else times[orders]) == _INVALID
         fitting = ~invalid.any(axis=1)
         if not fitting.any():
@@ -273,47 +275,48 @@ def _spelled_dates(texts: pa.Array) -> tuple[Longs, Ints | None]:
 
 
 def _readings(texts: pa.Array) -> tuple[Longs, Ints]:
+    """Days, minutes and offsets have few distinct spellings, so `strptime` reads each of those parts once."""
     found = pc.extract_regex(pc.utf8_lower(texts), f"^{_DATE}$")
     parts = dict(zip((field.name for field in found.type), map(as_text, found.flatten()), strict=True))
-    parts["fraction"] = pc.utf8_rpad(parts["fraction"], 6, "0")
-    hour, minute, second, fraction = (_numbers(parts[name]) for name in ("hour", "minute", "second", "fraction"))
-    am, pm = (mask_of(pc.equal(parts["half"], half)) for half in "ap")
-    valid = mask_of(found.is_valid()) & (hour < np.where(am | pm, 13, 24)) & (minute < 60) & (second < 60)
-    hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
-    clock = ((hour * 60 + minute) * 60 + second) * _SECOND + fraction
 
-    values = np.array([_numbers(parts[name]) for name in "abc"])
-    words = np.array([mask_of(pc.ascii_is_alpha(parts[name])) for name in "abc"])
-    widths = np.array([pc.binary_length(parts[name]).to_numpy() for name in "abc"]) * ~words
-    readings = np.full((len(_ORDERS), len(texts)), _INVALID)
-    for reading, (y, m, d) in zip(readings, _ORDERS.values(), strict=True):
-        year = values[y] + np.where(widths[y] == 2, np.where(values[y] < 69, 2000, 1900), 0)
-        month = ((year - 1970) * 12 + values[m] - 1).astype("M8[M]")
-        day = month.astype("M8[D]") + (values[d] - 1)
-        fits = valid & np.isin(widths[y], (2, 4)) & np.isin(widths[d], (1, 2)) & (widths[m] <= 2) & (year > 0)
-        fits &= (values[m] >= 1) & (values[m] <= 12) & (day.astype("M8[M]") == month)
-        if y == 0:
-            fits &= ~words[m] | (widths[y] == 4)  # 30-Oct-16 is never year first.
-        reading[fits] = (day.view(np.int64) * _DAY + clock)[fits]
+    def read(parse: Callable[..., Any], *names: str) -> Longs:
+        coded = pc.binary_join_element_wise(*(parts[name] for name in names), " ").dictionary_encode()
+        values = [parse(*text.split(" ")) for text in coded.dictionary.to_pylist()]
+        return np.array(values, np.int64)[coded.indices.to_numpy()]
+
+    days, minutes = read(_days, "a", "b", "c").T, read(_minute_of_day, "hour", "minute", "half")
+    seconds = pc.binary_join_element_wise("0", parts["second"], ".", parts["fraction"], "0", "").cast(pa.float64())
+    microseconds = np.rint(seconds.to_numpy() * _SECOND).astype(np.int64)
+    valid = (days != _INVALID) & (minutes != _INVALID) & (microseconds < 60 * _SECOND)
+    readings = np.where(valid, days + minutes + microseconds, _INVALID)
+    unambiguous = (readings == readings[0]).all()
+    return readings[:1] if unambiguous else readings, read(_offset, "utc", "offset").astype(np.int32)
+
+
+@lru_cache(maxsize=2**14)
+def _days(first: str, second: str, third: str) -> list[int]:
+    """The start of the day in each of _ORDERS."""
+    text = "/".join(str(_MONTH_WORDS.get(part, part)) for part in (first, second, third))
+    day_first, month_first, year_first = (
+        max(_formatted(text, order)[0], _formatted(text, order.replace("%Y", "%y"))[0]) for order in _ORDERS
+    )
     # A month's name or a leading full year leaves one reading, and says nothing about the other dates.
-    plain = words.any(axis=0) | (widths[0] == 4)
-    readings[:, plain] = readings[:, plain].max(axis=0)
-    return readings[:1] if plain.all() else readings, _offsets(parts["utc"], parts["offset"])
+    if first in _MONTH_WORDS:
+        return [_INVALID if second in _MONTH_WORDS else month_first] * len(_ORDERS)
+    if len(first) == 4:
+        return [year_first] * len(_ORDERS)
+    return [day_first] * len(_ORDERS) if second in _MONTH_WORDS else [day_first, month_first, year_first]
 
 
-def _offsets(utc: pa.Array, written: pa.Array) -> Ints:
-    def seconds(text: str) -> int:
-        digits = text.replace(":", "").ljust(5, "0")
-        return int(f"{digits[0]}1") * (int(digits[1:3]) * 3600 + int(digits[3:]) * 60)
-
-    coded = written.dictionary_encode()
-    distinct = np.array([seconds(text) if text else _NO_OFFSET for text in coded.dictionary.to_pylist()], np.int32)
-    offsets = distinct[coded.indices.to_numpy()]
-    offsets[(offsets == _NO_OFFSET) & ~is_empty(utc)] = 0
-    return offsets
+@lru_cache(maxsize=2**13)
+def _minute_of_day(hour: str, minute: str, half: str) -> int:
+    hours = int(hour or 0)
+    if half and hours <= 12:  # strptime's %p depends on the locale.
+        hours = hours % 12 + (12 if half == "p" else 0)
+    elif half:
+        return _INVALID
+    return _formatted(f"1970 {hours}:{minute or 0}", "%Y %H:%M")[0]
 
 
-def _numbers(texts: pa.Array) -> Longs:
-    coded = texts.dictionary_encode()
-    numbers = [_MONTH_WORDS.get(text) or int(text or 0) for text in coded.dictionary.to_pylist()]
-    return np.array(numbers, np.int64)[coded.indices.to_numpy()]
+def _offset(utc: str, written: str) -> int:
+    return _formatted(written.ljust(5, "0") if written else "Z" if utc else "", "%z")[1]
