@@ -78,6 +78,8 @@ def evaluate_condition(expression: str, rows: pa.Table, flag: str, columns: list
         result = connection.sql(f"SELECT ({expression}\n) FROM input").to_arrow_table()[0]
     except duckdb.Error as error:
         cause = str(error).partition("\n")[0].rstrip(".")
+        if "VARCHAR" in cause and "explicit" in cause:
+            cause += ". Compare text with text in 'single quotes', or write try_cast(column as double) for a number"
         raise _refusal(expression, flag, f"cannot be evaluated: {cause}", tuple(columns)) from None
     finally:
         connection.unregister("input")

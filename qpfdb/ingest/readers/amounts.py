@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
+from itertools import repeat
 from math import gcd
 from typing import Any
 
@@ -35,7 +36,6 @@ _SPELLINGS = {
 }  # fmt: skip
 
 
-@lru_cache(maxsize=2**16)
 def _readings(text: str) -> dict[str, int]:
     """The number times ONE, for each decimal mark with which the text is a number."""
     text = _CURRENCY.sub("", text).replace("\u2212", "-").strip()
@@ -50,8 +50,16 @@ def _readings(text: str) -> dict[str, int]:
     return found
 
 
+@lru_cache(maxsize=2**16)
+def _number(text: str, mark: str | None) -> tuple[int | None, bool, bool]:
+    """The number times ONE, whether this is text that is no number, and whether the other mark might be meant."""
+    found = _readings(text)
+    number = found.get(mark or "point", next(iter(found.values()), None))
+    return number, not found and text.strip().lower() not in MISSING, not mark and len(set(found.values())) > 1
+
+
 def is_amount(text: str) -> bool:
-    return bool(_readings(text)) or text.lower() in MISSING
+    return not _number(text, None)[1]
 
 
 def decimal_mark_of(samples: Iterable[Sequence[str]]) -> str | None:
@@ -64,7 +72,7 @@ def decimal_mark_of(samples: Iterable[Sequence[str]]) -> str | None:
 class Numbers:
     """A column as its distinct numbers times ONE, with None for an empty cell, and each row's position among them."""
 
-    distinct: list[int | None]
+    distinct: Sequence[int | None]
     codes: Ints
     strays: Mask  # For each of `distinct`: whether it is text that is no number.
     texts: list[str]
@@ -76,16 +84,13 @@ class Numbers:
         if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             mark = "point"
         coded, codes = encoded(column)
-        texts = [text.strip() for text in coded.to_pylist()]
-        distinct: list[int | None] = []
-        for code, text in enumerate(texts):
-            found = _readings(text)
-            if not mark and len(set(found.values())) > 1 and ("," in text or commas_likely) and code in codes:
-                problem = f"{shown(text)} could have decimals or thousands, so it needs a --decimal-mark."
+        texts = coded.to_pylist()
+        distinct, strays, doubtful = zip(*map(_number, texts, repeat(mark)), strict=True)
+        for code in np.flatnonzero(doubtful) if any(doubtful) else ():
+            if ("," in texts[code] or commas_likely) and (row := first_true(codes == code)) is not None:
+                problem = f"{shown(texts[code])} could have decimals or thousands, so it needs a --decimal-mark."
                 marks = ("comma", "point") if commas_likely else ("point", "comma")
-                raise BadRow(int(np.argmax(codes == code)), Doubt(problem, [{"decimal_mark": at} for at in marks]))
-            distinct.append(found.get(mark or "point", next(iter(found.values()), None)))
-        strays = [number is None and text.lower() not in MISSING for number, text in zip(distinct, texts, strict=True)]
+                raise BadRow(row, Doubt(problem, [{"decimal_mark": at} for at in marks]))
         return cls(distinct, codes, np.array(strays, np.bool_), texts)
 
     def check(self, heading: str, advice: str) -> None:
@@ -93,8 +98,9 @@ class Numbers:
             raise BadRow(row, f"{heading} holds {shown(self.texts[self.codes[row]])}, which is not a number. {advice}")
 
     def count_empty(self) -> int:
-        empty = np.array([number is None for number in self.distinct], np.bool_)
-        return int(np.count_nonzero(empty[self.codes])) if empty.any() else 0
+        if None not in self.distinct:
+            return 0
+        return int(np.count_nonzero(np.array([number is None for number in self.distinct])[self.codes]))
 
     def fractions(self, default: int) -> tuple[list[int], int]:
         """The distinct numbers as numerators over their lowest common denominator."""

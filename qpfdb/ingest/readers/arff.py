@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
-from qpfdb.core.errors import InputError
 from qpfdb.ingest.readers.batches import Batch, no_baskets
 from qpfdb.ingest.readers.jobs import Job
+from qpfdb.ingest.readers.lines import parsed_lines
 from qpfdb.ingest.readers.notes import located, shown
 from qpfdb.ingest.readers.plans import Plan, find_plan
 from qpfdb.ingest.readers.samples import SAMPLE_ROWS, Row, columns_of
@@ -26,40 +25,34 @@ _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
 def arff_batches(texts: Iterable[bytes], name: str, job: Job) -> Iterator[Batch]:
     names: list[str] = []
     name_only: list[int] = []
+    in_data = False
+
+    def parse(written: str) -> Row | None:
+        nonlocal in_data
+        line = (found[0] if "%" in written and (found := _BEFORE_COMMENT.match(written)) else written).strip()
+        if line and in_data:
+            return _row(line, len(names))
+        if declared := _ATTRIBUTE.match(line):
+            if declared[2] is not None and len(_fields(declared[2])) == 1:
+                name_only.append(len(names))
+            names.append(_value(declared[1]))
+        elif line.lower() == "@data" and names:
+            in_data = True
+        elif line and not line.lower().startswith("@relation"):
+            raise ValueError(f"expected @relation, @attribute or @data, not {shown(line)}")
+        return None
+
     plan: Plan | None = None
-    number, in_data = 0, False
-    for text in texts:
-        if not text:
+    for rows, lines in parsed_lines(texts, parse, name, "Correct it, or give another --format."):
+        if not rows:
             yield no_baskets()
-        rows, lines, problem = [], [], None
-        for written in text.decode().split("\n")[:-1]:
-            number += 1
-            line = (found[0] if "%" in written and (found := _BEFORE_COMMENT.match(written)) else written).strip()
-            try:
-                if line and in_data:
-                    rows.append(_row(line, len(names)))
-                    lines.append(number)
-                elif declared := _ATTRIBUTE.match(line):
-                    name_only += [len(names)] * (declared[2] is not None and len(_fields(declared[2])) == 1)
-                    names.append(_value(declared[1]))
-                elif line.lower() == "@data" and names:
-                    in_data = True
-                elif line and not line.lower().startswith("@relation"):
-                    raise ValueError(f"expected @relation, @attribute or @data, not {shown(line)}")
-            except ValueError as error:
-                problem = InputError(f"{name}, line {number}: {error}. Correct it, or give another --format.")
-                break
-        if rows:
-            if plan is None:
-                with located(name):
-                    plan = find_plan(
-                        names, columns_of(rows[:SAMPLE_ROWS], len(names)), replace(job.options, format="arff")
-                    )
-                plan = replace(plan, name_only=tuple(name_only))
-            columns = {at: pa.array([row[at] for row in rows], pa.string()) for at in plan.used}
-            yield from converted(Block(columns, f"{name}, line", np.array(lines)), plan, job)
-        if problem:
-            raise problem
+            continue
+        if plan is None:
+            with located(name):
+                plan = find_plan(names, columns_of(rows[:SAMPLE_ROWS], len(names)), replace(job.options, format="arff"))
+            plan = replace(plan, name_only=tuple(name_only))
+        columns = {at: pa.array([row[at] for row in rows], pa.string()) for at in plan.used}
+        yield from converted(Block(columns, f"{name}, line", lines), plan, job)
 
 
 def _row(line: str, width: int) -> Row:

@@ -10,6 +10,7 @@ from qpfdb.ingest.readers.notes import shown
 from qpfdb.ingest.readers.samples import (
     EVIDENCE_ROWS,
     Row,
+    are_onehot_below,
     constant_column,
     even_rows,
     filled,
@@ -36,6 +37,8 @@ def why_not_baskets(rows: Sequence[Row], spaced: bool, may_have_header: bool) ->
         return "The first line has words and the others have numbers, so it may be a header"
     if table and (problem := _why_a_table(table, spaced)):
         return problem
+    if _hold_flags(rows):
+        return "This looks like one-hot data"
     if table and may_have_header and not spaced and _may_be_header(table):
         return "The first row may be a header"
     if table and may_have_header and not spaced and (at := constant_column(table)) is not None:
@@ -70,6 +73,14 @@ def title_rows(sample: Sequence[Row]) -> int:
 def _has_words_above_numbers(rows: Sequence[Row]) -> bool:
     numbers = all(map(is_number, chain.from_iterable(rows[1:])))
     return len(rows) > 2 and numbers and not any(map(is_number, rows[0]))
+
+
+def _hold_flags(rows: Sequence[Row]) -> bool:
+    """True and false are no items. Other flags and counts show when a basket would hold one twice."""
+    if {cell.lower() for row in rows[1:] for cell in filled(row)} in ({"true"}, {"true", "false"}):
+        return True
+    evident = len(rows) > 3 or (len(rows[0]) > 2 and bool(even_rows(rows)))
+    return evident and not all(never_repeats(filled(row)) for row in rows[1:]) and are_onehot_below(rows)
 
 
 def _may_be_header(table: Sequence[Row]) -> bool:

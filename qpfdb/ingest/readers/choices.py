@@ -8,15 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qpfdb.ingest.readers import headings
-from qpfdb.ingest.readers.headings import heads, reference
+from qpfdb.ingest.readers.headings import heads, reference, usual_headings
 from qpfdb.ingest.readers.notes import Choice
 from qpfdb.ingest.readers.options import Options
 from qpfdb.ingest.readers.samples import (
     EVIDENCE_ROWS,
     Row,
     Sample,
-    are_counts,
     are_flags,
+    are_onehot_below,
     columns_of,
     comes_in_runs,
     constant_column,
@@ -27,6 +27,7 @@ from qpfdb.ingest.readers.samples import (
     is_money,
     is_number,
     is_time,
+    may_be_onehot,
     mostly,
     never_recurs,
     never_repeats,
@@ -42,15 +43,17 @@ AS_BASKETS: Choice = {"format": "baskets", "no_header": True}
 def row_choices(rows: Sequence[Row], options: Options, header: bool | None = None) -> list[Choice]:
     """For the rows of a file, from its header or its first row of data."""
     table = even_rows(rows)
+    onehot = are_onehot_below(rows) and never_repeats(rows[0]) and not are_flags([rows[0]])
     if header is None:
         unlike = starts_with_header(table) if table else never_recurs(rows[0], rows[1:])
-        above_counts = table and not are_flags([rows[0]]) and _are_onehot(columns_of(table[1:], len(rows[0]))[1:])
-        unlike = bool(above_counts) or (unlike and not mostly(rows[0], is_number))
+        unlike = onehot or (unlike and not mostly(rows[0], is_number))
         header = options.header or (unlike and not options.no_header)
     body = rows[header:]
     start = {"header": True} if header else {"no_header": True}
     leading = [choice if "temporal" in choice.values() else start | choice for choice in _leading_choices(body)]
     as_they_are = [{"format": "baskets", "header": True}] * header + [AS_BASKETS] * (not options.header)
+    if onehot and header:
+        return [start | {"format": "onehot"}, start | {"format": "attributes"}, *as_they_are]
     if not table:
         return leading + as_they_are
     names, columns = rows[0] if header else [""] * len(rows[0]), columns_of(table[header:], len(rows[0]))
@@ -66,10 +69,6 @@ def row_choices(rows: Sequence[Row], options: Options, header: bool | None = Non
     if never_repeats(columns[0]):
         return leading + choices + as_they_are
     return choices + leading * (not any(map(_is_key, columns))) + as_they_are
-
-
-def _are_onehot(samples: Sequence[Sample]) -> bool:
-    return are_flags(samples) or are_counts(samples)
 
 
 def _is_key(sample: Sequence[str]) -> bool:
@@ -91,11 +90,12 @@ def _leading_choices(rows: Sequence[Row]) -> list[Choice]:
 def table_choices(names: Sequence[str], samples: Sequence[Sample], options: Options) -> list[Choice]:
     """For a table whose columns are known, but not what they mean."""
     columns = {at: sample for at, sample in enumerate(samples) if sample and any(sample)}
-    unkeyed = [cells for at, cells in columns.items() if not heads(headings.KEY, names[at])]
-    if _are_onehot(unkeyed):
-        return [{"format": "onehot"}, {"format": "attributes"}]
     stamps = [at for at in columns if heads(headings.TIME, names[at]) and mostly(columns[at], looks_like_unix_time)]
     plain = {at: cells for at, cells in columns.items() if at not in stamps and not mostly(cells, is_time)}
+    unheaded = [cells for at, cells in plain.items() if not usual_headings([names[at]])]
+    names_items = any(heads(headings.ITEM, name) or heads(headings.BASKET, name) for name in names)
+    if may_be_onehot(unheaded) and not names_items:
+        return [{"format": "onehot"}, {"format": "attributes"}]
     amounts = [at for at in plain if mostly(plain[at], is_money) or heads(headings.QUANTITY, names[at])]
     choices = _long_choices(names, {at: cells for at, cells in plain.items() if at not in amounts}, options)
     if stamps and not options.date_format:
@@ -103,11 +103,12 @@ def table_choices(names: Sequence[str], samples: Sequence[Sample], options: Opti
     if options.item:
         return [*choices, {"format": "baskets"}]
     packed = [at for at, cells in plain.items() if mostly(cells, holds_several) and not mostly(cells, is_number)]
+    packed += [at for at in plain if heads(headings.BASKET, names[at])]
     choices += [{"format": "baskets", "item": reference(names, at)} for at in packed[:1]]
     others = [at for at, cells in plain.items() if not are_flags([cells])]
     if 3 * len(others) < len(plain):
         choices.insert(0, {"format": "onehot", "attribute": [reference(names, at) for at in others]})
-    elif all(mostly(cells, is_number) for cells in plain.values()) and sum("0" in cells for cells in unkeyed) > 1:
+    elif all(mostly(cells, is_number) for cells in plain.values()) and sum("0" in cells for cells in unheaded) > 1:
         choices.append({"format": "onehot"})
     ids = [at for at in list(plain)[:1] if never_repeats(plain[at]) and len(plain[at]) > 3]
     attributes: Choice = {"format": "attributes"}
@@ -123,7 +124,7 @@ def _long_choices(names: Sequence[str], columns: dict[int, Sequence[str]], optio
 
     def as_key(at: int) -> tuple[bool, ...]:
         cells, distinct = columns[at], len(set(columns[at]))
-        if heads(headings.ITEM, names[at]) or are_flags([cells]):
+        if heads(headings.ITEM, names[at]) or (are_flags([cells]) and not heads(headings.KEY, names[at])):
             return ()
         in_runs = comes_in_runs(cells) and (distinct > 2 or mostly(cells, has_digit))
         many = min(EVIDENCE_ROWS, len(cells) // 2 + 1) <= distinct < len(cells)

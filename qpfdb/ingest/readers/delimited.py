@@ -148,7 +148,7 @@ def _standardized(text: bytes, signs: bytes) -> tuple[bytes, bytes, bool]:
 
 def _swapped(text: bytes, swaps: Swaps) -> bytes:
     for old, new in swaps:
-        text = text.replace(old, new)
+        text = text.translate(bytes.maketrans(old, new)) if len(old + new) == 2 else text.replace(old, new)
     return text
 
 

@@ -46,7 +46,8 @@ def usual_headings(names: Sequence[str]) -> int:
 def numbering(names: Sequence[str]) -> str | None:
     """If the headings only number their columns, as in "Item 1", "V1" or "0": the word before each number."""
     words = [_word(name) for name in names[:200]]
-    first = re.fullmatch("(item|product|article|column|col|field|var|v|x|)([01])", words[0]) if words[1:] else None
+    stems = "item|product|article|column|col|field|var|v|x|" if words[1:] else "item|product"
+    first = re.fullmatch(f"({stems})([01])", words[0]) if words else None
     if first and all(word == f"{first[1]}{number}" for number, word in enumerate(words, int(first[2]))):
         return first[1]
     return None

@@ -6,16 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from qpfdb.core.errors import InputError
 from qpfdb.core.transactions import clean_item
 from qpfdb.ingest.readers.batches import Batch, no_baskets
 from qpfdb.ingest.readers.frames import column_of, table_plan
 from qpfdb.ingest.readers.grids import BLANK_LINES
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.layout import BASKETS
+from qpfdb.ingest.readers.lines import parsed_lines
 from qpfdb.ingest.readers.lists import decode_json
 from qpfdb.ingest.readers.notes import shown
 from qpfdb.ingest.readers.plans import Plan
@@ -46,27 +45,18 @@ def _outline(value: Any) -> Any:
 def json_batches(
     texts: Iterable[bytes], plan: Plan, name: str, job: Job, decode: Callable[[str], Any]
 ) -> Iterator[Batch]:
-    number = 0
-    for text in texts:
-        if not text:
+    def parse(line: str) -> list[Any] | None:
+        if line.strip():
+            return _cells(decode(line), plan)
+        job.notes.count(1, BLANK_LINES)
+        return None
+
+    for rows, lines in parsed_lines(texts, parse, name, "Write one JSON object or list of items a line."):
+        if not rows:
             yield no_baskets()
-        records, lines, problem = [], [], None
-        for line in text.decode().split("\n")[:-1]:
-            number += 1
-            if not line.strip():
-                job.notes.count(1, BLANK_LINES)
-                continue
-            try:
-                records.append(_cells(decode(line), plan))
-            except (ValueError, RecursionError) as error:
-                problem = f"{getattr(error, 'msg', error)}. Write one JSON object or list of items a line."
-                break
-            lines.append(number)
-        if records:
-            columns = dict(zip(plan.used, map(column_of, zip(*records, strict=True)), strict=True))
-            yield from converted(Block(columns, f"{name}, line", np.array(lines)), plan, job)
-        if problem:
-            raise InputError(f"{name}, line {number}: {problem}")
+            continue
+        columns = dict(zip(plan.used, map(column_of, zip(*rows, strict=True)), strict=True))
+        yield from converted(Block(columns, f"{name}, line", lines), plan, job)
 
 
 def _cells(record: Any, plan: Plan) -> list[Any]:

@@ -24,6 +24,7 @@ from qpfdb.ingest.readers.samples import (
     EVIDENCE_ROWS,
     TITLE_ROWS,
     Row,
+    are_onehot_below,
     columns_of,
     filled,
     first_full_row,
@@ -31,6 +32,7 @@ from qpfdb.ingest.readers.samples import (
     is_number,
     never_recurs,
     never_repeats,
+    outline,
     starts_with_header,
     vary_in_length,
 )
@@ -77,6 +79,8 @@ def find_layout(sample: Sequence[Row], spaced: bool, tabs: bool, options: Option
         raise TooFewRows(f"No row is left after --skip-rows {skipped}. Give a lower number.")
     sample = sample[places[skipped] :]
     rows = [row for at, row in enumerate(sample) if row and not (at and is_comment(" ".join(row)))]
+    if _has_unheaded_row_numbers(rows):
+        rows[0] = ["", *rows[0]]
     layout = _layout(rows, spaced, tabs, options, more)
     if layout.ragged and not layout.plan.row_filter and options.filter:
         options.refuse_columns("A file of baskets")
@@ -85,6 +89,19 @@ def find_layout(sample: Sequence[Row], spaced: bool, tabs: bool, options: Option
         problem = f"The first line, {shown(' '.join(filled(sample[0])))}, may be a title."
         raise Doubt(problem, [{"skip_rows": int(titles)}, {"no_header": True}])
     return replace(layout, titles=layout.titles + skipped)
+
+
+def _has_unheaded_row_numbers(rows: Sequence[Row]) -> bool:
+    """R's write.table leaves out the first heading, and between spaces an empty one can't be seen."""
+    names, body = rows[0], rows[1:]
+    if len(names) < 2 or not _count_up(body) or any(len(row) != len(names) + 1 for row in body):
+        return False
+    return not usual_headings(names) and (bool(numbering(names)) or are_onehot_below(rows))
+
+
+def _count_up(rows: Sequence[Row]) -> bool:
+    """Whether the first cells number the rows, from 0 or 1."""
+    return bool(rows) and any(all(row[0] == str(n) for n, row in enumerate(rows, first)) for first in (0, 1))
 
 
 def _layout(rows: Sequence[Row], spaced: bool, tabs: bool, options: Options, more: bool) -> Layout:
@@ -102,7 +119,7 @@ def _layout(rows: Sequence[Row], spaced: bool, tabs: bool, options: Options, mor
         is_table = not names[0]  # R writes the row names under an empty heading.
     else:
         baskets = options.format or (options.header and vary_in_length(body))
-        is_table = not baskets or usual_headings(names) > 0 or _is_numbered(names, body)
+        is_table = not baskets or usual_headings(names) > 0 or _is_numbered(names, body, spaced)
     if is_table:
         return _table_layout(rows, start, True, spaced, options, more)
     if body and not options.format and (problem := why_not_baskets(body, spaced, not options.header)):
@@ -125,7 +142,7 @@ def _header_row(rows: Sequence[Row], spaced: bool, options: Options) -> int | No
         usual = usual_headings(cells)
         if usual > 1 and (at <= full or usual == len(cells)):
             return at
-        if at <= full and not spaced and _is_numbered(row, rows[at + 1 :]):
+        if at <= full and _is_numbered(row, rows[at + 1 :], spaced):
             return at
         if at == 0 and len(cells) == 1 and heads(headings.LONE, cells[0]) and not options.wants_table:
             return at if not any(usual_headings(later) > 1 for later in first[1:]) else full
@@ -143,11 +160,16 @@ def _is_named(row: Row, options: Options) -> bool:
     return bool(wanted) and wanted <= set(map(folded, row))
 
 
-def _is_numbered(row: Row, later: Sequence[Row]) -> bool:
+def _is_numbered(row: Row, later: Sequence[Row], spaced: bool) -> bool:
     """Items, too, may be called item1 and item2, but then they come again."""
     names = filled(row) if numbering(filled(row)) is not None else filled(row)[1:]
     if (word := numbering(names)) is None:
         return False
+    if spaced or len(names) == 1:
+        # These are seldom headings, so no later cell may be of their series or lie beyond them.
+        series = {outline(cell) for other in later for cell in other}
+        fits = bool(later) and max(map(len, later)) <= len(row)
+        return word in ("item", "product", "v") and fits and outline(names[0]) not in series
     if word:
         return never_recurs(names, later)
     # Bare numbers head the columns only of a table, and not one that is all whole numbers itself.
@@ -173,13 +195,14 @@ def _has_header(table: Sequence[Row], options: Options) -> bool:
 
 
 def _headerless_plan(rows: Sequence[Row], spaced: bool, tabs: bool, options: Options, more: bool) -> Plan:
-    if _start_with_times(rows):
-        if tabs:
-            return TEMPORAL
-        problem = "Each line starts with a rising number, which may be an id, a time or an item."
-        raise Doubt(problem, row_choices(rows, options, header=False))
+    times = _start_with_times(rows)
+    if times and tabs:
+        return TEMPORAL
     if more and tabs and len(rows) < EVIDENCE_ROWS and all(row[0].isdecimal() for row in rows):
         raise TooFewRows("It isn't plain whether the lines start with a time. Add --format.")
+    if times or (tabs and _start_with_line_numbers(rows)):
+        problem = "Each line starts with a rising number, which may be an id, a time or an item."
+        raise Doubt(problem, [{"format": "temporal"}] * tabs + row_choices(rows, options, header=False))
     if _start_with_serial_ids(rows, spaced):
         if reason := why_not_baskets([row[1:] or [""] for row in rows], spaced, may_have_header=False):
             raise Doubt(f"{reason}.", _choices(rows, spaced, options))
@@ -209,6 +232,13 @@ def _start_with_times(rows: Sequence[Row]) -> bool:
     falls = sum(later < earlier for earlier, later in pairwise(times))
     rising = not falls or (falls <= min(len(rows) // 3, 2 + len(rows) // 20) and (words or never_repeats(times)))
     return any(items) and (words or len(set(times)) >= EVIDENCE_ROWS) and unlike_keys and rising
+
+
+def _start_with_line_numbers(rows: Sequence[Row]) -> bool:
+    """In a few rows, that is unlike baskets only if the numbers are no row's items, and are three or beside words."""
+    items = {cell for row in rows for cell in filled(row[1:])}
+    unlike_items = bool(items) and (len(rows) > 2 or not any(map(is_number, items)))
+    return _count_up(rows) and unlike_items and items.isdisjoint(row[0] for row in rows)
 
 
 def _start_with_serial_ids(rows: Sequence[Row], spaced: bool) -> bool:

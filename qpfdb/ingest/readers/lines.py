@@ -8,11 +8,11 @@ import io
 import os
 import select
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from zipfile import ZipFile
 
 import numpy as np
@@ -20,6 +20,7 @@ import numpy as np
 from qpfdb.core.errors import InputError, LimitError
 from qpfdb.core.limits import MAX_LINE_BYTES
 from qpfdb.core.progress import progress
+from qpfdb.core.ragged import Longs
 from qpfdb.ingest.readers.files import open_file, unpacking
 from qpfdb.ingest.readers.notes import Doubt
 
@@ -127,6 +128,29 @@ def whole_lines(chunks: Iterable[bytes], name: str, encoding: str, ended: bool =
                 "Parquet, xlsx, zip and gz files need their suffix.",
                 [{"encoding": "utf-16" if chunk and chunk.startswith(_UTF_16_MARKS) else "cp1252"}],
             )
+
+
+def parsed_lines(
+    texts: Iterable[bytes], parse: Callable[[str], list[Any] | None], name: str, advice: str
+) -> Iterator[tuple[list[list[Any]], Longs]]:
+    """For each text, the rows that its lines give, and their numbers. A ValueError is reported after the good rows."""
+    number = 0
+    for text in texts:
+        rows, numbers, problem = [], [], None
+        for line in text.decode().split("\n")[:-1]:
+            number += 1
+            try:
+                row = parse(line)
+            except (ValueError, RecursionError) as error:
+                problem = getattr(error, "msg", error)
+                break
+            if row is not None:
+                rows.append(row)
+                numbers.append(number)
+        if rows or not text:
+            yield rows, np.array(numbers)
+        if problem:
+            raise InputError(f"{name}, line {number}: {problem}. {advice}")
 
 
 def count_lines(text: bytes) -> int:

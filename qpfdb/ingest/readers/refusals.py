@@ -95,7 +95,7 @@ def explaining(job: Job, assemble: Assemble) -> Iterator[None]:
         yield
     except Doubt as doubt:
         with silenced():
-            found = list(islice(_alternatives(doubt, {}, job, assemble, _MOST_STEPS), _MOST_READINGS))
+            found = list(islice(_distinct(_alternatives(doubt, {}, job, assemble, _MOST_STEPS)), _MOST_READINGS))
         rows = job.starts[-1].first_rows()[:_SHOWN_ROWS] if job.starts else []
         raise UnclearInputError(doubt.message, rows, found) from None
     except (pa.ArrowCapacityError, pa.ArrowInvalid) as error:
@@ -129,6 +129,15 @@ def _alternatives(doubt: Doubt, chosen: Choice, job: Job, assemble: Assemble, st
             start = "gives" if job.holds_everything else "gives, from the first rows,"
             if len(found):
                 yield Alternative(options, f"{start} {_outcome(found)}")
+
+
+def _distinct(alternatives: Iterable[Alternative]) -> Iterator[Alternative]:
+    """Two choices may be completed to the same options."""
+    seen: list[Alternative] = []
+    for alternative in alternatives:
+        if alternative not in seen:
+            seen.append(alternative)
+            yield alternative
 
 
 def _outcome(found: Transactions) -> str:

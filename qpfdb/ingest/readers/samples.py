@@ -79,6 +79,17 @@ def are_counts(samples: Sequence[Sample]) -> bool:
     return numeric and len(samples) > 1 and all(zeros) and 4 * sum(zeros) >= len(cells)
 
 
+def may_be_onehot(samples: Sequence[Sample]) -> bool:
+    """Flags, counts, or one number throughout. Enough to doubt another reading, but not to take this one."""
+    values = set(_cells(samples)) - {"", "0"}
+    return are_flags(samples) or are_counts(samples) or (len(values) == 1 and is_number(values.pop()))
+
+
+def are_onehot_below(rows: Sequence[Row]) -> bool:
+    """Whether that holds of the cells under the first row, apart from a first column that may be a key."""
+    return may_be_onehot(columns_of(rows[1:], max(map(len, rows)))[1:])
+
+
 def _cells(samples: Sequence[Sample]) -> list[str]:
     return [value.lower() for sample in samples for value in (["[]"] if sample is None else sample)]
 
@@ -125,13 +136,14 @@ def constant_column(table: Sequence[Row]) -> int | None:
 def starts_with_header(rows: Sequence[Row]) -> bool:
     """Whether the first row of a table is unlike the others in every column."""
     for name, values in zip(rows[0], columns_of(rows[1:], len(rows[0])), strict=True):
-        alike = has_digit(name) and values and _outline(name) == _outline(values[0])
+        alike = has_digit(name) and values and outline(name) == outline(values[0])
         if name and (name in values or alike or is_time(name)):
             return False
     return True
 
 
-def _outline(text: str) -> str:
+def outline(text: str) -> str:
+    """The same for codes of one series, such as P7 and P12."""
     return re.sub(r"\d+", "0", text)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from qpfdb.ingest.options import SEPARATOR_NAMES, WHITESPACE
 from qpfdb.ingest.readers.headings import BASKET, heads, usual_headings
 from qpfdb.ingest.readers.lines import count_lines
-from qpfdb.ingest.readers.notes import Doubt, shown
+from qpfdb.ingest.readers.notes import Choice, Doubt, shown
 from qpfdb.ingest.readers.options import Options
 from qpfdb.ingest.readers.samples import SIGNS, Row, filled, is_comment, is_list_literal, never_repeats
 
@@ -30,6 +30,8 @@ def find_separator(lines: Sequence[str], expected: str | None) -> str:
     numbers = sum(bool(re.fullmatch(r"[-\d\s]+", line)) for line in spaced)
     if best == "\t" and any(" " in line for line in bare) and all(re.fullmatch(r"[\d\s]+", line) for line in bare):
         return WHITESPACE
+    if fit(best)[0] and _are_words_under_headings(bare, best):
+        raise _spaces_or(best, f"The headings in {shown(bare[0])} are parted by spaces, but later lines have {best!r}")
     if fit(best)[0] and (len(spaced) <= fit(best)[0] or (expected and not numbers)):
         return best
     if not fit(best)[0] and (not expected or (spaced and numbers == len(spaced))):
@@ -37,6 +39,12 @@ def find_separator(lines: Sequence[str], expected: str | None) -> str:
     if not fit(best)[0] and expected and not spaced:
         return expected
     raise _spaces_or(best if fit(best)[0] else expected or ",", f"{shown(spaced[0])} may be one item or several")
+
+
+def _are_words_under_headings(lines: Sequence[str], sign: str) -> bool:
+    names = lines[0].split(" ")
+    are_headings = sign not in lines[0] and usual_headings(names) == len(names) > 1
+    return are_headings and all(len(line.split(" ")) == len(names) for line in lines)
 
 
 def inner_separator(rows: Sequence[Row], options: Options) -> str | None:
@@ -57,9 +65,10 @@ def inner_separator(rows: Sequence[Row], options: Options) -> str | None:
         return sign
     if options.format or options.wants_table or options.header or 2 * several < len(cells):
         return None
+    separator: Choice = {"separator": SEPARATOR_NAMES[sign]}
     raise Doubt(
         "Each row is one cell that seems to hold several.",
-        [{"separator": SEPARATOR_NAMES[sign]}, {"format": "baskets", "separator": SEPARATOR_NAMES[sign]}],
+        [separator, {"format": "baskets", "item": 1}, {"format": "baskets"} | separator],
     )
 
 

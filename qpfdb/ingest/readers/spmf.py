@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Longs
 from qpfdb.ingest.readers.amounts import Numbers, values_of
 from qpfdb.ingest.readers.batches import Batch, no_baskets
 from qpfdb.ingest.readers.grids import BLANK_LINES, COMMENT_LINES
 from qpfdb.ingest.readers.items import is_empty, mask_of
 from qpfdb.ingest.readers.jobs import Job
-from qpfdb.ingest.readers.notes import BadRow, first_true, shown
-from qpfdb.ingest.readers.tables import list_cells
+from qpfdb.ingest.readers.notes import BadRow, Notes, first_true, shown
+from qpfdb.ingest.readers.tables import Block, list_cells
 
 _REMARK = re.compile(rb"(?m)^([@#%].*\n)")
 _ITEMS = r"\d+([ \t]+\d+)*"
@@ -52,7 +52,8 @@ def spmf_batches(texts: Iterable[bytes], name: str, job: Job) -> Iterator[Batch]
                 job.notes.count(len(rows) - len(filled), BLANK_LINES)
                 if len(filled):
                     utilities = b":" in part.lstrip().partition(b"\n")[0] if utilities is None else utilities
-                    yield from _batches(rows.take(filled), names, utilities, f"{name}, line", line + filled, job)
+                    block = Block({0: rows.take(filled)}, f"{name}, line", line + filled)
+                    yield from block.up_to_fault(partial(_batch, names=names, utilities=utilities, notes=job.notes))
             elif naming := re.match(r"@ITEM=\s*(\d+)\s*=(.*\S)", part.decode()):
                 names[naming[1]] = naming[2]
                 job.notes.count(1, "read {n} @ITEM name{s}")
@@ -61,20 +62,8 @@ def spmf_batches(texts: Iterable[bytes], name: str, job: Job) -> Iterator[Batch]
             line += part.count(b"\n")
 
 
-def _batches(
-    rows: pa.Array, names: dict[str, str], utilities: bool, origin: str, lines: Longs, job: Job
-) -> Iterator[Batch]:
-    """If a line is bad: the baskets before it, then the error."""
-    try:
-        batch = _batch(rows, names, utilities, origin, lines)
-    except BadRow as bad:
-        if bad.row:
-            yield from _batches(rows[: bad.row], names, utilities, origin, lines[: bad.row], job)
-        raise bad.at(f"{origin} {lines[bad.row]}") from None
-    yield batch.named(job.notes)
-
-
-def _batch(rows: pa.Array, names: dict[str, str], utilities: bool, origin: str, lines: Longs) -> Batch:
+def _batch(block: Block, names: dict[str, str], utilities: bool, notes: Notes) -> Batch:
+    rows = block.columns[0]
     fits = mask_of(pc.match_substring_regex(rows, f"^{_UTILITIES if utilities else _ITEMS}$"))
     if (row := first_true(~fits)) is not None:
         raise BadRow(row, _problem(rows[row].as_py(), utilities))
@@ -91,7 +80,7 @@ def _batch(rows: pa.Array, names: dict[str, str], utilities: bool, origin: str, 
             bad.row = int(baskets.row_numbers()[bad.row])
             raise
     texts = pa.array([names.get(number, number) for number in numbers.to_pylist()], pa.string())
-    return Batch(texts, baskets, origin, lines, details=details)
+    return Batch(texts, baskets, block.origin, block.lines, details=details).named(notes)
 
 
 def _words(texts: pa.Array) -> pa.Array:

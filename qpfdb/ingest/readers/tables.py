@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +34,7 @@ from qpfdb.ingest.readers.notes import BadRow, Notes, first_true, shown
 from qpfdb.ingest.readers.plans import LIST_LITERAL, Plan
 from qpfdb.ingest.readers.samples import is_number
 
+Result = TypeVar("Result")
 NOT_ITEMS = "True and False are not items. For a column per item, add --format onehot."
 FILTERED = "left out {n} row{s} by --filter"
 _TRUE, _FALSE = {"true", "t", "yes", "y", "x"}, {"false", "f", "no", "n", "", "nan", "?"}
@@ -52,29 +55,31 @@ class Block:
         columns = {at: column.take(rows) for at, column in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
+    def up_to_fault(self, convert: Callable[[Block], Result]) -> Iterator[Result]:
+        """The result for all rows, if there are any. If one is bad: the result for those before it, then the error."""
+        try:
+            results = [convert(self)] if len(self.lines) else []
+        except BadRow as bad:
+            yield from self.take(np.arange(bad.row)).up_to_fault(convert)
+            raise bad.at(f"{self.origin} {self.lines[bad.row]}") from None
+        yield from results
+
 
 def converted(block: Block, plan: Plan, job: Job) -> Iterator[Batch]:
     """The block's baskets. If a row is bad: those before it, then the error."""
+
+    def filtered(block: Block) -> Block:
+        if not plan.row_filter:
+            return block
+        keep = plan.row_filter.kept(block.columns, len(block.lines), block.commas_likely)
+        job.notes.count(np.count_nonzero(~keep), FILTERED)
+        return block.take(np.flatnonzero(keep))
+
     job.plan = plan
     if plan.grouped:
         block = _without_footers(block, plan, job.notes)
-    error, unfiltered = None, plan.row_filter
-    while len(block.lines):
-        try:
-            if unfiltered:
-                keep = unfiltered.kept(block.columns, len(block.lines), block.commas_likely)
-                job.notes.count(np.count_nonzero(~keep), FILTERED)
-                block, unfiltered = block.take(np.flatnonzero(keep)), None
-                continue
-            batch = _batch(block, plan, job)
-        except BadRow as bad:
-            error = bad.at(f"{block.origin} {block.lines[bad.row]}")
-            block = block.take(np.arange(bad.row))
-        else:
-            yield batch
-            break
-    if error:
-        raise error
+    for kept in block.up_to_fault(filtered):
+        yield from kept.up_to_fault(partial(_batch, plan=plan, job=job))
 
 
 def list_cells(lists: pa.Array) -> tuple[pa.Array, Ragged]:
