@@ -198,6 +198,7 @@ def test_the_filter_comes_before_the_times_are_read(load):
         ("cost > 0", "'cost'.*The columns are 'order', 'item', 'code'"),
         ("code > 5", "line 4: 'code' holds 'A1'.*try_cast"),
         ("n > (select count(*) from read_csv('data.csv'))", "subquery"),
+        ("item > 1", "try_cast"),
         ("n > 99", "no transactions. Reading left out 3 rows by --filter"),
     ],
 )

@@ -80,6 +80,8 @@ def test_date_and_time_in_two_columns(load, day):
         (["13/01/2024", "01/14/2024"], "line 3: '01/14/2024' has day and month in another order"),
         (["2024-02-28", "2024-02-30"], "line 3: '2024-02-30' is not a date"),
         (["2024-02-28 25:00"], "is not a date"),
+        (["2024-02-28 13:00 PM"], "is not a date"),
+        (["2024-02-28 10:00+25:00"], "is not a date"),
         (["20240228"], "could be a date or a plain number"),
         (["1", "2024-02-28"], "line 3.*not a whole number"),
     ],

@@ -27,6 +27,7 @@ JSON_LINES = (".jsonl", ".ndjson", ".json")
 DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _SUFFIXES = {*PARQUET, *WORKBOOK, *JSON_LINES, *DELIMITED, ".txt", ".dat", ".data", ".basket", ".spmf", ".arff"}
 _PACKED = (".gz", ".zip")
+_HASHED_BYTES = 2**20  # So little stays in the cache between the read and the hash.
 # Hidden files, Office's lock files, and the notes that come with published data.
 _NOT_DATA = re.compile(r"(?i)\.|~\$|(readme|licen[cs]e)\b")
 
@@ -124,10 +125,10 @@ def fingerprint(path: str | os.PathLike[str], options: Mapping[str, Any]) -> str
     # The reader reports a broken archive or an endless line, so neither needs to be read on here.
     with open_file(path) as file, suppress(InputError), unpacking(path):
         for content in _contents(file, path):
-            while data := content.read(MAX_LINE_BYTES + 1):
+            since_line_end = 0
+            while since_line_end <= MAX_LINE_BYTES and (data := content.read(_HASHED_BYTES)):
                 digest.update(data)
-                if content is not file and len(data) > MAX_LINE_BYTES and b"\n" not in data and b"\r" not in data:
-                    break
+                since_line_end = 0 if content is file or b"\n" in data or b"\r" in data else since_line_end + len(data)
     return digest.hexdigest()
 
 

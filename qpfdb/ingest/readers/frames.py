@@ -21,7 +21,7 @@ from qpfdb.ingest.readers.checks import why_not_baskets
 from qpfdb.ingest.readers.choices import table_choices
 from qpfdb.ingest.readers.headings import folded, heads
 from qpfdb.ingest.readers.items import as_text, check_item_count, cleaned, is_list, one_array, value_text
-from qpfdb.ingest.readers.jobs import Job, Start, row_texts
+from qpfdb.ingest.readers.jobs import TRIED_ROWS, Job, Start, row_texts
 from qpfdb.ingest.readers.notes import Doubt, located, shown
 from qpfdb.ingest.readers.plans import Plan, find_plan
 from qpfdb.ingest.readers.samples import EVIDENCE_ROWS, SAMPLE_ROWS, Row, Sample, are_flags, columns_of
@@ -29,7 +29,6 @@ from qpfdb.ingest.readers.tables import NOT_ITEMS, Block, converted, list_cells
 
 _BLOCK_ROWS = 2**20
 _BLOCK_BYTES = 2**28  # Well within the 2 GiB that an Arrow array of strings can hold.
-_TRIED_ROWS = 50_000
 NOT_BASKETS = "Baskets are lists of items, such as [['milk', 'bread'], ['tea']]."
 
 
@@ -64,7 +63,7 @@ def table_batches(table: pa.Table, name: str, job: Job) -> Iterator[Batch]:
 
     if not table.num_rows:
         return
-    job.begin(Start(partial(table_batches, table.slice(0, _TRIED_ROWS), name), first_rows, len(table) <= _TRIED_ROWS))
+    job.begin(Start(partial(table_batches, table.slice(0, TRIED_ROWS), name), first_rows, len(table) <= TRIED_ROWS))
     plan = table_plan(table, name, job)
     job.notes.layouts.append(str(plan))
     start = 0
@@ -210,7 +209,7 @@ def _row_batches(rows: list[Any], job: Job) -> Iterable[Batch]:
     job.options.refuse_columns("A list of baskets")
     if not job.options.format and _are_records(rows[:SAMPLE_ROWS]):
         sample = [list(map(str, row)) for row in rows[:SAMPLE_ROWS]]
-        job.begin(Start(partial(_row_batches, rows[:_TRIED_ROWS]), lambda: row_texts(sample), len(rows) <= _TRIED_ROWS))
+        job.begin(Start(partial(_row_batches, rows[:TRIED_ROWS]), lambda: row_texts(sample), len(rows) <= TRIED_ROWS))
         _check_baskets(sample, job, may_have_header=False)
     job.notes.layouts.append("baskets: lists of items")
     return [_python_baskets(rows, job)]

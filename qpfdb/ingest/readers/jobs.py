@@ -14,6 +14,7 @@ from qpfdb.ingest.readers.plans import Plan
 from qpfdb.ingest.readers.samples import Row
 from qpfdb.ingest.readers.times import Clock
 
+TRIED_ROWS = 50_000  # How much of a frame or a sheet a refusal tries other options on.
 _KEPT_STARTS = 4
 
 

@@ -19,15 +19,13 @@ from qpfdb.ingest.readers.frames import table_batches
 from qpfdb.ingest.readers.grids import first_rows, grid_batches
 from qpfdb.ingest.readers.headings import folded
 from qpfdb.ingest.readers.items import as_text
-from qpfdb.ingest.readers.jobs import Job, Start, row_texts
+from qpfdb.ingest.readers.jobs import TRIED_ROWS, Job, Start, row_texts
 from qpfdb.ingest.readers.layout import Layout, find_layout
 from qpfdb.ingest.readers.lines import file_chunks, member_chunks
 from qpfdb.ingest.readers.notes import Doubt, located, shown
 from qpfdb.ingest.readers.rows import Rows
 from qpfdb.ingest.readers.separators import inner_separator
 from qpfdb.ingest.readers.texts import text_batches
-
-_TRIED_ROWS = 50_000
 
 
 def file_batches(path: Path, job: Job, follow: bool = False, live: bool = False) -> Iterator[Batch]:
@@ -61,8 +59,8 @@ def _binary_batches(content: bytes, name: str, job: Job) -> Iterator[Batch]:
     if Path(name).suffix.lower() in PARQUET:
         return table_batches(_parquet_table(content, name), name, job)
     sheets = _sheets(content, name)
-    starts = {sheet: rows.take(np.arange(min(len(rows), _TRIED_ROWS))) for sheet, rows in sheets.items()}
-    is_whole = all(len(rows) <= _TRIED_ROWS for rows in sheets.values())
+    starts = {sheet: rows.take(np.arange(min(len(rows), TRIED_ROWS))) for sheet, rows in sheets.items()}
+    is_whole = all(len(rows) <= TRIED_ROWS for rows in sheets.values())
     start = job.begin(Start(partial(_sheet_batches, starts, name), list, is_whole))
 
     def show(rows: Rows) -> None:
