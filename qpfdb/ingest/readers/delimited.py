@@ -1,10 +1,10 @@
-"""Delimited lines -> rows of cells. Arrow's CSV reader parses whatever has quotes."""
+"""Delimited lines -> rows of cells. Arrow's CSV reader parses tables, and whatever has quotes."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,7 @@ from qpfdb.ingest.readers.rows import Rows
 # What to replace, and with what. The text is UTF-8 without \0 or \r, so those and \xff are free to stand in.
 Swaps = list[tuple[bytes, bytes]]
 _ROW_END = b"\xff"
+_MAX_TABLE_WIDTH = 256  # Arrow pays for each column, and one basket may have a million items.
 _UNCLOSED = 'a quote opens a cell but doesn\'t close it. Close it at the end of the cell, and write one inside as "".'
 
 
@@ -66,12 +67,29 @@ def split(text: bytes, separator: str, line: int) -> tuple[Rows, bytes, bool]:
         return Rows(_restored(rows.pool, swaps), rows.cells, rows.lines), rest, broken
     signs = b" \t" if separator == WHITESPACE else sign
     text, rest, broken = _standardized(text, signs) if b'"' in text else (text, b"", False)
-    rows = _quoted_rows(text, sign, line) if b'"' in text else _unquoted_rows(text, signs, line)
+    quoted = b'"' in text
+    rows = _table_rows(text, sign, line) if text and (quoted or separator != WHITESPACE) else None
+    rows = rows or (_ragged_quoted_rows(text, sign, line) if quoted else _ragged_rows(text, signs, line))
+    if quoted and len(rows) < count_lines(text):
+        inner_lines = np.append(0, pc.count_substring(rows.texts(), "\n").to_numpy().cumsum())
+        rows = replace(rows, lines=rows.lines + inner_lines[rows.cells.offsets[:-1]])
     return _without_empty_cells(rows) if separator == WHITESPACE else rows, rest, broken
 
 
-def _unquoted_rows(text: bytes, signs: bytes, line: int) -> Rows:
-    """Every sign ends a cell. For rows of different lengths, this is three times as fast as Arrow."""
+def _table_rows(text: bytes, sign: bytes, line: int) -> Rows | None:
+    """None if the rows differ in length."""
+    width = re.sub(b'"[^"]*"', b"", text[: text.index(b"\n")]).count(sign) + 1
+    if width > _MAX_TABLE_WIDTH:
+        return None
+    try:
+        columns = _csv_columns(text, sign, width)
+    except pa.ArrowInvalid:
+        return None
+    return Rows.of_columns(columns, np.arange(line, line + len(columns[0])))
+
+
+def _ragged_rows(text: bytes, signs: bytes, line: int) -> Rows:
+    """Without quotes, every sign ends a cell. This is three times as fast as `_ragged_quoted_rows`."""
     data = np.frombuffer(text, np.uint8)
     is_end = data == ord("\n")
     for sign in signs:
@@ -87,23 +105,14 @@ def _unquoted_rows(text: bytes, signs: bytes, line: int) -> Rows:
     return Rows(pool, cells, np.arange(line, line + len(cells)))
 
 
-def _quoted_rows(text: bytes, sign: bytes, line: int) -> Rows:
-    rows = None
-    with suppress(pa.ArrowInvalid):
-        columns = _csv_columns(text, sign, width=re.sub(b'"[^"]*"', b"", text[: text.index(b"\n")]).count(sign) + 1)
-        rows = Rows.of_columns(columns, np.arange(line, line + len(columns[0])))
-    if rows is None:
-        # Arrow refuses rows of different lengths, so it is given each cell, and each row's end, as a line.
-        swaps = [(sign, b"\r"), (b"\n", b"\r" + _ROW_END + b"\r")]
-        [pool] = _csv_columns(_swapped(text, swaps), sign, width=1)
-        is_end = mask_of(pc.equal(pool.view(pa.binary()), _ROW_END))
-        offsets = np.append(0, np.flatnonzero(is_end) + 1)
-        cells = Ragged(offsets - np.arange(len(offsets)), np.flatnonzero(~is_end).astype(np.int32))
-        rows = Rows(_restored(pool, swaps), cells, np.arange(line, line + len(cells)))
-    if len(rows) == count_lines(text):
-        return rows
-    inner_lines = np.append(0, pc.count_substring(rows.texts(), "\n").to_numpy().cumsum())
-    return Rows(rows.pool, rows.cells, rows.lines + inner_lines[rows.cells.offsets[:-1]])
+def _ragged_quoted_rows(text: bytes, sign: bytes, line: int) -> Rows:
+    """Arrow refuses rows of different lengths, so it is given each cell, and each row's end, as a line."""
+    swaps = [(sign, b"\r"), (b"\n", b"\r" + _ROW_END + b"\r")]
+    [pool] = _csv_columns(_swapped(text, swaps), sign, width=1)
+    is_end = mask_of(pc.equal(pool.view(pa.binary()), _ROW_END))
+    offsets = np.append(0, np.flatnonzero(is_end) + 1)
+    cells = Ragged(offsets - np.arange(len(offsets)), np.flatnonzero(~is_end).astype(np.int32))
+    return Rows(_restored(pool, swaps), cells, np.arange(line, line + len(cells)))
 
 
 def _csv_columns(text: bytes, sign: bytes, width: int) -> list[pa.Array]:
@@ -111,7 +120,7 @@ def _csv_columns(text: bytes, sign: bytes, width: int) -> list[pa.Array]:
     table = csv.read_csv(
         pa.BufferReader(text),
         csv.ReadOptions(column_names=names, block_size=len(text) + 1, use_threads=False),
-        csv.ParseOptions(delimiter=sign.decode(), newlines_in_values=True, ignore_empty_lines=False),
+        csv.ParseOptions(delimiter=sign.decode(), newlines_in_values=b'"' in text, ignore_empty_lines=False),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     return list(map(one_array, table.columns))
