@@ -68,8 +68,8 @@ def split(text: bytes, separator: str, line: int) -> tuple[Rows, bytes, bool]:
     signs = b" \t" if separator == WHITESPACE else sign
     text, rest, broken = _standardized(text, signs) if b'"' in text else (text, b"", False)
     quoted = b'"' in text
-    rows = _table_rows(text, sign, line) if text and (quoted or separator != WHITESPACE) else None
-    rows = rows or (_ragged_quoted_rows(text, sign, line) if quoted else _ragged_rows(text, signs, line))
+    table = _table_rows(text, sign, line) if text and (quoted or separator != WHITESPACE) else None
+    rows = table or (_ragged_quoted_rows(text, sign, line) if quoted else _ragged_rows(text, signs, line))
     if quoted and len(rows) < count_lines(text):
         inner_lines = np.append(0, pc.count_substring(rows.texts(), "\n").to_numpy().cumsum())
         rows = replace(rows, lines=rows.lines + inner_lines[rows.cells.offsets[:-1]])
