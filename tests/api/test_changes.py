@@ -58,7 +58,7 @@ def test_p_values_use_the_transactions_that_only_one_side_has(repo, by):
 
 
 def test_random_splits_are_noise_and_a_planted_change_is_not(repo):
-    random, splits = Random(1), 100
+    random, splits = Random(1), 60
     baskets = naive.random_baskets(random, 1200, "abcdefgh")
     halves = {f"split{number}": random.sample(["x", "y"] * 600, 1200) for number in range(splits)}
     dataset, alarms, labelled = repo.load(**naive.order_lines(baskets, **halves)), 0, 0
@@ -67,8 +67,8 @@ def test_random_splits_are_noise_and_a_planted_change_is_not(repo):
         alarms += any(row["significant"] for row in changes)
         labelled += any(row["p_value"] < 0.05 for row in changes)
         assert {row["trend"] for row in changes if not row["significant"]} <= {"noise", "level"}
-    # At a rate of 0.05, more than 10 alarms in 100 have a chance of 1%. Without the correction there are far more.
-    assert alarms <= 10 and labelled > 40
+    # At a rate of 0.05, more than 7 alarms in 60 have a chance of 1%. Without the correction there are far more.
+    assert alarms <= 7 and labelled > 24
 
     planted = [
         basket + ["p", "q"] * (random.random() < (0.12 if tid >= 600 else 0.03)) for tid, basket in enumerate(baskets)

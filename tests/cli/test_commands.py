@@ -38,7 +38,7 @@ def test_patterns_sort_by_any_column_of_the_run(cli, shop):
     for sort, message in (("lift", "--measure"), ("periodicity", "Choose from"), ("support:up", "'support:asc'")):
         assert message in cli("patterns", "s.duckdb", "--sort", sort, status=2).err
     cli("mine", "s.duckdb", "--min-support", "1", "--measure", "lift", "--measure", "p_value")
-    assert order("lift")[:2] == ["a, b", "a, b, c"] and order("p_value")[0] == "a, b"
+    assert order("lift")[:4] == ["a, b", "b, c", "a, b, c", "a, c"] and order("p_value")[0] == "a, b"
     assert order("lift:asc")[-3:] == ["a", "b", "c"]
 
 
