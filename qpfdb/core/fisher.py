@@ -7,6 +7,7 @@ Of `total` transactions, `left` have one property, `right` have another and `bot
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,28 @@ Reals = NDArray[np.float64]
 _TIE = 1e-7
 # A tail is complete once a term adds less than this share of it.
 _NEGLIGIBLE = 1e-14
+_TABULATED = 2**18
 
 
-def one_sided(both: ArrayLike, left: ArrayLike, right: ArrayLike, total: ArrayLike) -> Reals:
-    """The chance of at least `both` transactions in common. Arguments are whole numbers, or 1-D arrays of them."""
-    return _at_least(*_as_arrays(both, left, right, total))
+def exactly(both: ArrayLike, left: ArrayLike, right: ArrayLike, total: ArrayLike) -> Reals:
+    """The chance of exactly `both` transactions in common, which must be possible."""
+    both, left, right, total = _as_arrays(both, left, right, total)
+    margins = (
+        _log_factorial(left) + _log_factorial(total - left) + _log_factorial(right) + _log_factorial(total - right)
+    )
+    return np.exp(margins - _log_factorial(total) - _log_divisor(both, left, right, total))
+
+
+def one_sided(both: ArrayLike, left: ArrayLike, right: ArrayLike, total: ArrayLike, exact_up_to: Any = 1) -> Reals:
+    """The chance of at least `both` transactions in common. Arguments are whole numbers, or 1-D arrays of them.
+
+    To save work, a chance above `exact_up_to` may be understated, though it stays above that.
+    """
+    both, left, right, total = _as_arrays(both, left, right, total)
+    chances = exactly(both, left, right, total)
+    rows = np.flatnonzero(chances <= exact_up_to)
+    chances[rows] = _at_least(both[rows], left[rows], right[rows], total[rows])
+    return np.minimum(chances, 1)
 
 
 def two_sided(count: ArrayLike, size: ArrayLike, other_count: ArrayLike, other_size: ArrayLike) -> Reals:
@@ -48,10 +66,17 @@ def _as_arrays(*arguments: ArrayLike) -> tuple[NDArray[np.int64], ...]:
     return tuple(np.broadcast_arrays(*(np.atleast_1d(np.asarray(each, np.int64)) for each in arguments)))
 
 
-def _log_factorial(count: Any) -> Reals:
+@cache
+def _log_factorials() -> Reals:
     from scipy.special import gammaln
 
-    return gammaln(count + 1.0)
+    return gammaln(np.arange(_TABULATED) + 1.0)
+
+
+def _log_factorial(counts: Any) -> Reals:
+    from scipy.special import gammaln
+
+    return _log_factorials().take(counts) if counts.max(initial=0) < _TABULATED else gammaln(counts + 1.0)
 
 
 def _log_divisor(both: Any, left: Any, right: Any, total: Any) -> Reals:
@@ -70,14 +95,12 @@ def _at_least(both: Any, left: Any, right: Any, total: Any) -> Reals:
 def _falling_tail(both: Any, left: Any, right: Any, total: Any) -> Reals:
     """The chance of at least `both`, which is above the mean."""
     tails, rows = np.zeros(len(both)), np.flatnonzero(both <= np.minimum(left, right))
-    both, left, right, total = (each[rows].astype(np.float64) for each in (both, left, right, total))
-    margins = (_log_factorial(left) + _log_factorial(total - left)) + (
-        _log_factorial(right) + _log_factorial(total - right)
-    )
-    term = np.exp(margins - _log_factorial(total) - _log_divisor(both, left, right, total))
-    # The four cells of each table, and the sum of its terms so far.
+    both, left, right, total = (each[rows] for each in (both, left, right, total))
+    first_terms = np.zeros(len(tails))
+    first_terms[rows], term = exactly(both, left, right, total), np.ones(len(rows))
+    # The four cells of each table, its latest term and the sum so far. Those two are multiples of its first term.
     state = np.stack([both, total - left - right + both, left - both, right - both, term, term])
-    steps = 8
+    steps = 4
     while len(rows):
         both, neither, only_left, only_right, term, tail = state
         for _ in range(steps):
@@ -87,4 +110,4 @@ def _falling_tail(both: Any, left: Any, right: Any, total: Any) -> Reals:
             tail += term
         tails[rows], unfinished = tail, term > _NEGLIGIBLE * tail
         rows, state, steps = rows[unfinished], state[:, unfinished], min(2 * steps, 64)
-    return tails
+    return tails * first_terms

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.counting.counter import Counter
-from qpfdb.counting.source import Source
+from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.counting.splits import Splitter
 
 
@@ -40,6 +40,25 @@ class Segments(NamedTuple):
     of_item: Ints
     transactions: Longs
     items_present: Longs
+
+
+class _RememberedTidlists:
+    """Keeps the tidlists of its first read, and serves later reads of those items from them."""
+
+    def __init__(self, reader: TidlistReader) -> None:
+        self._reader = reader
+        self._first: tuple[Ints, Ragged] | None = None
+
+    def support_bounds(self) -> Longs:
+        return self._reader.support_bounds()
+
+    def read(self, items: Ints) -> Ragged:
+        known, tidlists = self._first = self._first or (items, self._reader.read(items))
+        if np.array_equal(items, known):
+            return tidlists
+        rows = np.full(len(self.support_bounds()), -1)
+        rows[known] = np.arange(len(known))
+        return tidlists.take(rows[items]) if (rows[items] >= 0).all() else self._reader.read(items)
 
 
 def _unavailable() -> NoReturn:
@@ -76,6 +95,11 @@ class Population:
     def source(self) -> Source:
         return self.read_source()
 
+    @cached_property
+    def shared_source(self) -> Source:
+        """The source, such that a search and its measures read the frequent items' tidlists only once."""
+        return replace(self.source, reader=_RememberedTidlists(self.source.reader))
+
     @property
     def span(self) -> int:
         """How many ticks the window spans, or 0 without a period."""
@@ -86,7 +110,7 @@ class Population:
     @cached_property
     def counter(self) -> Counter:
         items = np.arange(len(self.names), dtype=np.int32) if self.items is None else self.items
-        return Counter(self.source, items, self.max_period)
+        return Counter(self.shared_source, items, self.max_period)
 
     @cached_property
     def splitter(self) -> Splitter:

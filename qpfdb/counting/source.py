@@ -149,6 +149,9 @@ class Source:
 
     def supports(self) -> Longs:
         """The support of each item id."""
+        in_memory = isinstance(self.reader, BasketTidlists | DenseTidlists | GivenTidlists)
+        if in_memory and self.counted is None and not self.hidden:
+            return self.reader.support_bounds()
         items, tidlists = self.tidlists()
         supports = np.zeros(len(self.names), np.int64)
         supports[items] = tidlists.lengths

@@ -54,11 +54,13 @@ class Splitter:
         itemsets, most = as_rows(ranked.sorted_sets()), int(subsets.max())
         nodes, supports = np.empty((2, 1 << longest), np.int32)
         scratch = Scratch(nodes, supports, np.empty(lengths.max(), np.int32), np.zeros(len(lookup.positions), np.int32))
-        slots = 2 << (max(min(2 * len(ranked.values), _MEMO_NODES), most, 64)).bit_length()
+        # The subsets of patterns are mostly patterns too. A small memo is quick, so it grows only once it is full.
+        slots = 2 << max(min(len(patterns), _MEMO_NODES), 2 * most).bit_length()
         counts, out = np.empty(len(patterns), np.int64), pooled((2, most + 4 * len(patterns)), np.int64)
         row, parts, memo = 0, [], None
         while row < len(patterns):
             if memo is None or 4 * (memo.used[0] + most) > 3 * slots:
+                slots *= 1 if memo is None or slots > _MEMO_NODES else 4
                 memo = Memo(np.zeros(slots, np.int64), np.zeros(slots, np.int32), np.zeros(1, np.int64))
                 remember(itemsets, np.ascontiguousarray(patterns.support), row, memo)
             row, written = list_splits(itemsets, thorough, row, lookup, memo, scratch, counts, out)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpfdb.kernels.jit import Flags, Ints, Longs, OutInts, OutLongs, OutRows, Rows, helper, kernel, unsigned
+from qpfdb.kernels.jit import Flags, Ints, Longs, OutInts, OutLongs, OutRows, helper, kernel, unsigned
 
 _BUDGET = 50_000_000
 
 
 class Nodes(NamedTuple):
-    """Itemsets, in runs of siblings. A node is extended by the last items of the siblings before it."""
+    """Itemsets, in runs of siblings. A node is extended by the last items of the siblings before it.
+
+    With weights, it is extended by any item before its own last one. A sibling that was too light to be listed may
+    still be worth adding to a later one.
+    """
 
     last_items: Ints
     # The row at which each node's run of siblings starts.
@@ -20,8 +24,16 @@ class Nodes(NamedTuple):
     starts: Longs
     stops: Longs
     positions: Ints
-    # An extension needs so much weight in its transactions. If that is 0, the weights are not read.
     weights: Longs
+
+
+class Baskets(NamedTuple):
+    """Each position's items, rising, and each of their weights."""
+
+    offsets: Longs
+    values: Ints
+    weights: Longs
+    # A pattern needs so much weight in all. If that is 0, no weights are read.
     least_weight: int
 
 
@@ -62,19 +74,21 @@ def _sort(values: OutInts) -> None:
 
 @kernel
 def extend(
-    baskets: Rows, nodes: Nodes, first_row: int, min_count: int, tally: Tally, out: Extensions
+    baskets: Baskets, nodes: Nodes, first_row: int, min_count: int, tally: Tally, out: Extensions
 ) -> tuple[int, int]:
     """List the frequent extensions of the wanted nodes, each node's by rising item.
 
-    Baskets list their items rising too. Returns the row to go on from, and the number of extensions.
+    With weights, an extension is listed only if it is heavy enough together with all the items before its last.
+    Returns the row to go on from, and the number of extensions.
     """
     runs, counts, weights, cursors, seen = tally
     offsets, values = out.positions
     offsets[0] = written = work = 0
+    weighted = baskets.least_weight > 0
     for row in range(nodes.first_siblings[first_row], len(nodes.last_items)):
         run, last = nodes.first_siblings[row], nodes.last_items[row]
         runs[last] = run
-        if row < first_row or row == run or not nodes.wanted[row]:
+        if row < first_row or (row == run and not weighted) or not nodes.wanted[row]:
             continue
         if work > _BUDGET:
             return row, written
@@ -82,7 +96,7 @@ def extend(
         own, distinct = nodes.positions[start:stop], 0
         for occurrence in range(start, stop):
             position = nodes.positions[unsigned(occurrence)]
-            weight = nodes.weights[unsigned(occurrence)] if nodes.least_weight else 0
+            weight = nodes.weights[unsigned(occurrence)] if weighted else 0
             for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
                 item = baskets.values[unsigned(at)]
                 if item >= last:
@@ -90,12 +104,15 @@ def extend(
                 seen[unsigned(distinct)] = item
                 distinct += not counts[unsigned(item)]
                 counts[unsigned(item)] += 1
-                weights[unsigned(item)] += weight
+                if weighted:
+                    # Sums stop at what is needed, so they cannot overflow.
+                    weight = min(weight + baskets.weights[unsigned(at)], baskets.least_weight)
+                    weights[unsigned(item)] = min(weights[unsigned(item)] + weight, baskets.least_weight)
                 work += 1
         found = entries = 0
         for at in range(distinct):
             item = seen[at]
-            if counts[item] >= min_count and weights[item] >= nodes.least_weight and runs[item] == run:
+            if counts[item] >= min_count and (weights[item] >= baskets.least_weight if weighted else runs[item] == run):
                 seen[found], cursors[item] = item, counts[item]
                 found, entries = found + 1, entries + counts[item]
             counts[item] = weights[item] = 0

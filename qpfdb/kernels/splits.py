@@ -89,10 +89,10 @@ def _find_all_subsets(itemset: Ints, lookup: Lookup, memo: Memo, scratch: Scratc
     nodes, supports, subsets = scratch.nodes, scratch.supports, 1 << len(itemset)
     nodes[0], unknown, occurrences = _ROOT, 0, 0
     for place in range(len(itemset)):
-        for rest in range(1 << place):
+        nodes[1 << place] = node = _child(memo, _ROOT, itemset[place])
+        supports[1 << place] = memo.supports[node] = _item_support(itemset[place], lookup)
+        for rest in range(1, 1 << place):
             nodes[unsigned((1 << place) + rest)] = node = _child(memo, nodes[unsigned(rest)], itemset[place])
-            if not rest:
-                memo.supports[node] = _item_support(itemset[place], lookup)
             supports[unsigned((1 << place) + rest)] = support = memo.supports[unsigned(node)]
             unknown += not support
         occurrences += _item_support(itemset[place], lookup)
@@ -129,10 +129,10 @@ def _add_split(one: int, other: int, out: OutTable, start: int, stop: int) -> in
 
 @kernel
 def remember(itemsets: Rows, supports: Longs, first_row: int, memo: Memo) -> None:
-    """Note the supports of itemsets from this row on, until a quarter of the memo is used."""
+    """Note the supports of itemsets from this row on, until half of the memo is used."""
     for row in range(first_row, len(supports)):
         itemset = itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]]
-        if 4 * (memo.used[0] + len(itemset)) > len(memo.keys):
+        if 2 * (memo.used[0] + len(itemset)) > len(memo.keys):
             return
         memo.supports[_node(memo, itemset)] = supports[row]
 
@@ -165,8 +165,14 @@ def list_splits(
             written = _add_split(one, other, out, start, written)
         elif length > 2 and thorough[row]:
             work += _find_all_subsets(itemset, lookup, memo, scratch)
+            commoner = rarer = 0
             for part in range(1, splits):
-                written = _add_split(scratch.supports[part], scratch.supports[nodes - 1 - part], out, start, written)
+                one, other = scratch.supports[unsigned(part)], scratch.supports[unsigned(nodes - 1 - part)]
+                # Most splits are outdone by the one with the highest product so far.
+                if max(one, other) > commoner or min(one, other) > rarer:
+                    written = _add_split(one, other, out, start, written)
+                    if one * other > commoner * rarer:
+                        commoner, rarer = max(one, other), min(one, other)
         elif length > 2:
             rest = scratch.items[: length - 1]
             for left_out in range(length):

@@ -84,13 +84,22 @@ def _judge_batch(measure: Measure, found: Occurrences, with_bounds: bool) -> Ver
         columns = {each.name: checked(values[each.name], each.dtype, each.name) for each in measure.columns}
         asked = [measure.passes, measure.bound, measure.branch_bound][: measure.has_threshold * (1 + 2 * with_bounds)]
         tests = [checked(test(found, values), np.bool_, test.__name__) for test in asked]
-        weights = measure.branch_weights(found, values) if with_bounds and measure.has_threshold else None
+        weights = measure.weights(found, values) if with_bounds and measure.has_threshold else None
         if weights is not None:
             weights = Weights(np.ascontiguousarray(weights.each, np.int64), int(np.int64(weights.least)))
             if weights.each.shape != found.positions.values.shape:
-                raise ValueError("branch_weights must give a weight for each position of each pattern")
+                raise ValueError("weights must give a weight for each position of each pattern")
     passes, bound, branch_bound = tests + [true] * (3 - len(tests))
     return Verdict(columns, passes, bound, branch_bound, weights)
+
+
+def screened(measures: Sequence[Measure], patterns: PatternTable, population: Population) -> Mask:
+    """False where a cheap test shows that a pattern fails one of these measures' thresholds."""
+    possible = np.ones(len(patterns), np.bool_)
+    for measure in measures if len(patterns) else ():
+        with blamed(type(measure)):
+            possible &= measure.screen(Occurrences(patterns, population))
+    return possible
 
 
 def is_measured(patterns: PatternTable, measure: Measure) -> bool:

@@ -36,6 +36,9 @@ class Lability(Measure):
         _highest_delays(as_rows(found.positions), found.ticks, found.max_period, found.span, highest)
         return {"lability": highest}
 
+    def screen(self, found: Occurrences) -> Mask:
+        return found.patterns["periodicity"] <= found.max_period + (self.max_lability or 0)
+
     def bound(self, found: Occurrences, values: Values) -> Mask:
         return self.passes(found, values)
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+
 import numpy as np
 
 from qpfdb.core.columns import Column
 from qpfdb.core.options import Option
+from qpfdb.core.ragged import Mask
 from qpfdb.core.ratios import Ratios
 from qpfdb.core.thresholds import parse_number
 from qpfdb.counting.splits import Splits
@@ -19,6 +22,12 @@ class Lift(SplitMeasure):
 
     columns = (Column("lift", float, "the lowest lift over its splits into two parts"),)
     options = (Option("min_lift", "the least multiple of what chance would give", parse_number, metavar="L"),)
+
+    min_lift: Fraction | None
+
+    def screen(self, found: Occurrences) -> Mask:
+        # At best, the rest of it never occurs without its commonest item.
+        return Ratios(found.transactions, found.over_items(np.maximum, found.item_supports)) >= (self.min_lift or 0)
 
     def of_splits(self, found: Occurrences, splits: Splits) -> Values:
         highest_product = np.zeros(len(found), np.int64)

@@ -94,6 +94,11 @@ class Occurrences:
         return self._population.lines
 
     @property
+    def item_count(self) -> int:
+        """How many item ids there are."""
+        return len(self._population.names)
+
+    @property
     def item_supports(self) -> Longs:
         """For each item id, its support."""
         return self._population.item_supports

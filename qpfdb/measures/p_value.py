@@ -57,26 +57,31 @@ class PValue(SplitMeasure):
 
     def of_splits(self, found: Occurrences, splits: Splits) -> Values:
         rows, highest = splits.rows, np.full(len(found), np.nan)
-        each = fisher.one_sided(found.support[rows], splits.commoner, splits.rarer, found.transactions[rows])
-        np.fmax.at(highest, rows, each)
+        enough = self._levels(found)[rows] if self.significant and found.drops_failures else 1
+        tables = found.support[rows], splits.commoner, splits.rarer, found.transactions[rows]
+        np.fmax.at(highest, rows, fisher.one_sided(*tables, exact_up_to=enough))
         return {"p_value": highest}
 
     def passes(self, found: Occurrences, values: Values) -> Mask:
-        return values["p_value"] <= self._levels(found) * (1 + _ROUNDING)
+        return values["p_value"] <= self._levels(found)
 
-    def bound(self, found: Occurrences, values: Values) -> Mask:
+    def screen(self, found: Occurrences) -> Mask:
         # At best a superset keeps this support, and the rest of it never occurs without the commonest item.
         commonest = found.over_items(np.maximum, found.item_supports)
-        best = fisher.one_sided(found.support, commonest, found.support, found.transactions)
+        best = fisher.exactly(found.support, commonest, found.support, found.transactions)
         return best <= self._levels(found) * (1 + _BOUND_ROUNDING)
+
+    def bound(self, found: Occurrences, values: Values) -> Mask:
+        return self.screen(found)
 
     def _levels(self, found: Occurrences) -> fisher.Reals:
         """The highest p-value that is significant for each pattern. One item gets the level of a pair."""
         lengths = np.maximum(found.items.lengths, 2)
-        item_counts, places = np.unique(found.items_present, return_inverse=True)
+        item_counts = np.flatnonzero(np.bincount(found.items_present))
         tried = range(2, int(lengths.max()) + 1)
         levels = [
             [float(self.alpha / (2 ** (length - 1) * max(math.comb(items, length), 1))) for length in tried]
             for items in item_counts.tolist()
         ]
-        return np.minimum.accumulate(levels, axis=1)[places, lengths - 2]
+        lowest = np.minimum.accumulate(levels, axis=1) * (1 + _ROUNDING)
+        return lowest[np.searchsorted(item_counts, found.items_present), lengths - 2]

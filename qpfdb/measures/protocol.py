@@ -78,12 +78,17 @@ class Measure:
         """False where no superset can pass that adds only items ranked before all of the pattern's own."""
         return np.ones(len(found), np.bool_)
 
-    def branch_weights(self, found: Occurrences, values: Values) -> Weights | None:
-        """Weights such that a superset in the branch can pass only if those of its own transactions reach `least`.
+    def weights(self, found: Occurrences, values: Values) -> Weights | None:
+        """Weights whose sum over a pattern's transactions must reach `least` for it to pass.
 
-        They refine `branch_bound`: the search sums them as it counts, and never lists an extension that falls short.
+        In any transaction, a union of itemsets may weigh no more than they do together. The search sums weights as
+        it counts, and skips the extensions that cannot reach `least`. It asks only a measure that has a bound.
         """
         return None
+
+    def screen(self, found: Occurrences) -> Mask:
+        """False where a pattern is sure to fail, judged cheaply and without `positions`. It is then not computed."""
+        return np.ones(len(found), np.bool_)
 
     @property
     def prunes(self) -> bool:

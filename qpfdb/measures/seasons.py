@@ -62,6 +62,9 @@ class Seasons(Measure):
         seasons, room, _ = _cut(found.positions, found.ticks, found.max_period, self.season_length, 0)
         return {"seasons": seasons, "room": room}
 
+    def screen(self, found: Occurrences) -> Mask:
+        return found.patterns["interesting_periods"] >= self.min_seasons * (self.season_length - 1)
+
     def bound(self, found: Occurrences, values: Values) -> Mask:
         return values["room"] >= self.min_seasons
 

@@ -15,7 +15,7 @@ from qpfdb.core.options import Option
 from qpfdb.core.ragged import Mask, pooled
 from qpfdb.core.thresholds import Number, parse_number
 from qpfdb.core.transactions import AMOUNT_SCALE
-from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutTable, Rows, as_rows, kernel, unsigned
+from qpfdb.kernels.jit import Longs, OutInts, OutLongs, Rows, as_rows, kernel, unsigned
 from qpfdb.measures.occurrences import Occurrences
 from qpfdb.measures.protocol import Measure, Values, Weights
 
@@ -32,8 +32,8 @@ def _parse_amount(value: Number) -> Fraction:
 class Value(Measure):
     """What a pattern's own items sold for when bought together, for high-utility itemsets.
 
-    A superset can be worth more, but no more than the transactions that hold the pattern, or than their part
-    that a branch of the search can still add.
+    A superset can be worth more, but no more than the transactions that hold the pattern. The search also sums the
+    values of just the items that it can still add.
     """
 
     columns = (Column("value", Decimal, "the sum of its own items' values in the transactions that hold it"),)
@@ -44,23 +44,20 @@ class Value(Measure):
 
     def compute(self, found: Occurrences) -> Values:
         baskets, values = found.lines
-        sums, weights = np.empty((3, len(found)), np.int64), pooled(len(found.positions.values), np.int64)
-        marks = np.full(len(found.item_ranks), -1, np.int32)
+        own, whole = np.empty((2, len(found)), np.int64)
+        weights, marks = pooled(len(found.positions.values), np.int64), np.full(found.item_count, -1, np.int32)
         patterns = as_rows(found.items), as_rows(found.positions)
-        if not _sum_values(*patterns, as_rows(baskets), values, found.item_ranks, marks, sums, weights):
+        if not _sum_values(*patterns, as_rows(baskets), values, marks, own, whole, weights):
             raise LimitError(
                 f"The transactions that hold a pattern are worth {_LIMIT // AMOUNT_SCALE:,} or more, which is too much "
                 "for the column value. Leave out the largest with --where, or load the prices in a larger unit."
             )
-        return {"value": sums[0], "in_branch": sums[1], "whole": sums[2], "weights": weights}
+        return {"value": own, "whole": whole, "weights": weights}
 
     def bound(self, found: Occurrences, values: Values) -> Mask:
         return values["whole"] >= self._least
 
-    def branch_bound(self, found: Occurrences, values: Values) -> Mask:
-        return values["in_branch"] >= self._least
-
-    def branch_weights(self, found: Occurrences, values: Values) -> Weights:
+    def weights(self, found: Occurrences, values: Values) -> Weights:
         return Weights(values["weights"], self._least)
 
     def defaults(self) -> dict[str, Any]:
@@ -77,30 +74,27 @@ def _sum_values(
     positions: Rows,
     baskets: Rows,
     values: Longs,
-    ranks: Ints,
     marks: OutInts,
-    sums: OutTable,
+    own: OutLongs,
+    whole: OutLongs,
     weights: OutLongs,
 ) -> bool:
-    """Fill a column of `sums` for each itemset, or return False if one reaches the limit.
+    """Sum the values of each itemset's own items and of its whole transactions. False if a sum reaches the limit.
 
-    The sums are of its own items, of those and the items ranked before them, and of all the items in its
-    transactions. `weights` gets the second for each occurrence. `marks` has -1 for each item.
+    `weights` gets its own items' value in each occurrence. `marks` has -1 for each item.
     """
-    for row in range(sums.shape[1]):
-        first_rank = len(ranks)
+    for row in range(len(own)):
         for item in itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]]:
-            marks[item], first_rank = row, min(first_rank, ranks[item])
-        own = before = whole = 0
+            marks[item] = row
+        own[row] = total = 0
         for occurrence in range(positions.offsets[row], positions.offsets[row + 1]):
-            position, so_far = unsigned(positions.values[occurrence]), own + before
-            for at in range(baskets.offsets[position], baskets.offsets[position + unsigned(1)]):
-                item, value = unsigned(baskets.values[unsigned(at)]), values[unsigned(at)]
-                own += value * (marks[item] == row)
-                before += value * (ranks[item] < first_rank)
-                whole += value
-                if whole >= _LIMIT:
+            position, weight = positions.values[unsigned(occurrence)], 0
+            for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
+                weight += values[unsigned(at)] * (marks[unsigned(baskets.values[unsigned(at)])] == row)
+                total += values[unsigned(at)]
+                if total >= _LIMIT:
                     return False
-            weights[occurrence] = own + before - so_far
-        sums[0, row], sums[1, row], sums[2, row] = own, own + before, whole
+            weights[unsigned(occurrence)] = weight
+            own[row] += weight
+        whole[row] = total
     return True

@@ -8,7 +8,7 @@ items that are more frequent than its own, which is the order that `Measure.bran
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from qpfdb.core.ragged import Ints, Mask, Ragged, offsets_of, pooled
 from qpfdb.counting.counter import count_tidlists, meets, potential_items, thresholds_of
 from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source, rows_of
-from qpfdb.kernels.extension import Extensions, Nodes, Tally, extend
-from qpfdb.kernels.jit import OutRows, as_rows
+from qpfdb.kernels.extension import Baskets, Extensions, Nodes, Tally, extend
+from qpfdb.kernels.jit import OutRows
 from qpfdb.measures.judging import judge
 from qpfdb.measures.protocol import Measure, Weights
 from qpfdb.miners.families import Families
@@ -40,6 +40,7 @@ class _Level:
     # Items that are in all of a pattern's transactions. They make a family of it, and are not searched.
     free: Ragged
     nodes: Nodes
+    least_weight: int
 
 
 class BoundedSearch:
@@ -68,11 +69,15 @@ class BoundedSearch:
             yield from self._descend(items, tidlists)
 
     def _descend(self, items: Ints, tidlists: Ragged) -> Iterator[Families]:
-        baskets, _ = rows_of(tidlists, self._source.size, self._criteria.threads)
         ranks, first = np.arange(len(items), dtype=np.int32), np.zeros(len(items), np.int32)
         itemsets = Ragged.of([self._criteria.require]).take(first).joined(Ragged.singles(items))
         roots = self._level(itemsets, Ragged.of([[]]).take(first), tidlists, first, ranks)
-        stack = [(roots, 0)] if len(roots.patterns) else []
+        if not len(roots.patterns):
+            return
+        # Only the items that are within every bound go into the baskets.
+        items, baskets = items[roots.nodes.last_items], self._baskets(tidlists, roots)
+        roots = replace(roots, nodes=roots.nodes._replace(last_items=ranks[: len(items)]))
+        stack = [(roots, 0)]
         while stack:
             level, start = stack.pop()
             if level is roots:
@@ -93,17 +98,28 @@ class BoundedSearch:
                 children = self._level(itemsets, free.take(parents - start), positions, parents, added)
                 stack += [(children, 0)] if len(children.patterns) else []
 
+    def _baskets(self, tidlists: Ragged, roots: _Level) -> Baskets:
+        """Each position's items, as rows of `roots`, with the weights that those have there."""
+        kept, weights = np.zeros(len(tidlists), np.bool_), roots.nodes.weights
+        kept[roots.nodes.last_items] = True
+        own = tidlists if kept.all() else tidlists.take(kept)
+        rows, places = rows_of(own, self._source.size, self._criteria.threads)
+        if roots.least_weight:
+            weights = pooled(len(own.values), np.int64)
+            weights[rows.offsets[own.values] + places] = roots.nodes.weights[kept.repeat(tidlists.lengths)]
+        return Baskets(rows.offsets, rows.values, weights, roots.least_weight)
+
     def _extensions(
-        self, baskets: Ragged, level: _Level, start: int, item_count: int
+        self, baskets: Baskets, level: _Level, start: int, item_count: int
     ) -> tuple[int, Ints, Ints, Ragged]:
         """Extend the itemsets from `start`. Returns the row reached, and each new one's parent, item and positions."""
         room = max(item_count, _BATCH_ENTRIES // (level.length + 8))
         counts, weights, cursors = np.zeros((3, item_count), np.int64)
         tally = Tally(np.full(item_count, -1, np.int32), counts, weights, cursors, pooled(item_count, np.int32))
         rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
-        skip_perfect = not any(measure.depends_on_items for measure in self._measures)
+        skip_perfect = not (baskets.least_weight or any(measure.depends_on_items for measure in self._measures))
         out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)
-        stop, count = extend(as_rows(baskets), level.nodes, start, self._criteria.min_count, tally, out)
+        stop, count = extend(baskets, level.nodes, start, self._criteria.min_count, tally, out)
         offsets = rows.offsets[: count + 1]
         return stop, out.parents[:count], out.items[:count], Ragged(offsets, rows.values[: offsets[-1]])
 
@@ -124,11 +140,11 @@ class BoundedSearch:
             patterns, passes = patterns.with_columns(verdict.columns), passes & verdict.passes
             hopeful &= verdict.bound
             # Required items may be more frequent than those that are added to them.
-            if not criteria.require:
-                wanted, weights = wanted & verdict.branch_bound, verdict.weights or weights
+            wanted &= True if criteria.require else verdict.branch_bound
+            weights = verdict.weights or weights
         if parents is None or added is None:
             parents = added = np.zeros(len(patterns), np.int32)
         first_siblings = np.searchsorted(parents[hopeful], parents[hopeful]).astype(np.int32)
         starts, stops = positions.offsets[:-1][hopeful], positions.offsets[1:][hopeful]
-        nodes = Nodes(added[hopeful], first_siblings, wanted[hopeful], starts, stops, positions.values, *weights)
-        return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes)
+        nodes = Nodes(added[hopeful], first_siblings, wanted[hopeful], starts, stops, positions.values, weights.each)
+        return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes, weights.least)

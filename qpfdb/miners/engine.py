@@ -26,7 +26,7 @@ from qpfdb.miners.checking import checked_families
 from qpfdb.miners.families import Families
 from qpfdb.miners.gating import Search, gated
 from qpfdb.miners.narrowing import narrowed, too_many_patterns
-from qpfdb.miners.protocol import Miner
+from qpfdb.miners.protocol import FamilyMiner, Miner
 from qpfdb.miners.pruning import pruned_search
 from qpfdb.miners.top import top_patterns
 
@@ -58,6 +58,8 @@ def find_patterns(method: Method, population: Population, criteria: ResolvedCrit
     for measure in gates:
         criteria = measure.tighten(criteria, population.span)
     population = population.of_items(np.flatnonzero(source.reader.support_bounds() >= criteria.min_count))
+    # A plugin might change the tidlists that it is given, so it gets its own.
+    source = population.shared_source if isinstance(method.miner, FamilyMiner) else source
     source = replace(source, hidden=criteria.exclude)
     if criteria.require:
         source = source.holding(criteria.require)

@@ -8,7 +8,7 @@ from itertools import chain
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.counting.population import Population
-from qpfdb.measures.judging import is_measured, judge
+from qpfdb.measures.judging import is_measured, judge, screened
 from qpfdb.measures.protocol import Measure
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import TooManyPatternsError, candidate_limit, check_candidates, too_many_candidates
@@ -61,8 +61,10 @@ def _gathered(batches: Iterable[Families]) -> Iterator[Families]:
 
 
 def _passing(batch: Families, gates: Sequence[Measure], population: Population) -> Families:
+    gates = [measure for measure in gates if not is_measured(batch.rows, measure)]
+    if not (possible := screened(gates, batch.rows, population)).all():
+        batch = batch.take(possible)
     for measure in gates:
-        if not is_measured(batch.rows, measure):
-            verdict = judge(measure, batch.rows, population, drops_failures=True)
-            batch = replace(batch, rows=batch.rows.with_columns(verdict.columns)).take(verdict.passes)
+        verdict = judge(measure, batch.rows, population, drops_failures=True)
+        batch = replace(batch, rows=batch.rows.with_columns(verdict.columns)).take(verdict.passes)
     return batch

@@ -16,7 +16,7 @@ from qpfdb.core.ragged import Ragged
 from qpfdb.counting.counter import count_tidlists, thresholds_of
 from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source
-from qpfdb.measures.judging import judge
+from qpfdb.measures.judging import judge, screened
 from qpfdb.measures.protocol import Measure
 from qpfdb.miners.bounded import BoundedSearch
 from qpfdb.miners.checking import checked_families
@@ -27,7 +27,7 @@ from qpfdb.miners.narrowing import TooManyPatternsError
 from qpfdb.miners.protocol import Miner
 
 # Work is counted in positions listed, and each pattern that is measured costs so many more.
-_PATTERN_WORK = 16
+_PATTERN_WORK = 4
 # Eclat's patterns may take this much work for each occurrence of a frequent item, and this much in any case.
 _WORK_PER_OCCURRENCE, _LEAST_WORK = 4, 2_000_000
 
@@ -48,7 +48,7 @@ def pruned_search(
         return unbounded
 
     def search(asked: ResolvedCriteria) -> Iterable[Families]:
-        found = _if_few(unbounded(asked), gates, max(_WORK_PER_OCCURRENCE * occurrences, _LEAST_WORK))
+        found = _if_few(unbounded(asked), gates, population, max(_WORK_PER_OCCURRENCE * occurrences, _LEAST_WORK))
         return BoundedSearch(source, asked, gates, population).families() if found is None else found
 
     return search
@@ -58,24 +58,27 @@ def _hopeless_items(
     gates: Sequence[Measure], population: Population, criteria: ResolvedCriteria
 ) -> tuple[list[int], int]:
     """The frequent items that a measure's bound keeps out of every pattern, and how often the others occur."""
-    source = population.source
+    source = population.shared_source
     items, tidlists = source.tidlists(criteria.min_count)
     counts, hopeful = count_tidlists(tidlists, source, thresholds_of(source, criteria))
     singles = PatternTable.counted(Ragged.singles(items), counts)
     for measure in gates:
         if measure.prunes:
-            hopeful &= judge(measure, singles, population, with_bounds=True, positions=tidlists).bound
+            hopeful &= judge(measure, singles, population, True, tidlists, drops_failures=True).bound
     return items[~hopeful].tolist(), int(singles.support[hopeful].sum())
 
 
-def _if_few(batches: Iterable[Families], gates: Sequence[Measure], budget: float) -> list[Families] | None:
+def _if_few(
+    batches: Iterable[Families], gates: Sequence[Measure], population: Population, budget: float
+) -> list[Families] | None:
     """All of the batches, or None as soon as measuring them would take more work than the budget."""
     each_member = any(measure.depends_on_items for measure in gates)
     reads_positions = any(measure.reads_positions for measure in gates)
-    held = []
+    by_positions, held = [measure for measure in gates if not measure.depends_on_items], []
     try:
         for batch in batches:
-            work = (batch.rows.support * reads_positions + _PATTERN_WORK).astype(float)
+            listed = screened(by_positions, batch.rows, population) if reads_positions else 0
+            work = (batch.rows.support * listed + _PATTERN_WORK).astype(float)
             if (budget := budget - (work * batch.members if each_member else work).sum()) < 0:
                 return None
             held.append(batch)

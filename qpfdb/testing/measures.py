@@ -13,13 +13,13 @@ import pyarrow as pa
 
 from qpfdb.core.errors import InputError, QpfdbError
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Ragged
+from qpfdb.core.ragged import Mask, Ragged
 from qpfdb.core.transactions import AMOUNT_SCALE
 from qpfdb.counting.counter import meets
 from qpfdb.ingest import readers
 from qpfdb.measures.chosen import parse_criteria
-from qpfdb.measures.judging import Verdict, judge
-from qpfdb.measures.protocol import Measure
+from qpfdb.measures.judging import Verdict, judge, screened
+from qpfdb.measures.protocol import Measure, Weights
 from qpfdb.measures.registry import registry
 from qpfdb.runs.memory import MemoryLedger
 from qpfdb.runs.searching import Search
@@ -33,8 +33,9 @@ _SHORT_CASES_PER_LONG = 15
 def check_measure(measure: type[Measure] | str, *, cases: int = 150, seed: int = 0, **options: Any) -> None:
     """Raise AssertionError, showing the input, if a measure breaks a promise that the search relies on.
 
-    It checks that no bound, nor `tighten`, rules out a pattern that passes; that a pattern's values do not
-    depend on its batch or on the order of its items; and `depends_on_items`. It cannot know the right values.
+    It checks that no bound, nor `tighten`, `screen` or `weights`, rules out a pattern that passes; that a pattern's
+    values do not depend on its batch or on the order of its items; and `depends_on_items`. It
+    cannot know the right values.
 
     Args:
         measure: A class, or a column of an installed measure.
@@ -92,12 +93,10 @@ def _faults(search: Search, measure: Measure, outcomes: set[bool]) -> Iterator[s
                 which = "branch_bound" if verdict.bound[row] else "bound"
                 yield f"`{which}` is unsound: it is false for {names[row]}, but {names[other]} passes."
     if verdict.weights is not None:
-        for other in np.flatnonzero(verdict.passes):
-            by_rank = sorted(sets[other], key=lambda item: ranks[item])
-            for row in (sets.index(frozenset(by_rank[start:])) for start in range(1, len(by_rank))):
-                own = verdict.weights.each[positions.offsets[row] : positions.offsets[row + 1]]
-                if own.min() < 0 or own[np.isin(positions[row], positions[other])].sum() < verdict.weights.least:
-                    yield f"`branch_weights` is unsound: those of {names[row]} rule out {names[other]}, which passes."
+        yield from _weight_faults(verdict.weights, positions, verdict.passes, sets, names)
+    if measure.has_threshold:
+        for row in np.flatnonzero(verdict.passes & ~screened([measure], patterns, population)).tolist():
+            yield f"`screen` is unsound: it rules out {names[row]}, which passes."
     quick = judge(measure, patterns, population, drops_failures=True)
     for row in np.flatnonzero(verdict.passes | quick.passes).tolist():
         if not _same(verdict, row, quick, row):
@@ -117,6 +116,19 @@ def _faults(search: Search, measure: Measure, outcomes: set[bool]) -> Iterator[s
     for row, holding in enumerate([] if measure.depends_on_items else positions):
         if not _same(verdict, row, verdict, first := first_with.setdefault(holding.tobytes(), row)):
             yield f"`depends_on_items` must be True: {names[first]} and {names[row]} differ, in the same transactions."
+
+
+def _weight_faults(
+    weights: Weights, positions: Ragged, passes: Mask, sets: list[frozenset[int]], names: list[list[str]]
+) -> Iterator[str]:
+    own = np.split(weights.each, positions.offsets[1:-1])
+    for row, items in enumerate(sets):
+        if own[row].min() < 0 or (passes[row] and own[row].sum() < weights.least):
+            yield f"`weights` is unsound: {names[row]} has one below 0, or passes with too little."
+        for item in items if len(items) > 1 else ():
+            parts = sets.index(items - {item}), sets.index(frozenset([item]))
+            if (own[row] > sum(own[part][np.isin(positions[part], positions[row])] for part in parts)).any():
+                yield f"`weights` is unsound: {names[row]} weighs more than its parts."
 
 
 def _same(left: Verdict, row: int, right: Verdict, other: int) -> bool:

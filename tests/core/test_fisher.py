@@ -28,6 +28,13 @@ def test_p_values_agree_with_scipy(alternative):
     assert found.tolist() == pytest.approx(expected, rel=1e-6, abs=1e-290)
 
 
+def test_a_p_value_above_the_cutoff_stays_above_it():
+    a, b, c, d = np.array(list(tables())).T
+    full, quick = (fisher.one_sided(a, a + b, a + c, a + b + c + d, exact_up_to) for exact_up_to in (1, 0.01))
+    assert np.array_equal(np.minimum(full, 0.01), np.minimum(quick, 0.01))
+    assert (quick < full).any()
+
+
 def test_no_tables_and_plain_numbers():
     assert fisher.one_sided([], [], [], 9).tolist() == fisher.two_sided([], 4, [], 5).tolist() == []
     assert fisher.one_sided(2, 2, 2, 4).tolist() == pytest.approx([1 / 6])

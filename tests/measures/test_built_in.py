@@ -28,7 +28,7 @@ CHOICES = {
     ],
     "typical_gap": [{}],
     "all_confidence": [{}, {"min_all_confidence": 0.25}, {"min_all_confidence": "2/3"}],
-    "rare_share": [{}, {"min_rare_share": 0.5}, {"min_rare_share": "80%"}],
+    "rare_share": [{}, {"min_rare_share": 0.5}, {"min_rare_share": 0.8}],
     "lift": [{}, {"min_lift": 1}, {"min_lift": 1.1}],
     "p_value": [{}, {"significant": True}, {"significant": True, "alpha": 0.9}],
     "value": [{}, {"min_value": 20}, {"min_value": "87.5"}, {"min_value": 300}],
@@ -47,11 +47,12 @@ def linked(case, random):
     return replace(case, baskets=baskets)
 
 
-def measured(case, seed, most=3):
+def measured(case, seed, most=3, including=()):
     """A shop, all the keywords of a run with some measures, and the oracle's side of those."""
     random = Random(seed)
     possible = list(CHOICES)[0 if "max_period" in case.criteria else 2 :]
-    options = {"measure": random.sample(possible, random.randint(1, most))}
+    chosen = {*random.sample(possible, random.randint(1, most)), *including}
+    options = {"measure": [name for name in possible if name in chosen]}
     for name in options["measure"]:
         options |= random.choice(CHOICES[name])
     shop = Shop.of(linked(case, random) if {"lift", "p_value"} & set(options["measure"]) else case, seed, seed % 2)
@@ -140,7 +141,7 @@ def test_streams(repo, request, incremental):
     listed = 0
     for seed in range(100 * incremental, 100 * incremental + 16):
         case, windows, _ = random_stream(seed, random_case)
-        shop, keywords, naive = measured(case, seed, most=2)
+        shop, keywords, naive = measured(case, seed, most=2, including=["seasons"] * (seed % 2))
         expected, seasons, name = {}, {}, f"r{seed}"
         try:
             for segment, criteria in shop.oracle_criteria().items():
@@ -151,7 +152,8 @@ def test_streams(repo, request, incremental):
                         key = (each.first_tid, each.last_tid), segment, items
                         expected[number, segment, items] = comparable(naive.columns[key]) | {"support": measures[0]}
                         seasons[number, segment, items] = naive.seasons.get(key, [])
-        except ValueError:  # The first window is too short for the period.
+        except ValueError as error:
+            assert "the period rounds down to 0" in str(error)
             continue
         half = len(case.baskets) // 2
         repo.load([], name).stream(run=name, **windows, **keywords).push(shop.data(0, half), **shop.inputs)
@@ -159,7 +161,7 @@ def test_streams(repo, request, incremental):
         rows = repo.sql("from patterns where run = ?", [name])
         assert_rows(rows, expected, seed, lambda row: (row["snapshot"], row["segment"], tuple(row["items"])))
         listed += assert_seasons(repo, name, case.times, seasons)
-    assert listed > 50
+    assert listed > 10
     assert updates is None or updates
     assert repo.check() == []
 

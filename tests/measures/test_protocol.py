@@ -233,13 +233,18 @@ def test_the_conformance_suite_passes_sound_measures():
         ({"bound": Rarity.branch_bound}, "`bound` is unsound"),
         ({"branch_bound": lambda self, found, values: found.items.lengths < 2}, "`branch_bound` is unsound"),
         (
-            {"branch_weights": lambda self, found, values: Weights(np.ones_like(found.positions.values), 3)},
-            "`branch_weights` is unsound",
+            {"weights": lambda self, found, values: Weights(np.ones_like(found.positions.values), 3)},
+            "`weights` is unsound",
         ),
         (
             {"compute": lambda self, found: {"rarity": np.full(len(found), 1.0 - found.drops_failures)}},
             "when `drops_failures` is true",
         ),
+        (
+            {"weights": lambda self, found, values: Weights(found.items.lengths.repeat(found.support) ** 2, 1)},
+            "weighs more than its parts",
+        ),
+        ({"screen": lambda self, found: found.items.lengths < 2}, "`screen` is unsound"),
         ({"tighten": lambda self, criteria, span: type(criteria)(min_count=3)}, "`tighten` is unsound"),
         ({"depends_on_items": False}, "`depends_on_items` must be True"),
         ({"compute": lambda self, found: {"rarity": np.arange(len(found)) / 9}}, "other values alone|unsound"),
