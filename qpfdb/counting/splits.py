@@ -17,7 +17,7 @@ from qpfdb.kernels.splits import Memo, Scratch, list_splits, remember
 SHORT_LENGTH = 6
 LONGEST_SPLIT = 20
 # How many splits of longer patterns one search may try.
-MAX_SPLITS = 250_000_000
+MAX_SPLITS = 100_000_000
 _MEMO_NODES = 2**21
 
 
