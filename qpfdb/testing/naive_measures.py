@@ -43,7 +43,7 @@ def seasons(items: Itemset, setting: Setting, season_length: int) -> list[list[i
 def typical_gap(items: Itemset, setting: Setting, times: Times) -> dict[str, Any]:
     """The columns `typical_gap`, `next_due` and `next_due_step`."""
     unit, tids = str(setting.criteria.get("max_period", "")).lstrip("0123456789.%"), setting.holding(items)
-    moments = tids if times is None or unit == "tx" else [times[tid - 1] for tid in tids]
+    moments: list[Any] = tids if times is None or unit == "tx" else [times[tid - 1] for tid in tids]
     dated, unit = isinstance(moments[0], datetime), unit or "d"
     if not dated:
         ticks = set(moments)

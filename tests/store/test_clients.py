@@ -20,7 +20,7 @@ from .stores import AWKWARD, VIEWS, baskets, change, query
 
 @pytest.fixture(scope="module")
 def sample(sample, tmp_path_factory):
-    """The usual sample, and a dataset of order lines."""
+    """The usual sample, a dataset of order lines, and a run with measures."""
     (path := tmp_path_factory.mktemp("lines") / "shop.duckdb").write_bytes(sample.read_bytes())
     lines = {"quantity": [15_000, 1], "value": [2**63 - 1, 0], "name": pa.array(["Tea", None]).dictionary_encode()}
     added = Transactions(
@@ -31,6 +31,8 @@ def sample(sample, tmp_path_factory):
     )
     with qpfdb.connect(path) as repository, repository._database.transaction(write=True) as session:
         datasets.append(session, datasets.create(session, "lines"), datasets.NO_NAMES, added)
+    with qpfdb.connect(path) as repository:
+        repository.dataset("shop").mine(max_period=3, season_length=3, measure=["lift", "typical_gap"])
     return path
 
 
