@@ -110,7 +110,7 @@ class Counter:
     def prepared(self, itemsets: Ragged) -> tuple[Ragged, Lookup]:
         """The itemsets as ranks, and what a kernel needs to count them."""
         ranked = itemsets.mapped(self._ranks)
-        if ranked.values.min(initial=0) < 0 or ranked.lengths.min(initial=1) < 1:
+        if min(itemsets.values.min(initial=0), ranked.values.min(initial=0)) < 0 or ranked.lengths.min(initial=1) < 1:
             raise ValueError("an itemset is empty, or holds an item that is in none of the patterns")
         room = np.empty(self._words, np.uint64), pooled(self._source.size + 1, np.int32)
         return ranked, Lookup(as_rows(self._tidlists), self._bitsets, *room)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,30 @@ if TYPE_CHECKING:
     from qpfdb.counting.population import Calendar, Lines, Population
     from qpfdb.counting.splits import Splits
 
+Shared = TypeVar("Shared")
+
+
+def _read_only(shared: Shared) -> Shared:
+    """An array, or a group of them, that a measure cannot change: the search and other measures use it too."""
+    held: Any = shared
+    if isinstance(shared, np.ndarray):
+        held = shared.view()
+        held.flags.writeable = False
+    elif isinstance(shared, Ragged):
+        held = Ragged(_read_only(shared.offsets), _read_only(shared.values))
+    elif isinstance(shared, PatternTable):
+        held = PatternTable(_read_only(shared.items), {name: _read_only(each) for name, each in shared.columns.items()})
+    elif isinstance(shared, tuple):
+        held = type(shared)(*map(_read_only, shared))
+    return held
+
 
 class Occurrences:
     """A batch of patterns, and where they occur among a snapshot's counted transactions.
 
-    Arrays have a row for each pattern unless they say otherwise. Each is worked out when it is first used.
-    A *position* is a transaction's place in the window, from 0.
+    Arrays have a row for each pattern unless they say otherwise. Each is worked out when it is first used, and is
+    read-only. A *position* is a transaction's place among those searched, from 0. It keeps their order, but with
+    `--by` it skips other segments, so use `ticks` or `calendar` for distances.
     """
 
     def __init__(
@@ -32,10 +50,10 @@ class Occurrences:
     ) -> None:
         self._population, self._positions = population, positions
         # With a period it has `interesting_periods`, `periods`, `periodicity` and `uncovered_ticks`.
-        self.patterns = patterns
+        self.patterns = _read_only(patterns)
         # Each pattern's item ids, in no particular order.
-        self.items = patterns.items
-        self.support = patterns.support
+        self.items = self.patterns.items
+        self.support = self.patterns.support
         # True if nobody sees the values of a pattern that fails, so `compute` may stop once it is sure to fail.
         self.drops_failures = drops_failures
 
@@ -74,24 +92,25 @@ class Occurrences:
     @cached_property
     def positions(self) -> Ragged:
         """The positions that hold each pattern, ascending."""
-        return self._population.counter.positions(self.patterns) if self._positions is None else self._positions
+        known = self._positions
+        return _read_only(self._population.counter.positions(self.patterns) if known is None else known)
 
     @property
     def ticks(self) -> Longs:
         """For each position, its tick from 1 to `span`. Several positions may share one. It needs a period."""
         timeline = self._population.source.timeline
         assert timeline is not None, 'a measure that reads ticks must say `needs = ("period",)`'
-        return timeline.ticks
+        return _read_only(timeline.ticks)
 
     @property
     def calendar(self) -> Calendar:
         """For each position, its tick with idle ticks counted. Without a period, ticks are days, steps or tids."""
-        return self._population.calendar
+        return _read_only(self._population.calendar)
 
     @property
     def lines(self) -> Lines:
         """For each position, its items and their values. It needs prices."""
-        return self._population.lines
+        return _read_only(self._population.lines)
 
     @property
     def item_count(self) -> int:
@@ -101,12 +120,12 @@ class Occurrences:
     @property
     def item_supports(self) -> Longs:
         """For each item id, its support."""
-        return self._population.item_supports
+        return _read_only(self._population.item_supports)
 
     @property
     def item_ranks(self) -> Ints:
         """For each item id, its place by falling support. `branch_bound` is about items of lower rank."""
-        return self._population.item_ranks
+        return _read_only(self._population.item_ranks)
 
     def support_of(self, itemsets: Ragged) -> Longs:
         """The support of other non-empty itemsets that are made of these patterns' items, such as their subsets."""

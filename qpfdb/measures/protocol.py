@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from datetime import date
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple
@@ -12,7 +13,8 @@ import numpy as np
 
 from qpfdb.core.columns import MISSING, Column
 from qpfdb.core.criteria import ResolvedCriteria
-from qpfdb.core.options import Option
+from qpfdb.core.errors import InputError
+from qpfdb.core.options import Option, option_text
 from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.ratios import Ratios
 from qpfdb.core.transactions import AMOUNT_SCALE
@@ -51,11 +53,22 @@ class Measure:
         self.given = given
         for option in self.options:
             setattr(self, option.name, option.parsed(given.get(option.name)))
+        for column in self.columns:
+            least, most = self._limits(column)
+            if least is not None and most is not None and least > most:
+                options = (
+                    option_text(name, given.get(name, "")) for name in (f"min_{column.name}", f"max_{column.name}")
+                )
+                raise InputError(f"{' is above '.join(options)}, so nothing could pass. Change one of them.")
+
+    def _limits(self, column: Column) -> tuple[Any, Any]:
+        return getattr(self, f"min_{column.name}", None), getattr(self, f"max_{column.name}", None)
 
     @property
     def has_threshold(self) -> bool:
-        """Whether the options that were given can make a pattern fail."""
-        return bool(self.given)
+        """Whether a pattern can fail: a column has a limit, or an option was given and `passes` is its own."""
+        limited = any(limit is not None for column in self.columns for limit in self._limits(column))
+        return limited or (bool(self.given) and type(self).passes is not Measure.passes)
 
     def compute(self, found: Occurrences) -> Values:
         """Each column's values for a batch of patterns. NaN, `MISSING` or a `Ratios` bottom of 0 mean no value."""
@@ -65,9 +78,9 @@ class Measure:
         """Which patterns meet the thresholds. One without a value fails."""
         passing = np.ones(len(found), np.bool_)
         for column in self.columns:
-            for sign, side in ((1, "min"), (-1, "max")):
-                if (threshold := getattr(self, f"{side}_{column.name}", None)) is not None:
-                    passing &= _reaches(values[column.name], column, Fraction(threshold), sign)
+            for sign, threshold in zip((1, -1), self._limits(column), strict=True):
+                if threshold is not None:
+                    passing &= _reaches(values[column.name], column, _as_number(threshold), sign)
         return passing
 
     def bound(self, found: Occurrences, values: Values) -> Mask:
@@ -102,6 +115,11 @@ class Measure:
     def tighten(self, criteria: ResolvedCriteria, span: int) -> ResolvedCriteria:
         """The criteria, raised to what any passing pattern must meet in a window of `span` ticks."""
         return criteria
+
+
+def _as_number(threshold: Any) -> Fraction:
+    """A threshold in its column's terms. A time is microseconds since 1970."""
+    return Fraction(int(np.datetime64(threshold, "us").astype(np.int64)) if isinstance(threshold, date) else threshold)
 
 
 def _reaches(values: Any, column: Column, threshold: Fraction, sign: int) -> Mask:

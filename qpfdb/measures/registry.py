@@ -2,28 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 
 from qpfdb.core import plugins
 from qpfdb.core.columns import TYPE_NAMES, Column
-from qpfdb.core.criteria import CRITERIA_OPTIONS
 from qpfdb.core.errors import InputError
 from qpfdb.core.options import Option
-from qpfdb.core.patterns import COUNT_NAMES
 from qpfdb.core.plugins import PluginInfo
+from qpfdb.core.reserved import RESERVED_COLUMNS, RESERVED_OPTIONS, name_problem
 from qpfdb.measures.protocol import Measure
-
-_NAME = re.compile(r"[a-z][a-z0-9_]*")
-# The other columns of patterns, and the other keywords of the calls that take criteria.
-_RESERVED_COLUMNS = {
-    *COUNT_NAMES, "run", "snapshot", "segment", "pattern", "items", "names", "length", "relative_support",
-    "periodic_ratio", "first_tid", "last_tid", "first_time", "last_time", "first_step", "last_step",
-}  # fmt: skip
-_RESERVED_OPTIONS = {option.name for option in CRITERIA_OPTIONS} | {
-    "measure", "run", "dataset", "replace", "miner", "start", "end", "threads", "scheduler", "window", "window_size",
-    "pane_size", "keep", "publish",
-}  # fmt: skip
 
 
 class Registry:
@@ -47,14 +34,10 @@ class Registry:
             return "it must be a subclass of qpfdb.measures.Measure"
         if not measure.columns or any(column.type not in TYPE_NAMES for column in measure.columns):
             return "it needs one or more `columns`, each of type float, int, Decimal or datetime"
-        for kind, own, taken in (
-            ("column", measure.columns, _RESERVED_COLUMNS | self.by_column.keys()),
-            ("option", measure.options, _RESERVED_OPTIONS | self.options.keys()),
-        ):
-            for name in (each.name for each in own):
-                if name in taken or not _NAME.fullmatch(name):
-                    return f"its {kind} {name!r} needs another name, in lower case, that nothing else has"
-        return None
+        columns, options = [column.name for column in measure.columns], [option.name for option in measure.options]
+        return name_problem("column", columns, RESERVED_COLUMNS, self.by_column) or name_problem(
+            "option", options, RESERVED_OPTIONS, self.options
+        )
 
 
 # Classes that were given in place of a name. Later calls in this process, such as `explain`, find them here.

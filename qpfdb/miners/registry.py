@@ -10,6 +10,8 @@ from qpfdb.core import plugins
 from qpfdb.core.errors import InputError, MinerError, QpfdbError
 from qpfdb.core.options import Option, split_options, written_options
 from qpfdb.core.plugins import PluginInfo
+from qpfdb.core.reserved import RESERVED_OPTIONS, name_problem
+from qpfdb.measures.registry import registry
 from qpfdb.miners.protocol import Miner
 
 DEFAULT_MINER = "eclat"
@@ -56,6 +58,9 @@ def find_miner(miner: str | Miner | type | None) -> ChosenMiner:
         chosen = ChosenMiner((miner if isinstance(miner, type) else type(miner)).__name__, miner)
     if not callable(getattr(chosen.plugin, "mine", None)):
         raise InputError(f"{miner!r} is not a miner: it needs a method mine(source, criteria).")
+    names = [option.name for option in chosen.options]
+    if names and (problem := name_problem("option", names, RESERVED_OPTIONS, registry().options)):
+        raise InputError(f"The miner {chosen.name!r} cannot be used: {problem}.")
     return chosen
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.patterns import POSITION_NAMES, PatternTable
 from qpfdb.core.progress import progress, without_progress
-from qpfdb.core.ragged import Ints, Longs, Ragged, offsets_of, pooled
+from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.core.ticks import Timeline
 from qpfdb.counting.population import Calendar, Lines, Population, Segments
 from qpfdb.counting.source import GivenTidlists, Source
@@ -88,7 +88,10 @@ def _grouped(groups: Longs, count: int) -> Ragged:
 def _population_of(
     whole: Population, positions: Ints, segments: Ints, items: Ints, tidlists: Ragged, owners: Ints
 ) -> Population:
-    """Just these positions. Item id `i` is `items[i]` in the segment `owners[i]`, and has the tidlist `i`."""
+    """Just these positions. Item id `i` is `items[i]` in the segment `owners[i]`, and has the tidlist `i`.
+
+    One more id, which occurs nowhere, stands for the items of all other lines.
+    """
     timeline, names = whole.source.timeline, whole.source.names
     timeline = timeline and Timeline(timeline.ticks[positions], timeline.span)
 
@@ -103,10 +106,9 @@ def _population_of(
         keys = owners.astype(np.int64) << 32 | items
         order = np.argsort(keys)
         ids = order[np.searchsorted(keys, wanted, sorter=order).clip(max=len(keys) - 1)]
-        known = keys[ids] == wanted
-        return Lines(
-            Ragged(offsets_of(known)[entries.offsets], ids[known].astype(np.int32)), values[entries.values[known]]
-        )
+        ids = np.where(keys[ids] == wanted, ids, len(items)).astype(np.int32)
+        return Lines(Ragged(entries.offsets, ids), values[entries.values])
 
-    source = Source(names.take(items), len(positions), timeline, GivenTidlists(tidlists))
+    tidlists = Ragged(np.append(tidlists.offsets, tidlists.offsets[-1]), tidlists.values)
+    source = Source(names.take(np.append(items, 0)), len(positions), timeline, GivenTidlists(tidlists))
     return Population(source.names, source.size, whole.max_period, lambda: source, calendar, lines)

@@ -36,7 +36,7 @@ class Definition:
         has_others = "min_count" in criteria.written or criteria.min_ratio or any(m.has_threshold for m in measures)
         if not criteria.bounds_support and (has_others or not batch):
             raise InputError(
-                "Give --min-support (such as 50 or 1%), or --top K for the K most frequent patterns. "
+                "Give --min-support (such as 50 or 1%), or --top for just the most frequent patterns. "
                 "The support is chosen for you only by `mine` with no threshold at all."
             )
         return cls(criteria, measures, chosen)
@@ -74,7 +74,13 @@ def measures_of(run: RunRecord) -> list[Measure]:
                 f"The run {run.name!r} has the measure {name!r}, which is not installed or does not load. Its patterns "
                 "can still be read. For anything else, install its package; `qpfdb measures` shows what is there."
             )
-    return [measure for measure in parse_criteria(run.written)[1] if measure.columns[0].name in names]
+    measures = [measure for measure in parse_criteria(run.written)[1] if measure.columns[0].name in names]
+    if {(each.name, each.type) for each in columns_of(measures)} != {(each.name, each.type) for each in run.columns}:
+        raise InputError(
+            f"A measure's columns have changed since the run {run.name!r} was made. Its patterns can still be read. "
+            "For anything else, make the run again with --replace."
+        )
+    return measures
 
 
 def check_prices(measures: Sequence[Measure], ledger: Ledger) -> None:

@@ -25,6 +25,7 @@ def known_ids(dataset: str, ledger: Ledger, items: Sequence[str]) -> tuple[int, 
     names = ledger.descriptions("name")[:_COMPARED].to_pylist()
     # People know an item by its name as well.
     spellings = {text.casefold(): key for texts in (names, keys) for text, key in zip(texts, keys, strict=True) if text}
-    near = dict.fromkeys(repr(spellings[match]) for match in get_close_matches(item.casefold(), spellings))
+    shown = {key: f"{key!r} ({name})" if name else repr(key) for key, name in zip(keys, names, strict=True)}
+    near = dict.fromkeys(shown[spellings[match]] for match in get_close_matches(item.casefold(), spellings))
     hint = f"Did you mean {' or '.join(near)}?" if near else "The view items has its items; give each one separately."
     raise InputError(f"The dataset {dataset!r} has no item {item!r}. {hint}")

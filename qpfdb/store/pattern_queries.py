@@ -102,7 +102,8 @@ def _rows(run: RunRecord, snapshot: Snapshot, held_items: int) -> str:
             WHERE {own} AND snapshot = {snapshot.snapshot} AND support IS NOT NULL"""
     if run.criteria.by is None:
         return f"SELECT *, {snapshot.transactions} AS transactions FROM ({rows})"
-    sizes = f"SELECT segment_id, segment, transactions FROM {tables.snapshots} WHERE {own} AND snapshot = {snapshot.snapshot}"
+    chosen = f"{own} AND snapshot = {snapshot.snapshot}"
+    sizes = f"SELECT segment_id, segment, transactions FROM {tables.snapshots} WHERE {chosen}"
     return f"FROM ({rows}) JOIN ({sizes}) USING (segment_id)"
 
 

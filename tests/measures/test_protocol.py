@@ -1,14 +1,18 @@
 """Measures of every kind that the protocol allows, against the oracle."""
 
+import inspect
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from random import Random
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import qpfdb
+from qpfdb.core.reserved import RESERVED_COLUMNS, RESERVED_OPTIONS
+from qpfdb.ingest.options import INPUT_OPTIONS
 from qpfdb.measures import (
     MISSING,
     Column,
@@ -21,6 +25,8 @@ from qpfdb.measures import (
     parse_share,
     registry,
 )
+from qpfdb.store import tables
+from qpfdb.streams.settings import STREAM_OPTIONS
 from qpfdb.testing import check_measure, long_case, random_case
 from tests.shops import Shop, measures_by_pattern
 
@@ -258,3 +264,68 @@ def test_the_conformance_suite_catches_a_broken_promise(changes, message):
 def test_the_conformance_suite_refuses_a_threshold_that_tests_nothing():
     with pytest.raises(qpfdb.InputError, match="all pass or all fail"):
         check_measure(Rarity, min_rarity=0, cases=5)
+
+
+def test_plugins_cannot_take_a_keyword_or_a_column_of_ours():
+    calls = [qpfdb.mine, qpfdb.Dataset.mine, qpfdb.Dataset.stream, qpfdb.Repository.stream, qpfdb.Repository.explain]
+    parameters = [each for call in calls for each in inspect.signature(call).parameters.values()]
+    keywords = {each.name for each in parameters if each.kind != each.VAR_KEYWORD} - {"self"}
+    assert keywords | {option.name for option in (*INPUT_OPTIONS, *STREAM_OPTIONS)} <= RESERVED_OPTIONS
+    shown = qpfdb.connect().sql("from patterns").to_arrow().column_names
+    columns = {*shown, *tables.new_patterns.columns.keys(), *tables.later_measures.columns.keys()}
+    assert columns - registry.registry().by_column.keys() <= RESERVED_COLUMNS
+
+
+@pytest.mark.parametrize("name", ["min_support", "min_coverage", "price"])
+def test_a_miner_cannot_take_another_option(name):
+    greedy = type("Greedy", (), {"options": (Option(name, "", str),), "mine": lambda self, source, criteria: ()})
+    with pytest.raises(qpfdb.InputError, match=f"option '{name}' needs another name"):
+        qpfdb.mine([["a"]], top=1, miner=greedy)
+
+
+@pytest.mark.parametrize("shared", ["support", "item_supports", "item_ranks", "ticks"])
+def test_a_measure_cannot_change_what_it_is_given(shared):
+    vandal = type("Vandal", (Reach,), {"compute": lambda self, found: getattr(found, shared).fill(9)})
+    with pytest.raises(qpfdb.MinerError, match="read-only"):
+        qpfdb.mine([["a"]], min_support=1, max_period=1, measure=vandal)
+
+
+def test_a_segment_keeps_the_lines_of_its_rare_items():
+    class Basket(Measure):
+        columns = (Column("basket", Decimal),)
+        needs = ("prices",)
+
+        def compute(self, found):
+            totals = np.add.reduceat(found.lines.values, found.lines.baskets.offsets[:-1])
+            return {"basket": reduced(np.add, totals[found.positions.values], found.positions)}
+
+    lines = pa.table({"order": list("1122"), "item": list("abac"), "price": [1, 10, 1, 100], "shop": list("xxxx")})
+    inputs = {"transaction": "order", "item": "item", "price": "price", "attribute": "shop"}
+    assert qpfdb.mine(lines, min_support=2, by="shop", measure=Basket, **inputs)["basket"].to_pylist() == [112]
+
+
+def test_thresholds_come_from_limits_and_not_from_other_options():
+    class Day(Measure):
+        columns = (Column("day", datetime),)
+        options = (
+            Option("min_day", "", datetime.fromisoformat, default=datetime(1970, 1, 3)),
+            Option("stretch", "", parse_count, default=1),
+        )
+
+        def compute(self, found):
+            return {"day": found.support * self.stretch * 86_400 * 10**6}
+
+    baskets = [["a"], ["a"], ["b"]]
+    assert qpfdb.mine(baskets, min_support=1, measure=Day)["items"].to_pylist() == [["a"]]
+    assert len(qpfdb.mine(baskets, min_support=1, measure=Day, stretch=2)) == 2
+    assert not type("Plain", (Day,), {"options": Day.options[1:]})(stretch=2).has_threshold
+    with pytest.raises(qpfdb.InputError, match=r"min_coverage 0.6 is above max_coverage 0.5"):
+        qpfdb.mine(baskets, min_support=1, max_period=1, min_coverage=0.6, max_coverage=0.5)
+
+
+def test_a_run_whose_measure_has_changed_its_type_is_only_read(repo):
+    run = repo.load([["a"]]).mine(min_support=1, measure=Reach)
+    registry.register(type("Reach", (Reach,), {"columns": (Column("reach", float),)}))
+    assert len(run.patterns()) == 1
+    with pytest.raises(qpfdb.InputError, match="columns have changed"):
+        run.explain("a")
