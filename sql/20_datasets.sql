@@ -7,7 +7,8 @@ SELECT
     CASE WHEN d.time_kind = 'timestamp' THEN make_timestamp(d.last_moment) END AS last_time,
     CASE WHEN d.time_kind = 'integer' THEN d.first_moment END AS first_step,
     CASE WHEN d.time_kind = 'integer' THEN d.last_moment END AS last_step,
-    d.attribute_names AS attributes
+    d.attribute_names AS attributes,
+    make_timestamp(d.complete_through) AS complete_through
 FROM qpfdb_private.datasets d;
 
 COMMENT ON VIEW datasets IS 'One row per dataset.';
@@ -19,3 +20,4 @@ COMMENT ON COLUMN datasets.last_time IS 'The time of its last transaction, if ti
 COMMENT ON COLUMN datasets.first_step IS 'The time of its first transaction, if times are integers.';
 COMMENT ON COLUMN datasets.last_step IS 'The time of its last transaction, if times are integers.';
 COMMENT ON COLUMN datasets.attributes IS 'The names of its attributes. transaction_attributes has their values.';
+COMMENT ON COLUMN datasets.complete_through IS 'The latest time given to stream --through.';

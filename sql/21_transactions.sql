@@ -22,7 +22,7 @@ FROM (
     GROUP BY e.dataset_id, e.tid, e.label, e.moment, e.size, e.utc_offset, e.source_id
 ) t
 JOIN qpfdb_private.datasets d ON d.dataset_id = t.dataset_id
-LEFT JOIN (SELECT DISTINCT source_id, name FROM qpfdb_private.sources) s ON s.source_id = t.source_id;
+LEFT JOIN qpfdb_private.sources s ON s.source_id = t.source_id;
 
 COMMENT ON VIEW transactions IS 'One row per transaction.';
 COMMENT ON COLUMN transactions.dataset IS 'The dataset''s name.';

@@ -18,7 +18,9 @@ SELECT
     s.patterns,
     s."new" AS new_patterns,
     s.lost AS lost_patterns,
-    s.segment
+    s.segment,
+    s.status,
+    s.revised_at
 FROM qpfdb_private.run_snapshots s;
 
 COMMENT ON VIEW snapshots IS 'One row per snapshot and, in a run with --by, per segment that has transactions or has just lost patterns.';
@@ -38,6 +40,8 @@ COMMENT ON COLUMN snapshots.min_count IS 'The minimum support, in transactions.'
 COMMENT ON COLUMN snapshots.max_period_ticks IS 'The longest interesting period, in ticks.';
 COMMENT ON COLUMN snapshots.tick_unit IS 'tid, step, second, minute, hour, day, week or month.';
 COMMENT ON COLUMN snapshots.patterns IS 'How many patterns it has.';
-COMMENT ON COLUMN snapshots.new_patterns IS 'How many of them the snapshot before lacked.';
-COMMENT ON COLUMN snapshots.lost_patterns IS 'How many of the snapshot before it lacks.';
+COMMENT ON COLUMN snapshots.new_patterns IS 'How many of them the complete snapshot before lacked.';
+COMMENT ON COLUMN snapshots.lost_patterns IS 'How many of the complete snapshot before it lacks.';
 COMMENT ON COLUMN snapshots.segment IS 'The value of the --by attribute; NULL in a run without one.';
+COMMENT ON COLUMN snapshots.status IS 'complete, or overflow if the window passed --max-patterns and so has no patterns.';
+COMMENT ON COLUMN snapshots.revised_at IS 'When a correction last recomputed it, in UTC; NULL if none has.';

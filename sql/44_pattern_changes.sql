@@ -13,7 +13,7 @@ SELECT
     p.segment
 FROM qpfdb_private.pattern_rows p;
 
-COMMENT ON VIEW pattern_changes IS 'One row per pattern in a snapshot or the one before it.';
+COMMENT ON VIEW pattern_changes IS 'One row per pattern in a snapshot or the one before it. Snapshots that overflowed are skipped.';
 COMMENT ON COLUMN pattern_changes.run IS 'The run''s name.';
 COMMENT ON COLUMN pattern_changes.snapshot IS 'The snapshot''s number in its run, from 1.';
 COMMENT ON COLUMN pattern_changes.pattern IS 'The items joined by ", " and quoted as in CSV: the key across snapshots and runs.';

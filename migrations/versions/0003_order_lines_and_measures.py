@@ -1,4 +1,4 @@
-"""Order lines and segments; settings as JSON; patterns named once by term ids, with any measures.
+"""Order lines, segments and corrections; settings as JSON; patterns named once by term ids, with any measures.
 
 The runs of an older store still lack their coverage afterwards. `env.py` adds it, from the tidlists.
 """
@@ -35,7 +35,7 @@ def upgrade() -> None:
 def upgrade_datasets() -> None:
     add(
         "datasets", first_offset=INT, last_offset=INT, has_values=FLAG, attribute_names=sa.ARRAY(TEXT),
-        category_version=INT, has_names=FLAG,
+        category_version=INT, has_names=FLAG, revision=INT, complete_through=BIG,
     )  # fmt: skip
     add("items", name=TEXT, category=TEXT)
     add("transactions", utc_offset=INT, source_id=INT)
@@ -47,7 +47,7 @@ def upgrade_datasets() -> None:
     create("attributes", dataset_id=INT, attribute_id=INT, tid=INT, value=TEXT)
     op.execute(
         f"""UPDATE {SCHEMA}.datasets
-        SET has_values = false, attribute_names = [], category_version = 0, has_names = false"""
+        SET has_values = false, attribute_names = [], category_version = 0, has_names = false, revision = 0"""
     )
     # Files that were loaded together share a stretch, so which of them held a transaction is unknown: 0.
     op.execute(
@@ -57,6 +57,18 @@ def upgrade_datasets() -> None:
                 FROM {SCHEMA}.sources GROUP BY dataset_id, first_tid, last_tid)
         ) s WHERE t.dataset_id = s.dataset_id AND t.tid = s.tid"""
     )
+    set_aside("sources")
+    create(
+        "sources", dataset_id=INT, source_id=INT, name=TEXT, location=TEXT, digest=TEXT, size=BIG, start_digest=TEXT,
+        transactions=BIG,
+    )  # fmt: skip
+    op.execute(
+        f"""INSERT INTO {SCHEMA}.sources BY NAME
+        SELECT DISTINCT dataset_id, source_id, name, location, digest FROM old_sources ORDER BY source_id;
+        DROP TABLE old_sources"""
+    )
+    create("marks", dataset_id=INT, source_id=INT, position=INT, mark=BIG)
+    create("deleted", dataset_id=INT, identity=BIG, content=BIG)
 
 
 def set_aside(*tables: str) -> None:
@@ -88,12 +100,18 @@ def upgrade_runs() -> None:
             for part, names in (("criteria", criteria), ("window", ("window_size", "pane_size")))
         }
         op.get_bind().execute(copy, settings | {"run_id": run["run_id"]})
-    create("checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_pattern_id=BIG, selected_tid=BIG)
-    op.execute(f"INSERT INTO {SCHEMA}.checkpoints SELECT *, 0 FROM old_checkpoints")
+    create(
+        "checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_pattern_id=BIG, selected_tid=BIG,
+        baseline=INT,
+    )  # fmt: skip
+    op.execute(f"INSERT INTO {SCHEMA}.checkpoints SELECT *, 0, snapshot FROM old_checkpoints")
     create("left_out", run_id=INT, tid=INT)
     for table, columns in (("snapshots", {"segment": TEXT}), ("rules", {})):
         add(table, **columns, segment_id=INT)
         op.execute(f"UPDATE {SCHEMA}.{table} SET segment_id = 0")
+    add("snapshots", status=TEXT, revised_at=sa.DateTime())
+    op.execute(f"UPDATE {SCHEMA}.snapshots SET status = 'complete'")
+    op.execute(f"CREATE TABLE {SCHEMA}.past_snapshots AS FROM {SCHEMA}.snapshots LIMIT 0")
     add("rules", p_value=REAL)
     create("rule_sets", run_id=INT, snapshot=INT, segment=TEXT, options=TEXT)
     create(

@@ -10,19 +10,22 @@ from qpfdb.api.keywords import documents
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched
 from qpfdb.core.display import counted, time_text
+from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord, user_time
 from qpfdb.core.windows import Bound
 from qpfdb.store import lookup
 from qpfdb.store.database import Database
+from qpfdb.store.scrubbing import scrub
 
 if TYPE_CHECKING:
     from qpfdb.api.stream import Stream
+    from qpfdb.ingest.deleting import DeleteReport
     from qpfdb.ingest.loading import LoadReport
     from qpfdb.miners import Miner
 
 
 class Dataset:
-    """A named, append-only sequence of transactions. `len` counts them.
+    """A named sequence of transactions. `len` counts them.
 
     `report` tells what the `load` or `append` through this object added.
     """
@@ -50,18 +53,49 @@ class Dataset:
         return user_time(record.last_moment, record.time_kind)
 
     @documents("input")
-    def append(self, data: Any, **options: Any) -> LoadReport:
+    def append(
+        self, data: Any, *, on_conflict: str | None = None, accept_leap: bool = False, **options: Any
+    ) -> LoadReport:
         """Add transactions from anything that `Repository.load` takes: all of them, or none.
+
+        Those seen before are skipped. Late ones take their place in time, and the runs are revised.
 
         Args:
             data: Files, folders, baskets, a table or a query's result. Its columns may differ from earlier loads'.
+            on_conflict: "replace", "merge" or "keep-both", where a stored transaction comes again with other content.
+                The default refuses the input.
+            accept_leap: Accept a leap in time that a stream would take for a mistyped date.
             **options: The input options, listed below.
         """
+        consent = ingest.plans.Consent(on_conflict, accept_leap)
         with self._database.transaction(write=True) as session:
             report = ingest.loading.add_data(
-                session, lookup.dataset_named(session, self.name), fetched(session, data), options
+                session, lookup.dataset_named(session, self.name), fetched(session, data), options, consent
             )
         self.report = report
+        return report
+
+    def delete(self, where: str, *, dry_run: bool = False) -> DeleteReport:
+        """Delete transactions for good, and revise the runs.
+
+        The store and its streams' published copies are then written afresh, so that no trace is left in them.
+
+        Args:
+            where: A DuckDB expression over `label`, `time`, `step`, `length`, `items`, `source` and the attributes.
+            dry_run: Only report what would be deleted.
+
+        Example:
+            >>> import qpfdb
+            >>> qpfdb.connect().load([["tea", "jam"], ["tea"]]).delete("list_contains(items, 'jam')")
+            1 transaction
+        """
+        if not dry_run and self._database.in_transaction:
+            raise InputError("A deletion rewrites the store, so it cannot be part of a larger transaction.")
+        with self._database.transaction(write=not dry_run) as session:
+            report = ingest.deleting.delete(session, lookup.dataset_named(session, self.name), where, dry_run)
+        if not dry_run:
+            # Even if nothing matched: an earlier deletion may have been cut short after its commit.
+            scrub(self._database)
         return report
 
     @documents("criteria")

@@ -88,6 +88,8 @@ class Repository:
         append: bool = False,
         replace: bool = False,
         drop_runs: bool = False,
+        on_conflict: str | None = None,
+        accept_leap: bool = False,
         **options: Any,
     ) -> Dataset:
         """Store transactions as the dataset `name`: all of them, or none.
@@ -96,13 +98,16 @@ class Repository:
             data: A file or a folder, a list of them, lists of items, an Arrow array or table, a data frame, or the
                 result of `sql`. A folder stands for its data files, in name order.
             name: The dataset. The default is the first file's stem, or the folder's name.
-            append: Add to a dataset that exists.
+            append: Add to a dataset that exists, as `Dataset.append` does.
             replace: Start a dataset that exists afresh.
             drop_runs: Let `replace` delete the dataset's runs.
+            on_conflict: As for `Dataset.append`.
+            accept_leap: As for `Dataset.append`.
             **options: The input options, listed below.
         """
         if append and replace:
             raise InputError("--append and --replace cannot be combined. Give one of them.")
+        consent = ingest.plans.Consent(on_conflict, accept_leap)
         with self._database.transaction(write=True) as session:
             # A query may read the very dataset that it replaces, so it runs first.
             data = fetched(session, data)
@@ -124,7 +129,7 @@ class Repository:
                     "or choose another name with --dataset."
                 )
             report = ingest.loading.add_data(
-                session, dataset if dataset and append else datasets.create(session, name), data, options
+                session, dataset if dataset and append else datasets.create(session, name), data, options, consent
             )
         return Dataset(self._database, name, report)
 
@@ -182,6 +187,7 @@ class Repository:
             dataset: The default is the run's own, the first file's stem, or the only dataset.
             **options: `window` ("landmark" or "sliding"); `window_size` and `pane_size`, as counts or as durations
                 such as "28d"; `keep`, the number of snapshots to keep or "all"; `publish`, a copy to keep fresh or "";
+                `replace`, to start the run again with other criteria; `accept_leap`, to accept a leap in time;
                 `miner` and its own options; `threads`; and the criteria, listed below.
         """
         return api.stream.Stream(self._database, run, dataset, options)

@@ -5,24 +5,28 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 
 from qpfdb.api.keywords import documents
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched
-from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
-from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
+from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot, revision_notes
 from qpfdb.core.transactions import Transactions
+from qpfdb.core.windows import Bound, parse_bound
 from qpfdb.counting.workers import thread_count
-from qpfdb.ingest import loading, readers
-from qpfdb.ingest.resuming import FileCursor
+from qpfdb.ingest import editing, loading, readers
+from qpfdb.ingest.plans import Consent
+from qpfdb.ingest.rereading import FileCursor, known_sources
+from qpfdb.runs.definition import Definition
 from qpfdb.store import datasets, lookup, runs
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike
@@ -75,26 +79,41 @@ class Stream(Run):
             return runs.pending_transactions(session, self.name)
 
     @documents("input")
-    def push(self, data: Any, **options: Any) -> list[Snapshot]:
-        """Append anything that `load` takes, and return the new snapshots. All of it is stored, or none.
+    def push(
+        self,
+        data: Any,
+        *,
+        on_conflict: str | None = None,
+        through: Bound | None = None,
+        accept_leap: bool = False,
+        **options: Any,
+    ) -> list[Snapshot]:
+        """Add anything that `load` takes, and return the run's new and revised snapshots. All is stored, or none.
 
-        Nothing is ever skipped: pushing the same baskets twice stores them twice.
+        Labelled transactions that were seen before are skipped. Others never are: pushing the same baskets twice
+        stores them twice.
 
         Args:
             data: Files, folders, baskets, a table or a query's result.
+            on_conflict: As for `Dataset.append`.
+            through: The data is complete up to and including this time, so windows that end by then close.
+            accept_leap: As for `Dataset.append`.
             **options: The input options, listed below.
         """
         loading.data_paths(data)
-        name = None
+        name, consent = None, Consent(on_conflict, accept_leap or self._settings.accept_leap)
         if not self._is_saved:
             with self._database.transaction(patient=True) as session:
                 name = self._dataset_name(session)
         with self._transaction(name) as (session, run, dataset):
-            added, _ = loading.read_data(fetched(session, data), options)
-            loading.append(session, dataset, self._names(session, dataset), added)
+            new = loading.read_data(fetched(session, data), options)[0]
+            plan, revised = loading.store(session, dataset, self._names(session, dataset), new, [], consent)
+            if through is not None:
+                _complete_through(session, lookup.dataset_of(session, run), through, consent)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
         self._refresh_copy()
-        return snapshots
+        _note_counts("The push", plan.counts)
+        return self._own(revised) + snapshots
 
     def catch_up(self) -> Iterator[Snapshot]:
         """Take the snapshots that the stored transactions allow, yielding each once it is committed."""
@@ -102,14 +121,32 @@ class Stream(Run):
         self.flush()
 
     @documents("input")
-    def feed(self, *sources: PathLike | BinaryIO | Result, follow: bool = False, **options: Any) -> Iterator[Snapshot]:
-        """Read files, folders, queries or binary streams, yielding each snapshot once it is committed.
+    def feed(
+        self,
+        *sources: PathLike | BinaryIO | Result,
+        follow: bool = False,
+        on_conflict: str | None = None,
+        through: Bound | None = None,
+        accept_leap: bool = False,
+        **options: Any,
+    ) -> Iterator[Snapshot]:
+        """Read files, folders, queries or binary streams, yielding each new or revised snapshot once it is committed.
 
         Args:
-            *sources: What to read. The part of a file that is already stored is skipped.
+            *sources: What to read. Each file or query is stored whole or not at all, less what was seen before.
             follow: Wait for the last file, or without one the dataset, to grow. The store is released meanwhile.
+            on_conflict: As for `Dataset.append`.
+            through: The data is complete up to and including this time, so windows that end by then close.
+            accept_leap: As for `Dataset.append`.
             **options: The input options, listed below. They are remembered until `format` is given.
         """
+        consent = Consent(on_conflict, accept_leap or self._settings.accept_leap)
+        if through is not None:
+            _through_time(through)
+            if follow:
+                raise InputError(
+                    "--through takes effect when the input ends, and with --follow it never does. Leave out one."
+                )
         given = {name: value for name, value in options.items() if value is not None and value is not False}
         inputs = given if "format" in given else self._inputs | given
         if given and not sources:
@@ -120,16 +157,28 @@ class Stream(Run):
             source for source in sources if isinstance(source, str | os.PathLike) and not readers.is_pipe(Path(source))
         ]
         files: dict[Any, list[Any]] = {path: loading.data_paths(path) for path in paths}
-        cursors = {file: FileCursor(file, inputs) for own in files.values() for file in own}
         parts = [part for source in sources for part in files.get(source, [source])]
+        followed = parts[-1] if follow and parts else None
+        cursors = {file: FileCursor(file, inputs, file is followed) for own in files.values() for file in own}
         with self._database.transaction() as session:
             run, name = lookup.find_run(session, self.name), self._dataset_name(session, paths)
             # From a file, a new run starts only once the file has proved readable.
-            ready = run or not sources or (not paths and lookup.find_dataset(session, name))
+            ready = (run and not self._settings.replace) or not sources
+            ready = ready or (not paths and bool(lookup.find_dataset(session, name)))
         if ready:
             yield from self._catch_up()
-        for number, source in enumerate(parts, 1):
-            yield from self._read(source, cursors.get(source), name, inputs, follow and number == len(parts))
+        unread = self._unread(name, [cursor for file, cursor in cursors.items() if file is not followed])
+        for source in parts:
+            cursor = cursors.get(source)
+            if source is followed or not (cursor or isinstance(source, Result)):
+                yield from self._read_lines(source, cursor, name, inputs, consent)
+            elif cursor is None or cursor in unread:
+                yield from self._read_whole(source, cursor, name, inputs, consent, alone=len(parts) == 1)
+        if through is not None:
+            with self._transaction(name) as (session, _, dataset):
+                _complete_through(session, dataset, through, consent)
+        if through is not None or not self._is_saved:
+            yield from self._catch_up(name)
         while follow and not sources:
             self._wait()
             stamp = self._database.stamp()
@@ -143,42 +192,74 @@ class Stream(Run):
         """Bring the published copy up to date now, if the run has one. `push` does so only from time to time."""
         self._refresh_copy(now=True)
 
-    def _read(
-        self, source: Any, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], follow: bool
+    def _unread(self, name: str, cursors: list[FileCursor]) -> set[FileCursor]:
+        """Those of the files whose content the dataset has not read as a whole."""
+        if not cursors:
+            return set()
+        with self._database.transaction(write=True, patient=True) as session:
+            dataset = lookup.find_dataset(session, name)
+            known = known_sources(session, dataset) if dataset else []
+            stored = [cursor for cursor in cursors if cursor.stored_as(session, known)]
+        if len(stored) == 1:
+            note(f"{stored[0].path} is already stored, so it was skipped.")
+        elif stored:
+            note(f"{len(stored):,} files are already stored, so they were skipped.")
+        return set(cursors).difference(stored)
+
+    def _read_whole(
+        self,
+        source: Any,
+        cursor: FileCursor | None,
+        name: str,
+        inputs: Mapping[str, Any],
+        consent: Consent,
+        alone: bool,
     ) -> Iterator[Snapshot]:
-        if isinstance(source, Result):
+        subject = str(source) if cursor else "The query"
+        try:
             with self._database.transaction(patient=True) as session:
-                added, _ = loading.read_data(fetched(session, source), inputs)
-            self._append(added, None, name, inputs)
-            yield from self._catch_up()
+                new, _, notes = loading.read_data(fetched(session, source), inputs)
+        except readers.NoTransactionsError as error:
+            # A day without sales must not stop a stream that has other data.
+            if alone and not self.stored:
+                raise
+            note(error.message)
             return
-        if cursor and not follow:
-            with self._database.transaction(patient=True) as session:
-                dataset = lookup.find_dataset(session, name)
-                stored = dataset and cursor.is_all_stored(session, dataset)
-            if stored:
-                note(f"{source} is already stored, so it was skipped.")
-                yield from self._catch_up(name)
-                return
-        for part in readers.feed(source, inputs, follow and cursor is not None):
+        counts, revised = self._store(new, cursor, name, inputs, consent)
+        for line in notes:
+            note(f"{subject}: {line}.")
+        _note_counts(subject, counts)
+        yield from revised
+        yield from self._catch_up()
+
+    def _read_lines(
+        self, source: Any, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], consent: Consent
+    ) -> Iterator[Snapshot]:
+        for part in readers.feed(source, inputs, follow=cursor is not None):
             if len(part):
-                self._append(part.canonical(), cursor, name, inputs)
+                counts, revised = self._store(part.canonical(), cursor, name, inputs, consent)
+                _note_counts(str(source) if cursor else "The input", counts)
+                yield from revised
                 yield from self._catch_up()
             else:
                 self._wait()
-        with self._transaction(name) as (session, _, dataset):
-            if cursor:
-                cursor.finish(session, dataset)
-        yield from self._catch_up()
-        if cursor and cursor.skipped:
-            note(f"Skipped the {counted(cursor.skipped, 'transaction')} of {source} that the store already had.")
 
-    def _append(self, part: Transactions, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any]) -> None:
+    def _store(
+        self, new: Transactions, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], consent: Consent
+    ) -> tuple[Mapping[str, int], list[Snapshot]]:
         with self._transaction(name) as (session, run, dataset):
-            (cursor.add if cursor else loading.append)(session, dataset, self._names(session, dataset), part)
+            files = [cursor] if cursor else []
+            plan, revised = loading.store(session, dataset, self._names(session, dataset), new, files, consent)
             if inputs != self._inputs:
                 runs.amend(session, run, {"inputs": inputs})
         self._inputs = dict(inputs)
+        return plan.counts, self._own(revised)
+
+    def _own(self, revised: list[Snapshot]) -> list[Snapshot]:
+        """This run's snapshots. Those of other runs are noted."""
+        for line in revision_notes([snapshot for snapshot in revised if snapshot.run != self.name]):
+            note(line)
+        return [snapshot for snapshot in revised if snapshot.run == self.name]
 
     def _catch_up(self, new_dataset: str | None = None) -> Iterator[Snapshot]:
         more = True
@@ -196,16 +277,18 @@ class Stream(Run):
             if not self._is_saved:
                 self._settings.store(session, self.name, self._dataset, new_dataset)
             run = lookup.run_named(session, self.name)
-            # Another process may have moved the run on, or replaced it, while the store was released.
+            dataset = lookup.dataset_of(session, run)
+            # Another process may have moved the run on, revised it or replaced it while the store was released.
             if self._runner and (
-                self._runner.run != run or self._runner.number != runs.checkpoint(session, run).snapshot
+                (self._runner.run, self._runner.revision) != (run, dataset.revision)
+                or self._runner.number != runs.checkpoint(session, run).snapshot
             ):
                 self._runner = None
                 self._settings.check(session, self.name, self._dataset)
-            yield session, run, lookup.dataset_of(session, run)
+            yield session, run, dataset
             if self._publisher:
                 self._publisher.stale = True
-        self._is_saved = True
+        self._is_saved, self._settings.replace = True, False
         self._commits += 1
         if self._commits % _TRIM_COMMITS == 0:
             self._database.trim_cache()
@@ -224,8 +307,9 @@ class Stream(Run):
     ) -> tuple[list[Snapshot], bool]:
         if not dataset.transactions:
             return [], False
-        if self._runner is None:
-            self._runner = StreamRunner(session, run, dataset, self._settings.miner, self._threads)
+        if self._runner is None or self._runner.revision != dataset.revision:
+            definition = Definition.of(run, self._settings.miner)
+            self._runner = StreamRunner(session, run, dataset, definition, self._threads)
         return self._runner.write(session, dataset, seconds)
 
     def _refresh_copy(self, now: bool = False) -> None:
@@ -238,3 +322,28 @@ class Stream(Run):
         self._refresh_copy()
         self._database.release()
         self._idle_stamp = self._database.stamp()
+
+
+def _note_counts(subject: str, counts: Mapping[str, int]) -> None:
+    if words := "; ".join(loading.count_notes(counts)):
+        note(f"{subject}: {words}.")
+
+
+def _through_time(through: Bound) -> int:
+    with suppress(InputError):
+        is_time, time = parse_bound(through, "--through", "timestamp")
+        if is_time:
+            return time
+    raise InputError(
+        f"--through {str(through)!r} is not possible. Give a date (2026-01-31) or a time (2026-01-31T22:00)."
+    )
+
+
+def _complete_through(session: Session, dataset: DatasetRecord, through: Bound, consent: Consent) -> None:
+    time = _through_time(through)
+    if dataset.transactions and dataset.time_kind != "timestamp":
+        raise InputError(f"--through needs dates, and the dataset {dataset.name!r} has none. Leave it out.")
+    if dataset.complete_through is None or time > dataset.complete_through:
+        if dataset.last_moment is not None and time > dataset.last_moment:
+            editing.check_leaps(session, dataset, np.array([time]), consent.accept_leap)
+        datasets.save(session, dataset, replace(dataset, complete_through=time))

@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from qpfdb import runs
@@ -15,9 +16,10 @@ from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.cli.common import picked, writing
 from qpfdb.cli.terminal import Terminal
-from qpfdb.core.display import counted
+from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
-from qpfdb.ingest.options import INPUT_NAMES
+from qpfdb.core.records import revision_notes
+from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
 
 _TOP_ROWS = 10
 
@@ -38,7 +40,7 @@ def load(options: Namespace, terminal: Terminal) -> None:
             "Give one or more files to load, or else --query. The store comes first: qpfdb load STORE FILE."
         )
     with writing(options.store, create=True) as repository:
-        given = picked(options, ["append", "replace", "drop_runs", *INPUT_NAMES])
+        given = picked(options, ["append", "replace", "drop_runs", *CONSENT_NAMES, *INPUT_NAMES])
         dataset = repository.load(_data(options, repository), options.dataset, **given)
         total = f", which now has {len(dataset):,}" if options.append else ""
         terminal.result(f"Loaded {dataset.report} into the dataset {dataset.name!r}{total}.")
@@ -48,6 +50,8 @@ def load(options: Namespace, terminal: Terminal) -> None:
 def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
     if dataset.report:
         terminal.note("\n".join(f"  {line}" for line in [f"read as {dataset.report.layout}", *dataset.report.notes]))
+        for line in revision_notes(dataset.report.revised):
+            terminal.note(line)
 
 
 def mine(options: Namespace, terminal: Terminal) -> None:
@@ -102,12 +106,16 @@ def stream(options: Namespace, terminal: Terminal) -> None:
     with writing(options.store, create=_has_source(options)) as repository:
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
-        live = repository.stream(options.run, **picked(options, ["dataset", "miner", "threads", *options.keywords]))
+        settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])
+        live = repository.stream(options.run, **settings)
+        reading = picked(options, ["follow", "through", "on_conflict", *INPUT_NAMES])
         described = False
         try:
-            for snapshot in live.feed(*sources, follow=bool(options.follow), **picked(options, INPUT_NAMES)):
+            for snapshot in live.feed(*sources, **reading):
                 if not described:
-                    terminal.note("\n  ".join([f"Run {live.name!r}", *live.describe(snapshot)[1:]]))
+                    terminal.note(
+                        "\n  ".join([f"Run {live.name!r}", *live.describe(replace(snapshot, status="complete"))[1:]])
+                    )
                     described = True
                 terminal.result(str(snapshot))
         except KeyboardInterrupt:
@@ -123,4 +131,6 @@ def stream(options: Namespace, terminal: Terminal) -> None:
         waiting = (
             "1 transaction waits for its pane" if pending == 1 else f"{pending:,} transactions wait for their pane"
         )
-        terminal.note(f"{waiting}; the dataset holds {live.stored:,}.")
+        last = repository.dataset(live.dataset_name).last_time
+        reach = "" if last is None else f", up to {time_text(last)}"
+        terminal.note(f"{waiting}; the dataset holds {live.stored:,}{reach}.")

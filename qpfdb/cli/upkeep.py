@@ -10,21 +10,35 @@ from qpfdb.api.repository import repair as repair_store
 from qpfdb.cli.common import writing
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.errors import InputError, StoreError
+from qpfdb.core.records import revision_notes
 
 _DAMAGED = "The store is damaged. Restore a copy (first move any .wal file aside), or make these again:"
 _DATASETS = """
     SELECT dataset, transactions, items, coalesce(first_time::VARCHAR, first_step::VARCHAR) AS first_time,
-        coalesce(last_time::VARCHAR, last_step::VARCHAR) AS last_time
+        coalesce(last_time::VARCHAR, last_step::VARCHAR) AS last_time,
+        date_trunc('second', complete_through) AS complete_through
     FROM datasets ORDER BY dataset"""
 _RUNS = """
     SELECT run, dataset, concat_ws(' ', window_model, window_size || ' by ' || pane_size) AS "window", miner,
         min_support, max_period, min_ratio, coalesce(snapshots, 0) AS snapshots, patterns,
-        pending_transactions AS pending
+        pending_transactions AS pending, up_to
     FROM runs
-    LEFT JOIN (SELECT run, count(*) AS snapshots, arg_max(patterns, snapshot) AS patterns FROM snapshots GROUP BY run)
-        USING (run)
+    LEFT JOIN (SELECT run, count(*) AS snapshots, arg_max(patterns, snapshot) AS patterns, max(reach) AS up_to FROM (
+            SELECT run, snapshot, sum(patterns)::BIGINT AS patterns,
+                date_trunc('second', max(coalesce(window_end, last_time))) AS reach
+            FROM snapshots GROUP BY run, snapshot
+        ) GROUP BY run) USING (run)
     LEFT JOIN checkpoints USING (run)
     ORDER BY created_at"""
+# A row for each stretch of snapshots that overflowed, or that one correction revised.
+_MISHAPS = """
+    SELECT run, min(snapshot) AS first_snapshot, max(snapshot) AS last_snapshot, status,
+        date_trunc('second', revised_at) AS revised_at_utc
+    FROM (
+        SELECT *, snapshot - row_number() OVER (PARTITION BY run, status, revised_at ORDER BY snapshot) AS stretch
+        FROM (SELECT DISTINCT run, snapshot, status, revised_at FROM snapshots)
+        WHERE status = 'overflow' OR revised_at IS NOT NULL)
+    GROUP BY run, status, revised_at, stretch ORDER BY run, first_snapshot"""
 
 
 def info(options: Namespace, terminal: Terminal) -> None:
@@ -32,6 +46,8 @@ def info(options: Namespace, terminal: Terminal) -> None:
         for query, nothing in ((_DATASETS, "No datasets."), (_RUNS, "No runs.")):
             rows = repository.sql(query)
             terminal.result((rows.to_text() if len(rows) else nothing) + "\n")
+        if len(mishaps := repository.sql(_MISHAPS)):
+            terminal.result(f"Snapshots that overflowed or were revised:\n{mishaps.to_text()}\n")
         if options.check:
             terminal.progress("Checking", None)
             if faults := repository.check():
@@ -44,6 +60,16 @@ def info(options: Namespace, terminal: Terminal) -> None:
                     )
                 )
             terminal.result("Check passed: transactions, tidlists, checkpoints and patterns agree.")
+
+
+def delete(options: Namespace, terminal: Terminal) -> None:
+    with connect(options.store, read_only=True) if options.dry_run else writing(options.store, create=False) as store:
+        dataset = store.dataset(options.dataset)
+        report = dataset.delete(options.where, dry_run=bool(options.dry_run))
+        verb = "Would delete" if options.dry_run else "Deleted"
+        terminal.result(f"{verb} {report}. The dataset {dataset.name!r} holds {len(dataset):,}.")
+        for line in revision_notes(report.revised):
+            terminal.note(line)
 
 
 def drop(options: Namespace, terminal: Terminal) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 
 from qpfdb.cli.options import ON, Commands, add_options
-from qpfdb.ingest.options import INPUT_OPTIONS
+from qpfdb.core.options import Option
+from qpfdb.ingest.options import CONSENT_OPTIONS, INPUT_OPTIONS
 
 
 def add_mining_commands(commands: Commands) -> None:
@@ -19,6 +20,10 @@ def add_upkeep_commands(commands: Commands) -> None:
     publish.add_argument("file", metavar="FILE", help="the copy; only an earlier copy is overwritten")
     info = commands.add("info", "upkeep", "list the datasets and runs")
     info.add_argument("--check", **ON, help="also verify the store's tables against each other")
+    delete = commands.add("delete", "upkeep", "delete transactions for good, and revise the runs")
+    delete.add_argument("--dataset", metavar="NAME", help="default: the only dataset")
+    add_options(delete, [Option("where", "which transactions, such as \"label = '536365'\"", str, metavar="EXPR")])
+    delete.add_argument("--dry-run", **ON, help="only say what would be deleted")
     drop = commands.add("drop", "upkeep", "delete a run or a dataset")
     target = drop.add_mutually_exclusive_group(required=True)
     target.add_argument("--run", metavar="NAME", help="the run to delete")
@@ -40,6 +45,7 @@ def _add_load(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--append", **ON, help="add to the dataset")
     parser.add_argument("--replace", **ON, help="start the dataset afresh")
     parser.add_argument("--drop-runs", **ON, help="let --replace delete the dataset's runs")
+    add_options(parser, CONSENT_OPTIONS)
     _add_input(parser)
 
 
@@ -59,6 +65,9 @@ def _add_stream(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--run", metavar="NAME", required=True, help="the run to create or resume")
     parser.add_argument("--dataset", metavar="NAME", help="default: the run's own, the file's stem, or the only one")
     parser.add_argument("--follow", **ON, help="wait for the last file, or else the dataset, to grow")
+    parser.add_argument("--through", metavar="TIME", help="the data is complete up to this time, so its windows close")
+    parser.add_argument("--replace", **ON, help="start the run again, with other criteria")
+    add_options(parser, CONSENT_OPTIONS)
     _add_input(parser)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -15,6 +16,8 @@ from qpfdb.core.ticks import as_datetime, period_meaning
 from qpfdb.core.transactions import TimeKind
 from qpfdb.core.windows import Window, WindowSizes
 
+OVERFLOW_WORDS = "overflow, too many patterns to store"
+
 
 def user_time(moment: int | None, time_kind: TimeKind) -> datetime | int | None:
     return as_datetime(moment) if moment is not None and time_kind == "timestamp" else moment
@@ -25,7 +28,8 @@ class DatasetRecord:
     """Moments are wall-clock times. Offsets are seconds ahead of UTC, or None until some time has had one.
 
     Transactions from before the first offset are taken to have `first_offset`. `category_version` rises whenever
-    the category of an item that was already stored changes.
+    the category of an item that was already stored changes, and `revision` whenever stored transactions or
+    snapshots do.
     """
 
     dataset_id: int
@@ -41,11 +45,13 @@ class DatasetRecord:
     attribute_names: tuple[str, ...] = ()
     category_version: int = 0
     has_names: bool = False
+    revision: int = 0
+    complete_through: int | None = None
 
 
 @dataclass(frozen=True)
 class RunRecord:
-    """`written` holds the criteria and the measures' options. The last five fields belong to streams."""
+    """`written` holds the criteria and the measures' options. A batch run's `window_options` hold its span."""
 
     run_id: int
     name: str
@@ -84,6 +90,7 @@ class RunRecord:
 
     def describe(self, snapshot: Snapshot) -> list[str]:
         criteria, lines = self.criteria, [f"window: {snapshot.extent}"]
+        lines += [OVERFLOW_WORDS] if snapshot.overflowed else []
         lines += [f"counting only where {criteria.where}"] if criteria.where else []
         lines += ["items are replaced by their categories"] if criteria.level == "category" else []
         screened = f" ({snapshot.null_transactions:,} null ones screened)" if criteria.screen_nulls else ""
@@ -113,7 +120,10 @@ class RunRecord:
 
 @dataclass(frozen=True, repr=False)
 class Snapshot:
-    """A run's result over one window. `new` and `lost` count patterns against the snapshot before.
+    """A run's result over one window. `new` and `lost` count patterns against the complete snapshot before.
+
+    `status` is "overflow" if the window passed `max_patterns`, and then it has no patterns. `revised_at` is when a
+    correction last recomputed it, in UTC.
 
     In a run with `by`, each segment has a snapshot of its own, and the one without a segment adds them up.
     """
@@ -134,6 +144,12 @@ class Snapshot:
     lost: int = 0
     segment: str | None = None
     segment_id: int = 0
+    status: str = "complete"
+    revised_at: datetime | None = None
+
+    @property
+    def overflowed(self) -> bool:
+        return self.status == "overflow"
 
     @property
     def first_tid(self) -> int | None:
@@ -163,9 +179,20 @@ class Snapshot:
         return f"{first} to {last.removesuffix(' 23:59:59.999999').removesuffix('.999999')}, {tids}"
 
     def __str__(self) -> str:
-        changes = f"{self.new:,} new, {self.lost:,} lost"
+        found = f"{counted(self.patterns, 'pattern')}, {self.new:,} new, {self.lost:,} lost"
+        found = (OVERFLOW_WORDS if self.overflowed else found) + (" (revised)" if self.revised_at else "")
         segment = "" if self.segment is None else f", segment {self.segment!r}"
-        return f"snapshot {self.snapshot}{segment}: {self.extent}: {counted(self.patterns, 'pattern')}, {changes}"
+        return f"snapshot {self.snapshot}{segment}: {self.extent}: {found}"
 
     def __repr__(self) -> str:
         return f"<Run {self.run!r}, {self}>"
+
+
+def revision_notes(revised: Sequence[Snapshot]) -> list[str]:
+    """A sentence for each run among the snapshots that a correction wrote."""
+    lines = []
+    for run in dict.fromkeys(snapshot.run for snapshot in revised):
+        first, *later = [snapshot.snapshot for snapshot in revised if snapshot.run == run]
+        numbers = f"snapshots {first} to {later[-1]}" if later else f"snapshot {first}"
+        lines.append(f"Recomputed {numbers} of the run {run!r}.")
+    return lines

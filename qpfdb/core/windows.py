@@ -28,6 +28,8 @@ from qpfdb.core.transactions import TimeKind
 Bound = int | str | date | datetime
 # Just past the year 9999, the last that a date can name.
 _END_OF_TIME = (datetime.max - EPOCH) // MICROSECOND + 1
+# A gap is a leap if it spans over so many panes and is longer than the history, taken to lie between these lengths.
+_LEAP_PANES, _SHORTEST_LEAP, _CERTAIN_LEAP = 100, 31 * DAY, 300 * DAY
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Window:
 
 
 def parse_bound(value: Bound, option: str, time_kind: TimeKind) -> tuple[bool, int]:
-    """`--from` or `--to` as (whether it is a time and not a tid, its value)."""
+    """`--from`, `--to` or `--through` as (whether it is a time and not a tid, its value)."""
     text = str(value).strip()
     amount = parse_amount(text)
     if amount and (amount[1] == "tid" or (amount[1] is None and time_kind == "none")):
@@ -76,7 +78,7 @@ def parse_bound(value: Bound, option: str, time_kind: TimeKind) -> tuple[bool, i
             return True, int(text)
         if time_kind == "timestamp" and text[4:5] == "-":
             time = (datetime.fromisoformat(text).replace(tzinfo=None) - EPOCH) // MICROSECOND
-            whole_day = option == "--to" and len(text) == len("2026-01-31")
+            whole_day = option != "--from" and len(text) == len("2026-01-31")
             return True, time + DAY - 1 if whole_day else time
     except ValueError:
         pass
@@ -139,15 +141,30 @@ class WindowSizes:
                 f"Write --window-size and --pane-size in {tick_unit}s, or --max-period in a smaller unit."
             )
 
-    def check_gaps(self, times: Longs) -> None:
-        """Refuse a stray date, which would fill the store with empty snapshots."""
-        if self.is_timed and len(times) > 1:
-            panes = np.diff(ticks_of(times, self.unit)) // self.pane
-            if panes[at := int(panes.argmax())] > MAX_EMPTY_PANES:
-                raise LimitError(
-                    f"The time jumps from {as_datetime(int(times[at]))} to {as_datetime(int(times[at + 1]))}, over "
-                    f"more than {MAX_EMPTY_PANES:,} panes. Check for a mistyped date, or use a larger --pane-size."
-                )
+    def check_leaps(self, held: tuple[int, int] | None, times: Longs, accepted: bool) -> None:
+        """Refuse a stray date among times that join a dataset, whose first and last time are `held`.
+
+        It would fill the stream with empty snapshots. Only a leap that is `accepted` may do so, up to a limit.
+        """
+        if not self.is_timed:
+            return
+        first, last = held or (_END_OF_TIME, _END_OF_TIME)
+        before, after = np.sort(times[times < first]), np.sort(times[times > last])
+        times = np.concatenate([before, held, after]) if held else before
+        gaps, panes = np.diff(times), np.diff(ticks_of(times, self.unit)) // self.pane
+        if held:
+            gaps[len(before)] = panes[len(before)] = 0
+        if not len(gaps):
+            return
+        at = int(gaps.argmax())
+        history = int(times[-1] - times[0] - gaps[at])
+        is_leap = panes[at] > _LEAP_PANES and gaps[at] > min(max(history, _SHORTEST_LEAP), _CERTAIN_LEAP)
+        if panes[at] > MAX_EMPTY_PANES or (is_leap and not accepted):
+            fix = "use a larger --pane-size" if panes[at] > MAX_EMPTY_PANES else "add --accept-leap if it is right"
+            raise LimitError(
+                f"The time leaps from {as_datetime(int(times[at]))} to {as_datetime(int(times[at + 1]))}, over "
+                f"{panes[at]:,} of a stream's panes. Check for a mistyped date, or {fix}."
+            )
 
     def times(self, first_time: int, snapshot: int, panes_dropped: int = 0) -> tuple[int, int]:
         """The first and last time inside a timed window, given the dataset's first time."""

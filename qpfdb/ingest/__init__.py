@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 from qpfdb.core.lazy import lazy_modules
 
 if TYPE_CHECKING:
+    from qpfdb.ingest import deleting as deleting
     from qpfdb.ingest import loading as loading
+    from qpfdb.ingest import plans as plans
     from qpfdb.ingest import readers as readers
     from qpfdb.ingest import reusing as reusing
 else:

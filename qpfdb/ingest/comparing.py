@@ -2,60 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
-from qpfdb.store import attributes, datasets, lines
+from qpfdb.ingest.marks import marks_of
+from qpfdb.ingest.splicing import taken
+from qpfdb.store import datasets
 from qpfdb.store.session import Session
 
 
-def agrees(session: Session, dataset: DatasetRecord, names: pa.Array, window: Window, given: Transactions) -> bool:
-    """Whether the window holds these canonical transactions. A column that only one side has is not compared."""
-    if not _same_baskets(session, dataset, names, window, given):
-        return False
-    pairs = _details(session, dataset, window, given, given.lines)
-    return all(stored.null_count == len(stored) or stored.equals(new) for stored, new in pairs)
+def stored_at(session: Session, dataset: DatasetRecord, tids: Longs) -> Transactions:
+    """The transactions with these tids, of which there must be some."""
+    window = Window(int(tids.min()), int(tids.max()))
+    around = datasets.read_transactions(session, dataset, window, datasets.item_names(session, dataset))
+    return taken(around, tids - window.first_tid)
+
+
+def agree(stored: Transactions, given: Transactions) -> Mask:
+    """Which pairs have the same content. A column that only one side has is not compared."""
+
+    def marks(own: Transactions, other: Transactions) -> Longs:
+        shared = {name.lower() for name in other.attributes}
+        attributes = {name: column for name, column in own.attributes.items() if name.lower() in shared}
+        lines = {kind: column for kind, column in own.lines.items() if kind in other.lines}
+        return marks_of(replace(own, attributes=attributes, lines=lines))
+
+    return marks(stored, given) == marks(given, stored)
 
 
 def holds_exactly(session: Session, dataset: DatasetRecord, given: Transactions) -> bool:
     """Whether the dataset is these canonical transactions, with nothing more and nothing less."""
-    window = Window(1, dataset.transactions)
-    if len(given) != len(window) or tuple(given.attributes) != dataset.attribute_names:
+    if len(given) != dataset.transactions or tuple(given.attributes) != dataset.attribute_names:
         return False
+    if not len(given):
+        return True
+    stored = stored_at(session, dataset, np.arange(1, len(given) + 1))
     return (
-        _same_baskets(session, dataset, datasets.item_names(session, dataset), window, given)
-        and np.array_equal(datasets.read_utc_offsets(session, dataset, window), given.utc_offsets)  # type: ignore[arg-type]
-        and all(stored.equals(new) for stored, new in _details(session, dataset, window, given, lines.KINDS))
+        stored.time_kind == given.time_kind
+        and ("value" in given.lines) == dataset.has_values
+        and np.array_equal(stored.utc_offsets, given.utc_offsets)  # type: ignore[arg-type]
+        and np.array_equal(marks_of(stored), marks_of(given))
     )
-
-
-def _same_baskets(
-    session: Session, dataset: DatasetRecord, names: pa.Array, window: Window, given: Transactions
-) -> bool:
-    stored = datasets.read_transactions(session, dataset, window, names, labels=True)
-    ids = pc.index_in(given.names, names).fill_null(-1).to_numpy()
-    labels = pa.nulls(len(given), pa.string()) if given.labels is None else given.labels.cast(pa.string())
-    return bool(
-        np.array_equal(stored.baskets.offsets, given.baskets.offsets)
-        and np.array_equal(stored.baskets.values, ids[given.baskets.values])
-        and np.array_equal(stored.times, given.times)  # type: ignore[arg-type]
-        and labels.equals(stored.labels)
-    )
-
-
-def _details(
-    session: Session, dataset: DatasetRecord, window: Window, given: Transactions, kinds: Iterable[str]
-) -> Iterator[tuple[pa.Array, pa.Array]]:
-    """Each given attribute, and each of these columns of lines, as stored and as given."""
-    for name, values in given.attributes.items():
-        yield attributes.read(session, dataset, window, name), values.cast(pa.string())
-    for kind in kinds:
-        stored = lines.read(session, dataset, window, kind, given.baskets.lengths)
-        stored = stored.dictionary_decode() if pa.types.is_dictionary(stored.type) else stored
-        yield stored, given.lines.get(kind, pa.nulls(len(stored))).cast(stored.type)

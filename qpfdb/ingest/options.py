@@ -82,3 +82,12 @@ INPUT_OPTIONS = (
     Option("encoding", "the text's encoding (default: UTF-8)", _encoding, metavar="E"),
 )
 INPUT_NAMES = tuple(option.name for option in INPUT_OPTIONS)
+
+CONFLICT_CHOICES = ("replace", "merge", "keep-both")
+CONSENT_OPTIONS = (
+    Option(
+        "on_conflict", "what to do where stored transactions come again with other content", choices=CONFLICT_CHOICES
+    ),
+    Option("accept_leap", "accept a leap in time that a stream would take for a mistyped date"),
+)
+CONSENT_NAMES = tuple(option.name for option in CONSENT_OPTIONS)

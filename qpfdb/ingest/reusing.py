@@ -22,10 +22,12 @@ def dataset_made_from(
     if paths := loading.data_paths(data):
         digests = [readers.fingerprint(path, options) for path in paths]
         for dataset in sorted(datasets.all_datasets(session), key=lambda dataset: dataset.name != wanted):
-            held = _opening_transactions(session, dataset, digests) if name in (None, dataset.name) else None
-            if held == dataset.transactions:
+            held = [source.digest for source in sources.find(session, dataset.dataset_id)]
+            if name not in (None, dataset.name) or held[: len(digests)] != digests:
+                continue
+            if held == digests and sources.count_from(session, dataset.dataset_id) == dataset.transactions:
                 return dataset
-            if held and dataset == taken:
+            if dataset == taken:
                 problem = f"holds more than {'this file' if len(paths) == 1 else 'these files'}"
     elif taken and holds_exactly(session, taken, loading.read_data(data, options)[0]):
         return taken
@@ -35,15 +37,3 @@ def dataset_made_from(
             "stored, choose another --dataset, or use `qpfdb load --replace`."
         )
     return None
-
-
-def _opening_transactions(session: Session, dataset: DatasetRecord, digests: list[str]) -> int | None:
-    """How many transactions these files gave, if they are the dataset's first, in this order."""
-    stored = sources.find(session, dataset_id=dataset.dataset_id)
-    own, others = stored[: len(digests)], stored[len(digests) :]
-    if [source.digest for source in own] != digests:
-        return None
-    stretches = {stretch for source in own for stretch in source.stretches}
-    # Files that were loaded together share a stretch.
-    shared = any(stretch in stretches for source in others for stretch in source.stretches)
-    return None if shared else sum(map(len, stretches))

@@ -15,6 +15,7 @@ from qpfdb.runs.definition import Definition, check_prices
 from qpfdb.runs.huge_baskets import explained
 from qpfdb.runs.searching import Search
 from qpfdb.runs.snapshots import build_snapshot
+from qpfdb.runs.spans import Span
 from qpfdb.runs.stored import StoredLedger
 from qpfdb.runs.windows import Range
 from qpfdb.runs.writer import UNSTORED, SnapshotWriter, store_left_out
@@ -52,7 +53,8 @@ def store_run(
             note(f"The dataset has no {criteria.level} {item!r} to --exclude.")
     selection = bounds.selection(ledger, criteria)
     snapshot = build_snapshot(name, criteria, ledger, selection, None)
-    run = runs.create(session, name, dataset, criteria, definition.columns, miner.name, miner_options=miner.written)
+    details = {"miner_options": miner.written, "window_options": Span.of(snapshot, ledger).written}
+    run = runs.create(session, name, dataset, criteria, definition.columns, miner.name, **details)
     search = Search(ledger, selection, criteria, snapshot.max_period_ticks, thread_count(threads))
     writer = SnapshotWriter(session, run, dataset)
     writer.add(session, snapshot, search, explained(search, Method(miner.instance(), definition.measures, UNSTORED)))

@@ -2,27 +2,40 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
 from qpfdb.core.criteria import Criteria
-from qpfdb.core.records import Snapshot
+from qpfdb.core.errors import LimitError
+from qpfdb.core.progress import note
+from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.selection import Selection, is_null
 from qpfdb.core.windows import Window
 from qpfdb.runs.ledger import Ledger
 
 
-def period_ticks(criteria: Criteria, ledger: Ledger, window: Window) -> int | None:
-    """The period in ticks. Only a percentage depends on the window."""
+def period_ticks(criteria: Criteria, ledger: Ledger, window: Window, revising: bool = False) -> int | None:
+    """The period in ticks. Only a percentage depends on the window.
+
+    One that rounds down to 0 is refused, but is 1 when `revising`, so that it cannot block a correction.
+    """
     if criteria.max_period is None or not ledger.last_tid:
         return None
     unit, is_share = criteria.max_period.unit(ledger.time_kind), criteria.max_period.is_share
-    return criteria.max_period.ticks(ledger.timeline(window, unit, criteria.skip_idle).span if is_share else 0)
+    span = ledger.timeline(window, unit, criteria.skip_idle).span if is_share else 0
+    return 1 if revising and is_share and criteria.max_period.value * span < 1 else criteria.max_period.ticks(span)
 
 
 def build_snapshot(
-    run: str, criteria: Criteria, ledger: Ledger, selection: Selection, previous: Snapshot | None
+    run: str,
+    criteria: Criteria,
+    ledger: Ledger,
+    selection: Selection,
+    previous: Snapshot | None,
+    revised_at: datetime | None = None,
 ) -> Snapshot:
     """The snapshot after `previous`. Only the transactions that arrived or left since then are looked at."""
     window = selection.window
@@ -47,7 +60,10 @@ def build_snapshot(
         null_transactions=int(nulls),
         min_count=criteria.least_support(int(transactions)),
         # A percentage is resolved once, so that all of a stream's snapshots have the same period.
-        max_period_ticks=previous.max_period_ticks if previous else period_ticks(criteria, ledger, window),
+        max_period_ticks=previous.max_period_ticks
+        if previous
+        else period_ticks(criteria, ledger, window, bool(revised_at)),
+        revised_at=revised_at,
         tick_unit=criteria.tick_unit(ledger.time_kind),
     )
 
@@ -60,3 +76,11 @@ def _tally(ledger: Ledger, selection: Selection) -> np.ndarray:
     lengths = lengths if chosen is None else lengths[chosen]
     nulls = np.count_nonzero(is_null(lengths))
     return np.array([len(lengths) - nulls * selection.screen_nulls, nulls])
+
+
+def note_overflow(run: RunRecord, snapshot: Snapshot, error: LimitError) -> None:
+    note(
+        f"Snapshot {snapshot.snapshot} of the run {run.name!r} ({snapshot.extent}) overflowed, and has no patterns. "
+        f"{error.message} To make the run again with other criteria, add --replace.",
+        logging.WARNING,
+    )

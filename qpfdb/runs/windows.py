@@ -38,7 +38,7 @@ class Range(WindowModel[Ledger]):
     def selection(self, ledger: Ledger, criteria: Criteria) -> Selection:
         window = Window(1, ledger.last_tid)
         if len(window) and (self.start is not None or self.end is not None):
-            window = _with_idle_bounds(ledger, self._clipped(ledger, window), criteria.tick_unit(ledger.time_kind))
+            window = with_idle_bounds(ledger, self._clipped(ledger, window), criteria.tick_unit(ledger.time_kind))
         return criteria.selection(window)
 
     def _clipped(self, ledger: Ledger, window: Window) -> Window:
@@ -64,7 +64,7 @@ class Range(WindowModel[Ledger]):
         return window
 
 
-def _with_idle_bounds(ledger: Ledger, window: Window, unit: str | None) -> Window:
+def with_idle_bounds(ledger: Ledger, window: Window, unit: str | None) -> Window:
     """The window, saying whether a transaction just outside it shares the tick of each of its bounds."""
     if unit is None or not is_calendar(unit):
         return window

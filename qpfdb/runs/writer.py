@@ -43,12 +43,13 @@ class SnapshotWriter:
         self._later = stored.RowBuffer(tables.later_rows_of(run), run_id=run.run_id)
         self._seasons = SeasonWriter(run)
         self._snapshots: list[Snapshot] = []
-        # The previous snapshot's patterns as term ids, and the ids of its segments.
+        # The previous complete snapshot's patterns as term ids, and the ids of its segments.
         self._before: PatternTable | None = None
         self._segment_ids: dict[str, int] = {}
-        self._next_id = runs.checkpoint(session, run).next_pattern_id
-        if previous:
-            self._before = stored.read_terms(session, run, previous.snapshot)
+        checkpoint = runs.checkpoint(session, run)
+        self._next_id, self.baseline = checkpoint.next_pattern_id, checkpoint.baseline
+        if previous and self.baseline:
+            self._before = stored.read_terms(session, run, self.baseline)
             parts = runs.segments(session, run, previous)
             self._segment_ids = {part.segment: part.segment_id for part in parts if part.segment is not None}
 
@@ -77,8 +78,17 @@ class SnapshotWriter:
             tally[2] = np.bincount(before["segment_id"][lost], minlength=tally.shape[1])
         self._before = PatternTable.concat(kept) if kept else None
         patterns, new, gone = tally.sum(axis=1).tolist()
-        self.previous = replace(snapshot, patterns=patterns, new=new, lost=gone)
+        self.previous, self.baseline = replace(snapshot, patterns=patterns, new=new, lost=gone), snapshot.snapshot
         self._snapshots += [self.previous, *([] if segment_ids is None else self._parts(snapshot, search, tally))]
+        return self.previous
+
+    def add_overflow(self, snapshot: Snapshot, search: Search) -> Snapshot:
+        """Add a snapshot that has too many patterns to store. The next one is compared with the one before."""
+        self.previous = replace(snapshot, status="overflow")
+        self._snapshots.append(self.previous)
+        if self._number_segments(search) is not None:
+            tally = np.zeros((3, max(self._segment_ids.values(), default=0) + 1), np.int64)
+            self._snapshots += self._parts(self.previous, search, tally)
         return self.previous
 
     def flush(self, session: Session, dataset: DatasetRecord) -> None:
@@ -92,7 +102,9 @@ class SnapshotWriter:
         runs.add_snapshots(session, self.run, self._snapshots)
         self._snapshots = []
         if self.run.window_model:
-            runs.move_checkpoint(session, self.run, self.previous, self._next_id)
+            runs.move_checkpoint(
+                session, self.run, self.previous, next_pattern_id=self._next_id, baseline=self.baseline
+            )
 
     def _add_piece(
         self, session: Session, snapshot: Snapshot, ledger: Ledger, piece: PatternTable, rows: np.ndarray
@@ -156,10 +168,12 @@ class SnapshotWriter:
         texts, _, *sizes = search.segmentation
         figures = dict(zip(texts.to_pylist(), np.transpose(sizes).tolist(), strict=True))
         parts, counts = [], tally.T.tolist()
+        # Through an overflow, a segment keeps its row and so its id while it has patterns to be compared.
+        waiting = set(self._before["segment_id"].tolist()) if snapshot.overflowed and self._before is not None else ()
         for text, number in sorted(self._segment_ids.items()):
             transactions, nulls, min_count = figures.get(text, (0, 0, self.run.criteria.least_support(0)))
             patterns, new, lost = counts[number]
-            if transactions or lost:
+            if transactions or lost or number in waiting:
                 parts.append(
                     replace(
                         snapshot, segment=text, segment_id=number, transactions=transactions, null_transactions=nulls,

@@ -44,9 +44,11 @@ _DATASET_FAULTS = {
         WHERE a.n IS DISTINCT FROM b.n OR a.code IS DISTINCT FROM b.code
         UNION SELECT dataset_id FROM {t.tidlists}
         WHERE support <> len(tids) OR tids <> list_sort(tids) OR tids[1] < first_tid OR tids[-1] > last_tid""",
-    "a source claims transactions that are not stored": f"""
-        SELECT dataset_id FROM {t.sources} LEFT JOIN {t.datasets} USING (dataset_id)
-        WHERE last_tid > coalesce(transactions, 0)""",
+    "its record of what was read from a file is incomplete": f"""
+        SELECT dataset_id FROM (
+            SELECT dataset_id, source_id, count(*) AS n, max(position) AS high FROM {t.marks} GROUP BY ALL
+        ) LEFT JOIN {t.sources} USING (dataset_id, source_id)
+        WHERE transactions IS DISTINCT FROM n OR high <> n - 1""",
     "a transaction comes from a source that is not stored": f"""
         SELECT dataset_id FROM (FROM {t.transactions} WHERE source_id <> {UNKNOWN})
         ANTI JOIN {t.sources} USING (dataset_id, source_id)""",

@@ -86,8 +86,11 @@ def _is_untouched_copy(database: Database, target: Path, trusted: object) -> boo
     return True
 
 
-def compact(database: Database) -> tuple[int, int]:
-    """Swap a fresh copy in for the store, holding the lock throughout. Returns the sizes before and after."""
+def compact(database: Database, always: bool = False) -> tuple[int, int]:
+    """Swap a fresh copy in for the store, holding the lock throughout. Returns the sizes before and after.
+
+    A copy that is no smaller is swapped in only with `always`.
+    """
     path = database.path
     if path is None or database.read_only:
         raise InputError("Only a store in a file, opened for writing, can be compacted.")
@@ -96,7 +99,7 @@ def compact(database: Database) -> tuple[int, int]:
         driver.execute("CHECKPOINT")
         before = path.stat().st_size
         copy_store(driver, draft)
-        if draft.stat().st_size >= before:
+        if draft.stat().st_size >= before and not always:
             return before, before
         with uninterrupted():
             try:

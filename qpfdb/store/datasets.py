@@ -13,6 +13,7 @@ from qpfdb.core import compute as pc
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged, offsets_of
 from qpfdb.core.records import DatasetRecord
+from qpfdb.core.ticks import DAY
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
 from qpfdb.store import attributes, lines, tables, terms
@@ -24,7 +25,7 @@ _STRETCH_ENTRIES = 4_000_000
 NO_NAMES = pa.nulls(0, pa.string())
 _DATASET_TABLES = (
     tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists, tables.lines,
-    tables.descriptions, tables.attributes,
+    tables.descriptions, tables.attributes, tables.marks, tables.deleted,
 )  # fmt: skip
 
 
@@ -47,7 +48,7 @@ def drop(session: Session, dataset: DatasetRecord) -> None:
 
 
 def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NAMES) -> pa.Array:
-    """The dataset's item names by id. Items are only ever added, so those `known` are not read again."""
+    """The dataset's item names by id. Within one revision items are only added, so those `known` are not read again."""
     if len(known) == dataset.items:
         return known
     rows = session.arrow(
@@ -58,7 +59,7 @@ def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NA
 
 
 def append(
-    session: Session, dataset: DatasetRecord, names: pa.Array, added: Transactions, source_ids: Ints | None = None
+    session: Session, dataset: DatasetRecord, names: pa.Array, added: Transactions, source_ids: pa.Array | None = None
 ) -> DatasetRecord:
     """Store canonical transactions after the dataset's own, whose item names are `names`."""
     ids = pc.index_in(added.names, names).fill_null(-1).to_numpy().copy()
@@ -86,13 +87,17 @@ def append(
     if added.utc_offsets is not None:
         first = int(added.utc_offsets[0]) if dataset.first_offset is None else dataset.first_offset
         grown = replace(grown, first_offset=first, last_offset=int(added.utc_offsets[-1]))
-    changes = {name: value for name, value in vars(grown).items() if value != getattr(dataset, name)}
-    session.execute(update(tables.datasets).filter_by(dataset_id=dataset.dataset_id).values(changes))
-    return grown
+    return save(session, dataset, grown)
+
+
+def save(session: Session, stored: DatasetRecord, changed: DatasetRecord) -> DatasetRecord:
+    if changes := {name: value for name, value in vars(changed).items() if value != getattr(stored, name)}:
+        session.execute(update(tables.datasets).filter_by(dataset_id=stored.dataset_id).values(changes))
+    return changed
 
 
 def _write_stretch(
-    session: Session, dataset_id: int, first_tid: int, stretch: Transactions, ids: Ints, source_ids: Ints | None
+    session: Session, dataset_id: int, first_tid: int, stretch: Transactions, ids: Ints, source_ids: pa.Array | None
 ) -> None:
     columns = {
         "tid": np.arange(first_tid, first_tid + len(stretch), dtype=np.int32),
@@ -121,19 +126,47 @@ def _window_columns(session: Session, dataset: DatasetRecord, window: Window, co
     return window_rows(session, tables.transactions, dataset, window, columns)
 
 
-def read_transactions(
-    session: Session, dataset: DatasetRecord, window: Window, names: pa.Array, labels: bool = False
-) -> Transactions:
-    """The window's transactions. Each basket's items are in code-point order."""
-    rows = _window_columns(session, dataset, window, "item_ids, moment" + (", label" if labels else ""))
+def read_transactions(session: Session, dataset: DatasetRecord, window: Window, names: pa.Array) -> Transactions:
+    """The window's transactions with all that describes them. Each basket's items are in code-point order."""
+    rows = _window_columns(session, dataset, window, "item_ids, moment, label")
+    baskets = Ragged.from_arrow(rows["item_ids"])
+    columns = {kind: lines.read(session, dataset, window, kind, baskets.lengths) for kind in lines.KINDS}
     return Transactions(
         names,
-        Ragged.from_arrow(rows["item_ids"]),
-        rows["label"].combine_chunks() if labels else None,
+        baskets,
+        rows["label"].combine_chunks(),
         None if dataset.time_kind == "none" else rows["moment"].to_numpy(),
         dataset.time_kind,
         read_utc_offsets(session, dataset, window),
+        {name: attributes.read(session, dataset, window, name) for name in dataset.attribute_names},
+        {kind: column for kind, column in columns.items() if column.null_count < len(column)},
     )
+
+
+def first_tid_after(session: Session, dataset: DatasetRecord, instant: int) -> int:
+    """The first transaction that is later than this instant, or else the next tid."""
+    offset = dataset.first_offset or 0
+    found = session.arrow(
+        f"""SELECT min(tid) FROM {tables.transactions} WHERE dataset_id = ? AND moment > ?
+            AND moment - 1000000 * coalesce(utc_offset, {offset})::BIGINT > ?""",
+        [dataset.dataset_id, instant - (0 if dataset.first_offset is None else DAY), instant],
+    )
+    return found[0][0].as_py() or dataset.transactions + 1
+
+
+def namesakes(session: Session, dataset: DatasetRecord, labels: pa.Array, days: Longs | None) -> tuple[Longs, Longs]:
+    """Each pair of a position in `labels` and a tid with that label, on the day that starts at that time."""
+    wanted, same_day = {"position": np.arange(len(labels)), "label": labels}, ""
+    if days is not None:
+        wanted["day"] = days
+        same_day = f"""AND moment - (moment % {DAY} + {DAY}) % {DAY} = w.day
+            AND moment BETWEEN {days.min()} AND {days.max() + DAY}"""
+    with session.holding(pa.table(wanted)) as held:
+        rows = session.arrow(
+            f"""SELECT w.position, t.tid::BIGINT FROM {tables.transactions} t, {held} w
+            WHERE dataset_id = {dataset.dataset_id} AND t.label = w.label {same_day} ORDER BY ALL"""
+        )
+    return rows[0].to_numpy(), rows[1].to_numpy()
 
 
 def read_baskets(session: Session, dataset: DatasetRecord, window: Window) -> Ragged:

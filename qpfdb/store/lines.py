@@ -32,15 +32,21 @@ def append(session: Session, dataset: DatasetRecord, added: Transactions, ids: I
         if kind in columns:
             tallies, rows = tally(ids[added.baskets.values], columns[kind])
             columns[kind] = _add_tallies(session, dataset, kind, tallies).take(rows)
-            changed = _choose_commonest(session, dataset, kind)
-            if kind == "name" and len(changed):
-                terms.copy_names(session, dataset := replace(dataset, has_names=True))
-            if kind == "category" and (changed < dataset.items).any():
-                dataset = replace(dataset, category_version=dataset.category_version + 1)
+            dataset = describe_items(session, dataset, kind)
     lists = {kind: pa.LargeListArray.from_arrays(added.baskets.offsets, column) for kind, column in columns.items()}
     tids = np.arange(dataset.transactions + 1, dataset.transactions + 1 + len(added), dtype=np.int32)
     session.insert(tables.lines, {"tid": tids, **lists}, dataset_id=dataset.dataset_id)
     return replace(dataset, has_values=dataset.has_values or "value" in columns)
+
+
+def describe_items(session: Session, dataset: DatasetRecord, kind: str) -> DatasetRecord:
+    """Give each item its commonest name or category. Returns the dataset with `has_names` and `category_version`."""
+    changed = _choose_commonest(session, dataset, kind)
+    if kind == "name" and len(changed):
+        terms.copy_names(session, dataset := replace(dataset, has_names=True))
+    if kind == "category" and (changed < dataset.items).any():
+        dataset = replace(dataset, category_version=dataset.category_version + 1)
+    return dataset
 
 
 def _add_tallies(session: Session, dataset: DatasetRecord, kind: str, tallies: pa.Table) -> pa.Array:

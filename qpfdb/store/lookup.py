@@ -84,6 +84,20 @@ def snapshot_of(
     )
 
 
+def complete_before(session: Session, run: RunRecord, number: int) -> int | None:
+    """The snapshot to compare this one with: the newest kept one before it that did not overflow."""
+    return runs.kept_numbers(session, run, number - 1)[1] or None
+
+
+def check_complete(snapshot: Snapshot) -> None:
+    """Refuse to draw conclusions from a snapshot that overflowed."""
+    if snapshot.overflowed:
+        raise InputError(
+            f"Snapshot {snapshot.snapshot} of the run {snapshot.run!r} overflowed: it passed --max-patterns, so it has "
+            "no patterns. Choose another --snapshot, or make the run again with --replace and narrower criteria."
+        )
+
+
 def _whole_snapshot(session: Session, run: RunRecord, number: int | None) -> Snapshot:
     newest = runs.checkpoint(session, run).snapshot
     if not newest:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Table, delete, func, insert, select, update
 
 from qpfdb.core.columns import TYPE_NAMES, Column
 from qpfdb.core.criteria import Criteria
@@ -25,23 +25,17 @@ _WINDOW_FIELDS = {
 }  # fmt: skip
 _JSON_COLUMNS = ("criteria", "miner_options", "window_options", "inputs")
 _TYPES = {name: kind for kind, name in TYPE_NAMES.items()}
-_OF_A_SNAPSHOT = (
-    tables.snapshots,
-    tables.later_supports,
-    tables.later_measures,
-    tables.rules,
-    tables.rule_sides,
-    tables.rule_sets,
-    tables.seasons,
-)
+_RESULTS = (tables.snapshots, tables.rules, tables.rule_sides, tables.seasons)
+_PATTERN_ROWS = (tables.new_patterns, tables.later_supports, tables.later_measures)
 
 
 class Checkpoint(NamedTuple):
-    """How far a run has come. `snapshot` is 0 before a stream's first."""
+    """How far a run has come. `snapshot` is 0 before a stream's first. `baseline` is its newest complete one, or 0."""
 
     snapshot: int
     next_pattern_id: int = 0
     selected_tid: int = 0
+    baseline: int = 0
 
 
 def find(session: Session, **wanted: object) -> list[RunRecord]:
@@ -89,7 +83,10 @@ def amend(session: Session, run: RunRecord, changes: Mapping[str, Any]) -> None:
 
 
 def drop(session: Session, run: RunRecord) -> None:
-    for table in (tables.runs, tables.checkpoints, tables.left_out, tables.new_patterns, *_OF_A_SNAPSHOT):
+    for table in (
+        tables.runs, tables.checkpoints, tables.left_out, tables.rule_sets, tables.past_snapshots, *_RESULTS,
+        *_PATTERN_ROWS,
+    ):  # fmt: skip
         session.execute(delete(table).filter_by(run_id=run.run_id))
 
 
@@ -115,11 +112,31 @@ def segments(session: Session, run: RunRecord, whole: Snapshot) -> list[Snapshot
     return _snapshots(session, run, whole.time_kind, query)
 
 
-def add_snapshots(session: Session, run: RunRecord, added: Sequence[Snapshot]) -> None:
+def outline(
+    session: Session, run: RunRecord, time_kind: TimeKind, number: int, before_tid: int = 2**62
+) -> Snapshot | None:
+    """The newest whole window, kept or not, up to this snapshot that ends before this tid."""
+    for table in (tables.snapshots, tables.past_snapshots):
+        own = select(func.max(table.c.snapshot)).filter_by(run_id=run.run_id)
+        if newest := session.scalar(own.where(table.c.snapshot <= number, table.c.last_tid < before_tid)):
+            return _snapshots(session, run, time_kind, select(table).filter_by(snapshot=newest, segment_id=0))[0]
+    return None
+
+
+def kept_numbers(session: Session, run: RunRecord, up_to: int = 2**31 - 1) -> tuple[int, int]:
+    """Among the kept snapshots up to this one: the oldest, and the newest that is complete. 0 stands for none."""
+    rows = session.arrow(
+        f"""SELECT min(snapshot), max(snapshot) FILTER (status = 'complete') FROM {tables.snapshots}
+        WHERE run_id = {run.run_id} AND snapshot <= {up_to}"""
+    )
+    return rows[0][0].as_py() or 0, rows[1][0].as_py() or 0
+
+
+def add_snapshots(session: Session, run: RunRecord, added: Sequence[Snapshot], kept: bool = True) -> None:
     columns = {name: [getattr(each.window, field) for each in added] for name, field in _WINDOW_FIELDS.items()}
     for name in {column.name for column in tables.snapshots.c} - {"run_id", *columns}:
         columns[name] = [getattr(each, name) for each in added]
-    session.insert(tables.snapshots, pa.table(columns), run_id=run.run_id)
+    session.insert(tables.snapshots if kept else tables.past_snapshots, pa.table(columns), run_id=run.run_id)
 
 
 def checkpoint(session: Session, run: RunRecord) -> Checkpoint:
@@ -133,7 +150,7 @@ def version(session: Session, snapshot: Snapshot, with_rules: bool = False) -> o
     """A value that changes if the snapshot, or also its rules, are replaced or dropped."""
     rules = f"(SELECT bit_xor(hash(lhs, rhs, support)) FROM {tables.rules} WHERE run_id = r.run_id AND snapshot = $2)"
     return session.arrow(
-        f"""SELECT created_at, {rules if with_rules else "NULL"}
+        f"""SELECT created_at, revised_at, {rules if with_rules else "NULL"}
         FROM {tables.runs} r JOIN {tables.snapshots} USING (run_id)
         WHERE name = $1 AND snapshot = $2 AND segment_id = 0""",
         [snapshot.run, snapshot.snapshot],
@@ -144,22 +161,62 @@ def pending_transactions(session: Session, name: str) -> int:
     return sum(session.arrow("SELECT pending_transactions FROM checkpoints WHERE run = ?", [name])[0].to_pylist())
 
 
-def move_checkpoint(session: Session, run: RunRecord, newest: Snapshot, next_pattern_id: int) -> None:
-    tids = {"first_tid": newest.window.first_tid, "last_tid": newest.window.last_tid}
+def move_checkpoint(session: Session, run: RunRecord, newest: Snapshot | None, **others: int) -> None:
+    window = newest.window if newest else Window(1, 0)
+    tids = {"first_tid": window.first_tid, "last_tid": window.last_tid}
     own = update(tables.checkpoints).filter_by(run_id=run.run_id)
-    session.execute(own.values(snapshot=newest.snapshot, next_pattern_id=next_pattern_id, **tids))
+    session.execute(own.values(snapshot=newest.snapshot if newest else 0, **tids, **others))
 
 
 def mark_selected(session: Session, run: RunRecord, last_tid: int) -> None:
     session.execute(update(tables.checkpoints).filter_by(run_id=run.run_id).values(selected_tid=last_tid))
 
 
-def forget_snapshots(session: Session, run: RunRecord, before: int) -> None:
-    """Delete the older snapshots, and the patterns that only they had."""
-    for table in _OF_A_SNAPSHOT:
-        session.execute(delete(table).filter_by(run_id=run.run_id).where(table.c.snapshot < before))
-    named, used = tables.new_patterns, select(tables.later_rows_of(run).c.pattern_id).filter_by(run_id=run.run_id)
-    unused = (
-        delete(named).filter_by(run_id=run.run_id).where(named.c.snapshot < before, named.c.pattern_id.not_in(used))
+def unselect(session: Session, run: RunRecord, first_tid: int) -> None:
+    """Forget which transactions count, from this one on."""
+    session.driver.execute(
+        f"""DELETE FROM {tables.left_out} WHERE run_id = {run.run_id} AND tid >= {first_tid};
+        UPDATE {tables.checkpoints} SET selected_tid = least(selected_tid, {first_tid - 1})
+        WHERE run_id = {run.run_id}"""
     )
-    session.execute(unused)
+
+
+def _delete(session: Session, run: RunRecord, condition: str, *of: Table) -> None:
+    for table in of:
+        session.driver.execute(f"DELETE FROM {table} WHERE run_id = {run.run_id} AND {condition}")
+
+
+def forget_snapshots(session: Session, run: RunRecord, before: int, baseline: int) -> None:
+    """Delete the older snapshots, and the patterns that only they had. Those of the `baseline` stay to be compared."""
+    session.driver.execute(
+        f"""INSERT INTO {tables.past_snapshots}
+        FROM {tables.snapshots} WHERE run_id = {run.run_id} AND snapshot < {before} AND segment_id = 0"""
+    )
+    _delete(session, run, f"snapshot < {before}", tables.rule_sets, *_RESULTS)
+    later, unneeded = tables.later_rows_of(run), f"snapshot < {min(before, baseline)}"
+    _delete(session, run, unneeded, later)
+    unused = f"pattern_id NOT IN (SELECT pattern_id FROM {later} WHERE run_id = {run.run_id})"
+    _delete(session, run, f"{unneeded} AND {unused}", tables.new_patterns)
+
+
+def rewind(session: Session, run: RunRecord, to: Snapshot | None, with_patterns: bool = True) -> None:
+    """Delete the snapshots after this one, and without `with_patterns` keep only the windows of the others.
+
+    The options of rules stay, so that they can be found again.
+    """
+    number = to.snapshot if to else 0
+    _delete(session, run, f"snapshot > {number}", tables.past_snapshots)
+    _delete(session, run, f"snapshot > {number or -1}", *_RESULTS, *_PATTERN_ROWS)
+    if not with_patterns:
+        forget_snapshots(session, run, number + 1, number + 1)
+    if run.window_model:
+        move_checkpoint(session, run, to, baseline=kept_numbers(session, run)[1])
+
+
+def snapshots_with_rules(session: Session, run: RunRecord, after: int) -> list[int]:
+    """Those of the later snapshots whose rules were stored. The options for any that are gone are deleted."""
+    gone = f"""NOT EXISTS (FROM {tables.snapshots} s WHERE s.run_id = {run.run_id} AND s.snapshot = rule_sets.snapshot
+        AND s.segment IS NOT DISTINCT FROM rule_sets.segment)"""
+    _delete(session, run, gone, tables.rule_sets)
+    query = f"SELECT DISTINCT snapshot FROM {tables.rule_sets} WHERE run_id = {run.run_id} AND snapshot > {after}"
+    return sorted(session.arrow(query)[0].to_pylist())

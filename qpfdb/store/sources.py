@@ -1,15 +1,16 @@
-"""Which files a dataset's transactions came from."""
+"""Which files a dataset has read, what was in them, and what must not be read again."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import asdict, dataclass
 
+import numpy as np
 import pyarrow as pa
-from sqlalchemy import insert, select, update
+from sqlalchemy import delete, insert
 
 from qpfdb.core import compute as pc
-from qpfdb.core.windows import Window
+from qpfdb.core.ragged import Longs
+from qpfdb.store import tables
 from qpfdb.store.session import Session
 from qpfdb.store.tables import sources
 
@@ -19,39 +20,32 @@ UNKNOWN = 0
 
 @dataclass(frozen=True)
 class SourceRecord:
-    """A file, and the stretches of tids that hold it, in the file's order.
+    """A file as it was last read.
 
-    Files that were loaded together share their stretch, and have no `opening`.
+    `location` holds hashes of the places where it has been, the newest last. `digest` hashes the input options and
+    its content, once it has been read to its end. `start_digest` hashes the options and its `size` bytes, so that it
+    is known after it has grown. `transactions` counts those read; it is None for a file from an older format.
     """
 
     dataset_id: int
     source_id: int
-    name: str
-    location: str
-    digest: str | None
-    opening: str | None
-    stretches: tuple[Window, ...]
-
-    @property
-    def transactions(self) -> int:
-        return sum(map(len, self.stretches))
+    name: str | None = None
+    location: str = ""
+    digest: str | None = None
+    size: int | None = None
+    start_digest: str | None = None
+    transactions: int | None = 0
 
 
-def find(session: Session, location: str = "", **wanted: object) -> list[SourceRecord]:
-    """The sources with these column values, oldest first. A file that has moved is at each of its locations."""
-    query = select(sources).filter_by(**wanted).where(sources.c.location.contains(location))
-    rows = session.rows(query.order_by("source_id", "first_tid"))
-    found = []
-    for _, group in groupby(rows, lambda row: row["source_id"]):
-        stretches = [dict(row) for row in group]
-        windows = tuple(Window(row.pop("first_tid"), row.pop("last_tid")) for row in stretches)
-        found.append(SourceRecord(**stretches[0], stretches=windows))
-    return found
+def find(session: Session, dataset_id: int) -> list[SourceRecord]:
+    """The dataset's sources, oldest first."""
+    rows = session.arrow(f"FROM {sources} WHERE dataset_id = {dataset_id} ORDER BY source_id")
+    return list(map(SourceRecord, *(column.to_pylist() for column in rows.columns)))
 
 
 def file_names(session: Session, dataset_id: int, source_ids: pa.Array) -> pa.Array:
     """The file name of each of these sources; null for none, or for an unknown one."""
-    rows = session.arrow(f"SELECT DISTINCT source_id, name FROM {sources} WHERE dataset_id = ?", [dataset_id])
+    rows = session.arrow(f"SELECT source_id, name FROM {sources} WHERE dataset_id = ?", [dataset_id])
     return rows["name"].combine_chunks().take(pc.index_in(source_ids, rows["source_id"].combine_chunks()))
 
 
@@ -59,20 +53,53 @@ def next_id(session: Session) -> int:
     return session.next_id(sources.c.source_id)
 
 
-def add(session: Session, dataset_id: int, source_id: int, stretch: Window, **facts: str | None) -> None:
-    tids = {"first_tid": stretch.first_tid, "last_tid": stretch.last_tid}
-    session.execute(insert(sources).values(dataset_id=dataset_id, source_id=source_id, **tids, **facts))
+def save(session: Session, source: SourceRecord) -> None:
+    session.execute(delete(sources).filter_by(source_id=source.source_id))
+    session.execute(insert(sources).values(asdict(source)))
 
 
-def extend(session: Session, source: SourceRecord, stretch: Window) -> None:
-    last = source.stretches[-1]
-    if last.last_tid + 1 == stretch.first_tid:
-        own = update(sources).filter_by(source_id=source.source_id, first_tid=last.first_tid)
-        session.execute(own.values(last_tid=stretch.last_tid))
-    else:
-        facts = {column.name: getattr(source, column.name) for column in sources.c if not column.name.endswith("_tid")}
-        session.execute(insert(sources).values(first_tid=stretch.first_tid, last_tid=stretch.last_tid, **facts))
+def tids_from(session: Session, source: SourceRecord) -> Longs:
+    query = f"SELECT tid::BIGINT FROM {tables.transactions} WHERE source_id = {source.source_id} ORDER BY tid"
+    return session.arrow(query)[0].to_numpy()
 
 
-def amend(session: Session, source: SourceRecord, **facts: str) -> None:
-    session.execute(update(sources).filter_by(source_id=source.source_id).values(facts))
+def count_from(session: Session, dataset_id: int) -> int:
+    """How many of the dataset's transactions came from files."""
+    query = f"SELECT count(source_id) FROM {tables.transactions} WHERE dataset_id = {dataset_id}"
+    return session.arrow(query)[0][0].as_py()
+
+
+def read_marks(session: Session, source: SourceRecord, start: int = 0, stop: int = 2**31 - 1) -> Longs:
+    return session.arrow(
+        f"""SELECT mark FROM {tables.marks}
+        WHERE source_id = {source.source_id} AND position >= {start} AND position < {stop} ORDER BY position"""
+    )[0].to_numpy()
+
+
+def all_marks(session: Session, dataset_id: int) -> dict[int, Longs]:
+    """The marks of each of the dataset's sources that has any, by its id."""
+    rows = session.arrow(
+        f"SELECT source_id, mark FROM {tables.marks} WHERE dataset_id = {dataset_id} ORDER BY source_id, position"
+    )
+    ids, starts = np.unique(rows[0].to_numpy(), return_index=True)
+    return dict(zip(ids.tolist(), np.split(rows[1].to_numpy(), starts[1:]), strict=False))
+
+
+def write_marks(session: Session, source: SourceRecord, start: int, marks: Longs) -> None:
+    """Replace the source's marks from this position on."""
+    if start < (source.transactions or 0):
+        session.driver.execute(
+            f"DELETE FROM {tables.marks} WHERE source_id = {source.source_id} AND position >= {start}"
+        )
+    rows = {"position": np.arange(start, start + len(marks), dtype=np.int32), "mark": marks}
+    session.insert(tables.marks, rows, dataset_id=source.dataset_id, source_id=source.source_id)
+
+
+def read_deleted(session: Session, dataset_id: int) -> tuple[Longs, Longs]:
+    """The hashes of the identity and of the content of each deleted transaction that had a label."""
+    rows = session.arrow(f"SELECT identity, content FROM {tables.deleted} WHERE dataset_id = {dataset_id}")
+    return rows[0].to_numpy(), rows[1].to_numpy()
+
+
+def add_deleted(session: Session, dataset_id: int, identities: Longs, contents: Longs) -> None:
+    session.insert(tables.deleted, {"identity": identities, "content": contents}, dataset_id=dataset_id)

@@ -23,15 +23,20 @@ def _table(table: str, /, **columns: Any) -> Table:
 datasets = _table(
     "datasets", dataset_id=INT, name=TEXT, time_kind=TEXT, transactions=BIG, items=BIG, first_moment=BIG,
     last_moment=BIG, first_offset=INT, last_offset=INT, has_values=FLAG, attribute_names=ARRAY(TEXT),
-    category_version=INT, has_names=FLAG,
+    category_version=INT, has_names=FLAG, revision=INT, complete_through=BIG,
 )  # fmt: skip
 
-# A row for each stretch of tids that came from a file. `location` hashes its paths, `digest` one of its
-# content and options, and `opening` one of its first transaction.
+# See `SourceRecord`.
 sources = _table(
-    "sources", dataset_id=INT, source_id=INT, first_tid=BIG, last_tid=BIG, name=TEXT, location=TEXT, digest=TEXT,
-    opening=TEXT,
+    "sources", dataset_id=INT, source_id=INT, name=TEXT, location=TEXT, digest=TEXT, size=BIG, start_digest=TEXT,
+    transactions=BIG,
 )  # fmt: skip
+
+# A hash of each transaction that was read from a file, in its order. Corrections leave these as they are.
+marks = _table("marks", dataset_id=INT, source_id=INT, position=INT, mark=BIG)
+
+# Hashes of each labelled transaction that was deleted, so that reading it again does not bring it back.
+deleted = _table("deleted", dataset_id=INT, identity=BIG, content=BIG)
 
 # `name` and `category` are the item's commonest in `descriptions`.
 items = _table("items", dataset_id=INT, item_id=INT, item=TEXT, name=TEXT, category=TEXT)
@@ -64,17 +69,25 @@ runs = _table(
     inputs=TEXT,
 )  # fmt: skip
 
-# Segment 0 is the whole window. A run with segments has a row for each of them as well.
-snapshots = _table(
-    "snapshots", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, start_moment=BIG, end_moment=BIG,
-    idle_start=FLAG, idle_end=FLAG, first_moment=BIG, last_moment=BIG, transactions=BIG, null_transactions=BIG,
-    min_count=BIG, max_period_ticks=BIG, tick_unit=TEXT, patterns=BIG, new=BIG, lost=BIG, segment=TEXT, segment_id=INT,
-)  # fmt: skip
+_SNAPSHOT: dict[str, Any] = {
+    "run_id": INT, "snapshot": INT, "first_tid": BIG, "last_tid": BIG, "start_moment": BIG, "end_moment": BIG,
+    "idle_start": FLAG, "idle_end": FLAG, "first_moment": BIG, "last_moment": BIG, "transactions": BIG,
+    "null_transactions": BIG, "min_count": BIG, "max_period_ticks": BIG, "tick_unit": TEXT, "patterns": BIG, "new": BIG,
+    "lost": BIG, "segment": TEXT, "segment_id": INT, "status": TEXT, "revised_at": TIME,
+}  # fmt: skip
 
-# `left_out` is complete for the stream up to `selected_tid`.
+# Segment 0 is the whole window. A run with segments has a row for each of them as well.
+snapshots = _table("snapshots", **_SNAPSHOT)
+
+# The whole windows of snapshots that are no longer kept. A correction goes on from one of them.
+past_snapshots = _table("past_snapshots", **_SNAPSHOT)
+
+# `left_out` is complete for the stream up to `selected_tid`. The next snapshot is compared with `baseline`, the
+# newest that did not overflow.
 checkpoints = _table(
-    "checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_pattern_id=BIG, selected_tid=BIG
-)
+    "checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_pattern_id=BIG, selected_tid=BIG,
+    baseline=INT,
+)  # fmt: skip
 
 # The transactions that do not count, for a run whose selection SQL cannot repeat.
 left_out = _table("left_out", run_id=INT, tid=INT)

@@ -101,3 +101,14 @@ def copy_names(session: Session, dataset: DatasetRecord) -> None:
 def forget(session: Session, dataset: DatasetRecord) -> None:
     blank = dict.fromkeys(("dataset_id", "level", "text", "name"))
     session.execute(update(tables.terms).filter_by(dataset_id=dataset.dataset_id).values(blank))
+
+
+def forget_vanished(session: Session, dataset: DatasetRecord) -> None:
+    """Blank the terms of items and categories that the dataset no longer has. No pattern may still hold them."""
+    own = f"dataset_id = {dataset.dataset_id}"
+    for level in ("item", "category"):
+        session.driver.execute(
+            f"""UPDATE {tables.terms} SET dataset_id = NULL, level = NULL, text = NULL, name = NULL
+            WHERE {own} AND level = '{level}'
+                AND text NOT IN (SELECT {level} FROM {tables.items} WHERE {own} AND {level} IS NOT NULL)"""
+        )

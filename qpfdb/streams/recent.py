@@ -103,6 +103,11 @@ class RecentLedger(LedgerView):
             moments[older] = stored
         return moments
 
+    def complete_until(self, unit: str) -> int | None:
+        """The time on this unit's clock before which `--through` has declared the data complete."""
+        through = self._dataset.complete_through
+        return None if through is None else through + 1 + self.clock_shift(self.last_tid, unit)
+
     def clock_ends(self, unit: str) -> tuple[int, int] | None:
         """The dataset's first and last time on this unit's clock, or None if it has no times."""
         first, last = self._dataset.first_moment, self._dataset.last_moment

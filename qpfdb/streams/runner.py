@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import time
+from datetime import datetime
 
 from qpfdb.core.errors import LimitError, MinerError
 from qpfdb.core.progress import listening, progress
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
 from qpfdb.core.windows import Window
 from qpfdb.miners.engine import Method
-from qpfdb.miners.registry import ChosenMiner
 from qpfdb.runs.definition import Definition, check_prices
 from qpfdb.runs.searching import Search
-from qpfdb.runs.snapshots import build_snapshot
+from qpfdb.runs.snapshots import build_snapshot, note_overflow
 from qpfdb.runs.writer import UNSTORED, SnapshotWriter, store_left_out
 from qpfdb.store import runs
 from qpfdb.store.session import Session
@@ -28,13 +28,14 @@ class StreamRunner:
     """A run's state at its checkpoint. After a failed transaction it is ahead of the store: make a new one."""
 
     def __init__(
-        self, session: Session, run: RunRecord, dataset: DatasetRecord, miner: ChosenMiner | None, threads: int
+        self, session: Session, run: RunRecord, dataset: DatasetRecord, definition: Definition, threads: int
     ) -> None:
         assert run.window_model is not None
-        definition, checkpoint = Definition.of(run, miner), runs.checkpoint(session, run)
+        checkpoint = runs.checkpoint(session, run)
         self.run, self._threads, self._selected_tid = run, threads, checkpoint.selected_tid
+        self.revision = dataset.revision
         self._model, self._measures = window_model(run.window_model, run.window_options), definition.measures
-        previous = next(iter(runs.snapshots(session, run, dataset.time_kind, snapshot=checkpoint.snapshot)), None)
+        previous = runs.outline(session, run, dataset.time_kind, checkpoint.snapshot)
         self._writer = SnapshotWriter(session, run, dataset, previous)
         self._miner = WindowMiner(Method(definition.miner.instance(), definition.measures, UNSTORED))
         self.ledger = RecentLedger(self._first_needed_tid(), run.criteria.level, threads)
@@ -52,8 +53,26 @@ class StreamRunner:
             return window.first_tid
         return window.last_tid if tree is None else min(window.last_tid, tree.block_start)
 
-    def write(self, session: Session, dataset: DatasetRecord, seconds: float | None) -> tuple[list[Snapshot], bool]:
-        """Store the snapshots that are due, or with `seconds` about that long's worth, and say if more are due."""
+    def outlines(self, session: Session, dataset: DatasetRecord, now: datetime) -> list[Snapshot]:
+        """The snapshots that a correction makes due, without their patterns. The runner is used up."""
+        run, ledger, previous, found = self.run, self.ledger, self._writer.previous, []
+        ledger.bind(session, dataset)
+        while selection := self._model.next_selection(ledger, run.criteria, previous):
+            found.append(previous := build_snapshot(run.name, run.criteria, ledger, selection, previous, now))
+            ledger.forget_before(previous.window.first_tid)
+        return found
+
+    def write(
+        self,
+        session: Session,
+        dataset: DatasetRecord,
+        seconds: float | None,
+        revised: tuple[int, datetime] | None = None,
+    ) -> tuple[list[Snapshot], bool]:
+        """Store the snapshots that are due, or with `seconds` about that long's worth, and say if more are due.
+
+        During a correction, `revised` holds the newest snapshot that there was before it, and the present time.
+        """
         run, ledger, writer = self.run, self.ledger, self._writer
         ledger.bind(session, dataset)
         check_prices(self._measures, ledger)
@@ -66,19 +85,24 @@ class StreamRunner:
         while selection := self._model.next_selection(ledger, run.criteria, writer.previous):
             if written and seconds is not None and time.monotonic() - started > seconds:
                 break
-            snapshot = build_snapshot(run.name, run.criteria, ledger, selection, writer.previous)
+            now = revised[1] if revised and self.number < revised[0] else None
+            snapshot = build_snapshot(run.name, run.criteria, ledger, selection, writer.previous, now)
             progress(f"Snapshot {snapshot.snapshot}", snapshot.window.last_tid / dataset.transactions)
             search = Search(ledger, selection, run.criteria, snapshot.max_period_ticks, self._threads)
             try:
                 with listening(None):
                     patterns = self._miner.patterns(search, snapshot, writer.previous)
-            except (LimitError, MinerError):
+            except LimitError as error:
+                written.append(writer.add_overflow(snapshot, search))
+                note_overflow(run, snapshot, error)
+            except MinerError:
                 if written and seconds is not None:
                     break  # Keep what is done. The next call meets the same error with nothing to lose.
                 raise
-            written.append(writer.add(session, snapshot, search, patterns))
+            else:
+                written.append(writer.add(session, snapshot, search, patterns))
             ledger.forget_before(self._first_needed_tid())
         writer.flush(session, dataset)
         if written and run.keep and self.number > run.keep:
-            runs.forget_snapshots(session, run, self.number - run.keep + 1)
+            runs.forget_snapshots(session, run, self.number - run.keep + 1, writer.baseline)
         return written, selection is not None

@@ -38,6 +38,8 @@ class StreamSettings:
         given = {name: value for name, value in options.items() if value is not None}
         self.miner: ChosenMiner | None = None
         self._changes: dict[str, Any] = {}
+        # `replace` is turned off once the run has been replaced.
+        self.replace, self.accept_leap = bool(given.pop("replace", False)), bool(given.pop("accept_leap", False))
         if "miner" in given:
             miner = find_miner(given.pop("miner"))
             self.miner, given = miner.taking(given)
@@ -55,7 +57,14 @@ class StreamSettings:
     def check(self, session: Session, name: str, dataset: str | None) -> RunRecord | None:
         """The run if it is stored and these settings fit it; None if they can make a new one."""
         run = lookup.find_run(session, name)
-        if run is None:
+        if self.replace and (run is None or run.window_model):
+            if _REQUIRED - self._windows.keys():
+                raise InputError(
+                    "--replace starts the run again, so give its criteria, --window, --window-size and --pane-size."
+                )
+            Definition.parse(self._written)
+            window_model(self._windows["window"], self._windows)
+        elif run is None:
             if _REQUIRED - self._windows.keys():
                 known = [repr(other.name) for other in runs.find(session) if other.window_model]
                 raise InputError(
@@ -69,7 +78,7 @@ class StreamSettings:
         elif differences := self._differences(run, lookup.dataset_of(session, run).name, dataset):
             raise InputError(
                 f"The run {name!r} was started with other settings: {'; '.join(differences)}. "
-                "Leave them out to resume it, or choose another --run, or remove this one with `qpfdb drop`."
+                "Leave them out to resume it, add --replace to start it again, or choose another --run."
             )
         return run
 
@@ -90,8 +99,14 @@ class StreamSettings:
 
     def store(self, session: Session, name: str, dataset: str | None, new_dataset: str | None) -> None:
         """Create the run, or save what may change. A new run uses `new_dataset`, making it if need be."""
-        run = self.check(session, name, dataset) or self._create(session, name, dataset, new_dataset)
-        changes = self._changes | ({"criteria": run.written | self._limit} if self._limit else {})
+        run, inherited = self.check(session, name, dataset), {}
+        if run and self.replace:
+            runs.drop(session, run)
+            inherited = {"inputs": run.inputs, "publish": run.publish}
+            new_dataset = dataset or lookup.dataset_of(session, run).name
+            run = None
+        run = run or self._create(session, name, dataset, new_dataset)
+        changes = inherited | self._changes | ({"criteria": run.written | self._limit} if self._limit else {})
         if self.miner:
             earlier = run.miner_options if run.miner == self.miner.name else {}
             changes |= {"miner": self.miner.name, "miner_options": earlier | self.miner.written}
@@ -108,7 +123,8 @@ class StreamSettings:
         if record.transactions:
             run.check_times(record.time_kind)
             if run.sizes and run.sizes.is_timed:
-                run.sizes.check_gaps(datasets.read_times(session, record, Window(1, record.transactions)))
+                times = datasets.read_times(session, record, Window(1, record.transactions))
+                run.sizes.check_leaps(None, times, self.accept_leap)
         return run
 
     def publish_path(self, run: RunRecord | None, store: Path | None) -> Path | None:

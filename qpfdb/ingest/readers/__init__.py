@@ -1,7 +1,7 @@
 """Files and frames -> transactions."""
 
 from qpfdb.ingest.readers.feeding import feed
-from qpfdb.ingest.readers.files import data_files, default_name, file_name, fingerprint, is_pipe, paths_of
+from qpfdb.ingest.readers.files import data_files, default_name, file_name, fingerprint, is_pipe, options_hash, paths_of
 from qpfdb.ingest.readers.reading import NoTransactionsError, Reading, read
 from qpfdb.ingest.readers.refusals import UnclearInputError
 
@@ -15,6 +15,7 @@ __all__ = [
     "file_name",
     "fingerprint",
     "is_pipe",
+    "options_hash",
     "paths_of",
     "read",
 ]

@@ -110,17 +110,22 @@ def is_pipe(path: Path) -> bool:
     return os.path.exists(path) and (path.is_fifo() or path.is_char_device())  # noqa: PTH110 (never raises)
 
 
-def fingerprint(path: str | os.PathLike[str], options: Mapping[str, Any]) -> str:
-    """A hash of the file's unzipped content and of the options, however they were spelled. A pipe is always new."""
-    path = Path(path)
-    if is_pipe(path):
-        return os.urandom(32).hex()
+def options_hash(options: Mapping[str, Any]) -> Any:
+    """A hash that has taken in the options, and is ready for a file's content."""
     # Defaults are left out, so that a new option doesn't change the fingerprints in existing stores.
     defaults = asdict(Options())
     settings = {key: value for key, value in asdict(checked(options)).items() if value != defaults[key]}
     for key in settings.keys() & COLUMN_OPTIONS:
         settings[key] = [folded(str(column)) for column in settings[key]]
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+
+
+def fingerprint(path: str | os.PathLike[str], options: Mapping[str, Any]) -> str:
+    """A hash of the file's unzipped content and of the options, however they were spelled. A pipe is always new."""
+    path = Path(path)
+    if is_pipe(path):
+        return os.urandom(32).hex()
+    digest = options_hash(options)
     # The reader reports a broken archive or an endless line, so neither needs to be read on here.
     with open_file(path) as file, suppress(InputError), unpacking(path):
         for content in _contents(file, path):

@@ -68,20 +68,22 @@ class PaneModel(WindowModel["RecentLedger"]):
 
     def _timed_window(self, ledger: RecentLedger, number: int) -> Window | None:
         unit, dropped = self.sizes.unit, self.panes_dropped(number)
-        if (ends := ledger.clock_ends(unit)) is None or self.sizes.closed_windows(*ends) < number:
+        if (ends := ledger.clock_ends(unit)) is None:
+            return None
+        through = ledger.complete_until(unit)
+        if self.sizes.closed_windows(ends[0], ends[1] if through is None else max(ends[1], through)) < number:
             return None
         start, end = self.sizes.times(ends[0], number, dropped)
         while True:
             clock = ledger.clock(ledger.held, unit)
-            if clock is not None and len(clock) and clock[-1] > end:
+            assert clock is not None
+            if (len(clock) and clock[-1] > end) or not ledger.read_more():
                 break
-            ledger.read_more()
         first, stop = (np.searchsorted(clock, [start, end + 1]) + ledger.held.first_tid).tolist()
         first = first if dropped else 1
         # A window's bounds are stored as wall-clock times.
-        return Window(
-            first, stop - 1, start - ledger.clock_shift(first, unit), end - ledger.clock_shift(stop - 1, unit)
-        )
+        early, late = (ledger.clock_shift(min(tid, ledger.last_tid), unit) for tid in (first, stop - 1))
+        return Window(first, stop - 1, start - early, end - late)
 
 
 def _counted_after(ledger: RecentLedger, criteria: Criteria, tid: int, count: int) -> int | None:

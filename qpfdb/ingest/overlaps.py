@@ -1,0 +1,73 @@
+"""Where a file without labels repeats one that was read before, and how sure that is.
+
+Equal baskets are common, so only a stretch of transactions in the same order is evidence. It must begin at the start
+of one of the two files.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpfdb.core.ragged import Longs
+from qpfdb.core.ticks import DAY
+from qpfdb.ingest.marks import common_start
+
+# So many different transactions in the same order are no coincidence, and so many are unlikely to be one.
+_CERTAIN, _SUSPECT = 20, 3
+_FILTER_STEPS, _CANDIDATES = 32, 4
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The file's rows `start` to `stop` are a source's from `position`. If `is_whole`, one of the two ends there."""
+
+    source_id: int
+    position: int
+    start: int
+    stop: int
+    is_whole: bool
+    is_certain: bool
+
+
+def find(marks: Longs, times: Longs | None, earlier: dict[int, Longs]) -> list[Overlap]:
+    """The overlaps that are unlikely to be coincidences, longest first. `earlier` has each source's marks."""
+    found, firsts = set(), np.array([old[0] for old in earlier.values()], np.int64)
+    for (source_id, old), starts_inside in zip(earlier.items(), np.isin(firsts, marks), strict=True):
+        pairs = {(0, position) for position in _places(marks, old)}
+        pairs |= {(start, 0) for start in (_places(old, marks) if starts_inside else ())}
+        found |= {_judged(marks, times, source_id, old, start, position) for start, position in pairs}
+    return sorted(filter(None, found), key=lambda each: (each.start - each.stop, -each.source_id, each.position))
+
+
+def _places(opening: Longs, within: Longs) -> Iterator[int]:
+    """The likeliest places for the start of `opening`: where it goes on longest, or until `within` ends."""
+    places = np.flatnonzero(within == opening[0])
+    for step in range(1, min(len(opening), _FILTER_STEPS)):
+        if len(places) <= 1:
+            break
+        if places[-1] + step == len(within):
+            yield int(places[-1])
+            places = places[:-1]
+        places = places[within[places + step] == opening[step]]
+    yield from places[:_CANDIDATES].tolist()
+
+
+def _judged(marks: Longs, times: Longs | None, source_id: int, old: Longs, start: int, position: int) -> Overlap | None:
+    length = common_start(marks[start:], old[position:])
+    stop, distinct = start + length, len(np.unique(marks[start : start + length]))
+    ends_file, ends_source = stop == len(marks), position + length == len(old)
+    has_grown = start == position == 0 and ends_source
+    is_certain = distinct >= _CERTAIN or (has_grown and length >= _CERTAIN)
+    if times is None:
+        at_an_edge = (start == 0 and ends_source) or (position == 0 and ends_file)
+        is_suspect = (has_grown and length > 1) or (at_an_edge and distinct >= _SUSPECT)
+    else:
+        is_certain |= bool(times[start] != times[stop - 1])
+        has_time_of_day = bool(times[start] % DAY)
+        is_suspect = (ends_file or ends_source) and (has_grown or has_time_of_day or distinct >= _SUSPECT)
+    if not (is_certain or is_suspect):
+        return None
+    return Overlap(source_id, position, start, stop, ends_file or ends_source, is_certain)

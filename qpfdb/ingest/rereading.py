@@ -1,0 +1,268 @@
+"""What has been read before is not stored again, whatever has happened to its file or to the dataset since.
+
+The store keeps a mark of each transaction that it read from a file. A file *continues* the source whose bytes or
+marks it starts with, and then takes the place of that reading. Any other file is a new source, less its overlaps.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qpfdb.core.display import counted
+from qpfdb.core.errors import InputError
+from qpfdb.core.progress import silenced
+from qpfdb.core.ragged import Longs
+from qpfdb.core.records import DatasetRecord
+from qpfdb.ingest import overlaps, readers
+from qpfdb.ingest.comparing import stored_at
+from qpfdb.ingest.marks import common_start, found_in, marks_of
+from qpfdb.ingest.plans import Plan
+from qpfdb.store import sources
+from qpfdb.store.session import Session
+from qpfdb.store.sources import SourceRecord
+from qpfdb.store.targets import location_of
+
+_CHUNK_BYTES = 2**22
+
+
+def known_sources(session: Session, dataset: DatasetRecord) -> list[SourceRecord]:
+    """The dataset's sources. Those from an older format get their marks first, from what is stored."""
+    known = sources.find(session, dataset.dataset_id)
+    for number, source in enumerate(known):
+        if source.transactions is None:
+            if len(tids := sources.tids_from(session, source)):
+                sources.write_marks(session, source, 0, marks_of(stored_at(session, dataset, tids)))
+            known[number] = replace(source, transactions=len(tids))
+            sources.save(session, known[number])
+    return known
+
+
+class FileCursor:
+    """One reading of a file: whole, or part after part if it is followed. Several streams can share a file."""
+
+    def __init__(self, path: Path, options: Mapping[str, Any], follow: bool = False) -> None:
+        self.path, self.name, self._options, self._follow = path, readers.file_name(path), options, follow
+        self.digest = readers.fingerprint(path, options)
+        # Paths are hashed, so that a shared store gives none away. The inode stays when a file is renamed.
+        status = path.stat()
+        self._path_mark, self._size = location_of(path), status.st_size
+        self._inode_mark = hashlib.sha256(f"{status.st_dev} {status.st_ino}".encode()).hexdigest()[:16]
+        self._start_digest: str | None = None
+        self._source_id: int | None = None
+        self._position, self._may_differ, self._is_correction = 0, False, False
+        self._overlapping = np.zeros(0, np.bool_)
+
+    def stored_as(self, session: Session, known: Sequence[SourceRecord]) -> SourceRecord | None:
+        """The source with this very content, if any. The store then learns where the file is now."""
+        source = next((source for source in reversed(known) if source.digest == self.digest), None)
+        if source and not source.location.endswith(self._path_mark):
+            sources.save(session, self._moved_here(source))
+        return source
+
+    def _moved_here(self, source: SourceRecord) -> SourceRecord:
+        elsewhere = [place for place in source.location.split() if not place.endswith(self._path_mark)]
+        return replace(source, location=" ".join([*elsewhere, f"{self._inode_mark}:{self._path_mark}"]))
+
+    def plan(
+        self,
+        session: Session,
+        dataset: DatasetRecord,
+        known: Sequence[SourceRecord],
+        plan: Plan,
+        rows: Longs,
+        marks: Longs,
+        on_conflict: str | None,
+    ) -> int:
+        """Decide on the file's next transactions, which are these rows of the plan. Returns its source id."""
+        if self._source_id is None:
+            times = None if plan.new.times is None else plan.new.times[rows]
+            source = self._recognise(session, dataset, known, marks, times, plan.new.labels is not None, on_conflict)
+            source = source or SourceRecord(dataset.dataset_id, sources.next_id(session))
+        else:
+            source = next((each for each in known if each.source_id == self._source_id), None)
+            if source is None or (source.transactions or 0) < self._position:
+                raise self._changed(dataset)
+        start, stop, had = self._position, self._position + len(marks), source.transactions or 0
+        old = sources.read_marks(session, source, start, stop if self._follow else had) if had > start else marks[:0]
+        same = common_start(old, marks)
+        plan.skip(rows[:same], "seen")
+        plan.skip(rows[np.flatnonzero(self._overlapping[start:stop])], "seen")
+        plan.continued[rows] = bool(had)
+        if same < len(old):
+            if not self._may_differ or start + len(old) < had:
+                raise self._changed(dataset)
+            self._supersede(session, dataset, source, plan, rows[same:], marks[same:], old[same:])
+        if same < max(len(old), len(marks)):
+            sources.write_marks(session, source, start + same, marks[same:])
+            source = replace(source, transactions=stop, digest=None, size=self._size, start_digest=self._start_digest)
+        source = replace(source, digest=source.digest if self._follow else self.digest)
+        has_rows = bool(plan.wanted[rows].any())
+        sources.save(session, replace(self._moved_here(source), name=source.name or (self.name if has_rows else None)))
+        self._source_id, self._position = source.source_id, stop
+        return source.source_id
+
+    def _supersede(
+        self,
+        session: Session,
+        dataset: DatasetRecord,
+        source: SourceRecord,
+        plan: Plan,
+        rows: Longs,
+        new: Longs,
+        old: Longs,
+    ) -> None:
+        """Put the rest of this reading in the place of the rest of the earlier one."""
+        tids, stored = sources.tids_from(session, source)[::-1][: len(old)], old[:0]
+        if len(tids):
+            stored = marks_of(stored_at(session, dataset, tids))
+            superseded = found_in(stored, old)
+            tids, stored = tids[superseded][::-1], stored[superseded]
+        # What was read but is not stored was deleted, corrected or skipped, and stays so.
+        plan.skip(rows[found_in(new, old[~found_in(old, stored)])], "seen")
+        rows, new = rows[plan.wanted[rows]], new[plan.wanted[rows]]
+        plan.rewritten[rows] = found_in(new, stored)
+        plan.counts["seen"] += (unchanged := int(plan.rewritten[rows].sum()))
+        plan.counts["superseded"] += len(tids) - unchanged
+        plan.remove(tids)
+        plan.places[rows[: len(tids)]] = tids[: len(rows)]
+        if self._is_correction and len(tids):
+            plan.places[rows[len(tids) :]] = tids[-1]
+
+    def _recognise(
+        self,
+        session: Session,
+        dataset: DatasetRecord,
+        known: Sequence[SourceRecord],
+        marks: Longs,
+        times: Longs | None,
+        labelled: bool,
+        on_conflict: str | None,
+    ) -> SourceRecord | None:
+        """The source that this file continues or corrects, if any. Refuses the file if that cannot be told."""
+        if self._follow and known:
+            marks, times = self._preview(marks, times)
+        starts, grown = self._digests_at({source.size for source in known if source.size}), None
+        for source in reversed(known):
+            has_grown = source.size is not None and starts.get(source.size) == source.start_digest
+            was_here = self._path_mark in source.location or self._inode_mark in source.location
+            if has_grown or (was_here and not labelled):
+                old = sources.read_marks(session, source)
+                same = common_start(old, marks)
+                agrees = has_grown or (same > 0 and same in (len(old), len(marks) if self._follow else len(old)))
+                if agrees and (was_here or (labelled and same)):
+                    self._may_differ = has_grown
+                    return source
+                grown = grown or (source if has_grown else None)
+        if labelled or not known or not len(marks):
+            return None
+        return self._by_overlaps(session, dataset, known, marks, times, grown, on_conflict)
+
+    def _by_overlaps(
+        self,
+        session: Session,
+        dataset: DatasetRecord,
+        known: Sequence[SourceRecord],
+        marks: Longs,
+        times: Longs | None,
+        grown: SourceRecord | None,
+        on_conflict: str | None,
+    ) -> SourceRecord | None:
+        by_id, earlier = {source.source_id: source for source in known}, sources.all_marks(session, dataset.dataset_id)
+        found, self._overlapping = overlaps.find(marks, times, earlier), np.zeros(len(marks), np.bool_)
+        certain = [each for each in found if each.is_certain and (each.is_whole or by_id[each.source_id] == grown)]
+        for each in certain:
+            self._overlapping[each.start : each.stop] = True
+        for each in certain:
+            source = by_id[each.source_id]
+            continues = each.start == each.position == 0 and (source == grown or each.stop == source.transactions)
+            if continues and not self._overlapping[each.stop :].any():
+                self._may_differ = source == grown
+                return source
+        doubts = [each for each in found if not self._overlapping[each.start : each.stop].all()]
+        suspect = by_id[doubts[0].source_id] if doubts else self._replaced_here(dataset, known, times, certain)
+        if suspect is None or on_conflict == "keep-both":
+            return None
+        old = earlier.get(suspect.source_id, marks[:0])
+        recurring = found_in(marks, old)
+        is_version = 0 < len(old) <= 2 * recurring.sum() and not (doubts and (doubts[0].start or doubts[0].position))
+        if on_conflict == "replace" and is_version and not self._follow:
+            self._may_differ = self._is_correction = True
+            self._overlapping[:] = False
+            return suspect
+        if on_conflict == "merge" and len(old):
+            self._overlapping |= recurring & (is_version or not doubts)
+            for each in doubts:
+                self._overlapping[each.start : each.stop] = True
+            return None
+        raise self._doubt(dataset, suspect, doubts, is_version and not self._follow)
+
+    def _replaced_here(
+        self,
+        dataset: DatasetRecord,
+        known: Sequence[SourceRecord],
+        times: Longs | None,
+        certain: list[overlaps.Overlap],
+    ) -> SourceRecord | None:
+        """The file that was last seen at this path, unless this one plainly comes after it."""
+        source = next((each for each in reversed(known) if self._path_mark in each.location), None)
+        if source is None or not source.location.endswith(self._path_mark):
+            return None
+        is_later = times is not None and dataset.last_moment is not None and times[0] > dataset.last_moment
+        return None if is_later or any(each.source_id == source.source_id for each in certain) else source
+
+    def _digests_at(self, sizes: set[int]) -> dict[int, str]:
+        """The digest of the options with each of these numbers of the file's first bytes."""
+        if readers.is_pipe(self.path):
+            return {}
+        self._size = self.path.stat().st_size if self._follow else self._size
+        digest, done, found = readers.options_hash(self._options), 0, {}
+        with self.path.open("rb") as file:
+            for size in sorted(size for size in sizes | {self._size} if size <= self._size):
+                while done < size and (data := file.read(min(size - done, _CHUNK_BYTES))):
+                    digest.update(data)
+                    done += len(data)
+                found[size] = digest.hexdigest()
+        self._start_digest = found[self._size]
+        return found
+
+    def _preview(self, marks: Longs, times: Longs | None) -> tuple[Longs, Longs | None]:
+        """The marks and times of all that a followed file holds by now, but for a last one that may be unfinished."""
+        parts = []
+        with silenced(), suppress(InputError):
+            for part in filter(len, readers.feed(self.path, self._options)):
+                parts.append((marks_of(part.canonical()), part.times))
+        if sum(len(own) for own, _ in parts) <= len(marks):
+            return marks, times
+        every = np.concatenate([own for own, _ in parts])[:-1]
+        return every, None if times is None else np.concatenate([own for _, own in parts])[:-1]
+
+    def _changed(self, dataset: DatasetRecord) -> InputError:
+        return InputError(
+            f"{self.path} no longer starts with what the dataset {dataset.name!r} read from it. "
+            "Stream it once without --follow, which compares all of it."
+        )
+
+    def _doubt(
+        self, dataset: DatasetRecord, source: SourceRecord, doubts: list[overlaps.Overlap], can_replace: bool
+    ) -> InputError:
+        if doubts:
+            shared, name = counted(doubts[0].stop - doubts[0].start, "transaction"), source.name or "a deleted file"
+            cause = f"{self.path} has {shared} in a row that the dataset {dataset.name!r} read from {name}"
+            cause += ", which may be chance." if doubts[0].is_whole else ", and then differs from it."
+        else:
+            cause = (
+                f"The dataset {dataset.name!r} read an earlier version of {self.path}, and the file no longer starts "
+                "with that: it was edited or rotated, or the input options differ. After a rotation, name the old "
+                "file first."
+            )
+        ways = ["keep-both if all of it is new"]
+        ways += ["merge to store only what was not read before"] * bool(source.transactions)
+        ways += ["replace if it corrects the earlier file"] * can_replace
+        return InputError(f"{cause} Without labels that cannot be told. Add --on-conflict {', or '.join(ways)}.")
