@@ -11,7 +11,7 @@ from qpfdb import streams
 from qpfdb.core.changes import Change
 from qpfdb.core.errors import InputError, LimitError
 from qpfdb.core.limits import MAX_ITEMS, MAX_TRANSACTIONS
-from qpfdb.core.ragged import Longs
+from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.records import DatasetRecord, Snapshot
 from qpfdb.core.ticks import UNIT_LENGTHS
 from qpfdb.core.transactions import Transactions
@@ -89,18 +89,26 @@ def apply(session: Session, dataset: DatasetRecord, names: pa.Array, edit: Edit,
     return revised
 
 
+def are_late(dataset: DatasetRecord, added: Transactions) -> Mask:
+    """Which of these dated transactions are earlier than the dataset's last."""
+    assert added.times is not None and dataset.last_moment is not None
+    if dataset.last_offset is None or added.utc_offsets is None:
+        return added.times < dataset.last_moment
+    return instants(added) < dataset.last_moment - dataset.last_offset * UNIT_LENGTHS["second"]
+
+
 def _first_moved_tid(session: Session, dataset: DatasetRecord, edit: Edit) -> int:
     """The first stored transaction that an added one may have to go before."""
     added = edit.added
     assert added.times is not None
     if dataset.last_moment is None:
         return 1
-    earliest = int((added.times if dataset.last_offset is None else instants(added)).min())
     # One that replaces another may go before others of the same time.
-    earliest -= bool((edit.places <= dataset.transactions).any())
-    if earliest >= dataset.last_moment - (dataset.last_offset or 0) * UNIT_LENGTHS["second"]:
+    replaces = bool((edit.places <= dataset.transactions).any())
+    if not (replaces or are_late(dataset, added).any()):
         return dataset.transactions + 1
-    return datasets.first_tid_after(session, dataset, earliest)
+    earliest = int((added.times if dataset.last_offset is None else instants(added)).min())
+    return datasets.first_tid_after(session, dataset, earliest - replaces)
 
 
 def _rewrite(session: Session, dataset: DatasetRecord, names: pa.Array, edit: Edit, first_tid: int) -> Change:

@@ -132,7 +132,7 @@ def store(
     identities.settle(session, dataset, plan, consent.on_conflict)
     if new.times is not None and dataset.last_moment is not None:
         is_new = plan.wanted & ~plan.rewritten & (plan.places > dataset.transactions)
-        plan.counts["late"] = int(np.count_nonzero(is_new & (new.times < dataset.last_moment)))
+        plan.counts["late"] = int(np.count_nonzero(is_new & editing.are_late(dataset, new)))
     return plan, editing.apply(session, dataset, names, plan.edit(), consent.accept_leap)
 
 

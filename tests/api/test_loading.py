@@ -29,14 +29,12 @@ def test_a_dataset_is_never_replaced_or_doubled_in_silence(repo, tmp_path):
     shop = repo.load(first)
     with pytest.raises(qpfdb.InputError, match="already exists"):
         repo.load(more, "shop")
-    with pytest.raises(qpfdb.InputError, match="count it twice"):
-        shop.append(copy)
+    assert shop.append(copy).notes == ("skipped 1 file read before", "skipped 1 transaction seen before")
     with pytest.raises(qpfdb.InputError, match="same content"):
         repo.load([first, copy], "twice")
     first.write_text("a b\nc\n")
-    with pytest.raises(qpfdb.InputError, match="already holds the start"):
-        shop.append(first)
-    assert len(repo.load(more, append=True)) == 3
+    assert shop.append(first).transactions == 1
+    assert len(repo.load(more, append=True)) == 4
     assert [dataset.name for dataset in repo.datasets()] == ["shop"]
 
 
@@ -52,14 +50,13 @@ def test_replacing_or_dropping_a_dataset_with_runs_needs_consent(repo):
     assert repo.runs() == [] and [row["item"] for row in repo.sql("from tidlists")] == ["b"]
 
 
-def test_time_cannot_go_back_or_change_kind(repo):
+def test_time_may_go_back_but_not_change_kind(repo):
     shop = repo.load(dated(3, 5), time="time")
-    with pytest.raises(qpfdb.InputError, match=r"start at 2026-01-04.*2026-01-05"):
-        shop.append(dated(4), time="time")
+    assert shop.append(dated(4), time="time").notes == ("placed 1 transaction before the dataset's end",)
     with pytest.raises(qpfdb.InputError, match="has dates"):
         shop.append([["a"]])
     shop.append(dated(5, 6), time="time")
-    assert (len(shop), shop.first_time, shop.last_time) == (4, datetime(2026, 1, 3), datetime(2026, 1, 6))
+    assert (len(shop), shop.first_time, shop.last_time) == (5, datetime(2026, 1, 3), datetime(2026, 1, 6))
 
 
 def test_a_query_on_the_store_loads_without_an_export(repo):
@@ -94,9 +91,9 @@ def test_a_file_never_stands_for_more_or_is_stored_twice(repo, tmp_path):
         repo.load_once(jan)
     mar.write_text("mar\nmore\n")
     live = shop.stream(run="r", window="landmark", window_size=9, pane_size=1, min_support=1)
-    for attempt in (lambda: shop.append(mar), lambda: list(live.feed(mar))):
-        with pytest.raises(qpfdb.InputError, match="earlier version"):
-            attempt()
+    list(live.feed(mar))
+    shop.append(paths)
+    assert [row["basket"] for row in repo.sql("from transactions order by tid")] == ["jan", "feb", "mar", "more"]
 
 
 WINDOW = ["--run", "live", "--window", "landmark", "--window-size", "2", "--pane-size", "1", "--min-support", "1"]

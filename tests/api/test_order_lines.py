@@ -193,8 +193,9 @@ def test_appends_go_by_instant_and_a_time_without_an_offset_takes_the_nearest(re
     assert "these transactions have no UTC offset" in shop.append(reading(at(6))).notes[0]
     assert ledger().utc_offsets(Window(1, 4)).tolist() == [2 * HOUR, 2 * HOUR, HOUR, HOUR]
     assert repo.check() == []
-    with pytest.raises(qpfdb.InputError, match=r"07:00.* UTC\+03:00, before .*06:00.* UTC\+01:00"):
-        shop.append(reading(at(7, 3)))
+    shop.append(reading(at(7, 3)))
+    assert ledger().utc_offsets(Window(1, 5)).tolist() == [2 * HOUR, 2 * HOUR, HOUR, 3 * HOUR, HOUR]
+    assert repo.check() == []
 
 
 def test_an_append_says_which_columns_differ_and_ignores_their_case(repo, reading):
@@ -262,17 +263,16 @@ def test_rows_whose_lines_differ_are_not_taken_for_the_stored_ones(repo, reading
         repo.load_once(reading([{"lines": {"a": line}}]))
 
 
-def test_a_stream_notices_an_edited_price_in_a_file_that_grew(repo, monkeypatch, tmp_path):
+def test_a_stream_notices_an_edited_price_in_a_file_that_grew(repo, tmp_path):
     live = repo.stream("live", window="landmark", window_size=9, pane_size=1, min_support=1)
 
-    def feed(*values):
-        (path := tmp_path / "log.dat").write_text(str(values))
-        rows = [{"lines": {"a": {"value": value}}} for value in values]
-        monkeypatch.setattr(readers, "feed", lambda *_: iter([build(rows)]))
-        list(live.feed(path))
+    def feed(*prices):
+        rows = "".join(f"{order},a,{price}\n" for order, price in enumerate(prices))
+        (path := tmp_path / "log.csv").write_text(f"order,item,price\n{rows}")
+        list(live.feed(path, price="price"))
 
     feed(1)
     feed(1, 2)
-    with pytest.raises(qpfdb.InputError, match="was edited"):
+    with pytest.raises(qpfdb.InputError, match="other content, such as '1'"):
         feed(1, 5, 3)
     assert live.stored == 2

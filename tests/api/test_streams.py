@@ -190,8 +190,8 @@ def test_resuming_refuses_other_settings_and_shows_the_difference(repo):
 def test_a_refused_push_stores_nothing_and_the_stream_goes_on(repo):
     live = repo.load([]).stream(run="r", **SLIDING, max_patterns=3)
     live.push([["a", "b"]] * 5)
-    with pytest.raises(qpfdb.LimitError):
-        live.push([["a", "b"]] + [["x", "y", "z"]] * 2)
+    with pytest.raises(qpfdb.InputError, match="needs dates"):
+        live.push([["x"]] * 3, through="2026-01-01")
     assert (live.stored, live.pending) == (5, 1)
     assert [(snapshot.snapshot, snapshot.new) for snapshot in live.push([["c"]] * 3)] == [(2, 0), (3, 1)]
     assert repo.check() == []
@@ -213,9 +213,9 @@ def test_a_file_is_stored_once_however_often_it_grows_or_moves(repo, tmp_path):
     list(repo.stream("r").feed(moved))
     baskets = [row["items"][-1] for row in repo.sql("from transactions order by tid")]
     assert baskets == [*(f"i{tid}" for tid in range(30)), "pushed", "i30", "i31", "i32"]
-    for changed in (lines(1, 40), lines(0, 32), lines(0, 31) + lines(0, 9)):
+    for changed in (lines(50, 60), lines(0, 31) + lines(0, 9)):
         moved.write_text(changed)
-        with pytest.raises(qpfdb.InputError, match="no longer starts"):
+        with pytest.raises(qpfdb.InputError, match="no longer starts|then differs"):
             list(repo.stream("r").feed(moved))
     assert repo.stream("r").stored == 34
 
@@ -268,7 +268,7 @@ def test_a_rotated_or_edited_copy_is_never_doubled(repo, tmp_path):
         list(live.feed(old))
     old.write_text(lines(0, 32))
     log.write_text(lines(0, 30) + lines(70, 75))
-    with pytest.raises(qpfdb.InputError, match="no longer starts"):
+    with pytest.raises(qpfdb.InputError, match="then differs"):
         list(live.feed(old, log))
     log.write_text(lines(32, 40))
     for _ in range(2):

@@ -13,14 +13,18 @@ from qpfdb.store.wal import read_log
 
 from .old_formats import make_old
 from .processes import until
-from .stores import CRITERIA, STREAM, change, contents, lines, query
+from .stores import CRITERIA, STREAM, baskets, change, contents, lines, query
 
 STORE, COPY = "shop.duckdb", "copy.duckdb"
+# In the labels of the transactions that are deleted.
+GONE = "zqzq"
 COMMANDS = {
     "load": ["load", STORE, "first.txt", "--dataset", "shop"],
     "append": ["load", STORE, "second.txt", "--dataset", "shop", "--append"],
     "mine": ["mine", STORE, "--run", "batch", "--replace", *CRITERIA],
     "stream": ["stream", STORE, "second.txt", "third.txt", "--dataset", "shop", *STREAM, "--publish", COPY],
+    "late": ["load", STORE, "late.csv", "--append", "--on-conflict", "replace"],
+    "delete": ["delete", STORE, "--where", "label like '%7'"],
     "publish": ["publish", STORE, COPY],
     "compact": ["compact", STORE],
     "upgrade": ["upgrade", STORE],
@@ -51,6 +55,8 @@ class Trial:
             (self._start / name).write_text(lines(size, seed))
         if self.name == "upgrade":
             make_old(store, schema.revisions()[0])
+        elif self.name in ("late", "delete"):
+            self._prepare_orders(size)
         elif self.name != "load":
             with qpfdb.connect(store) as repository:
                 dataset = repository.load(self._start / "first.txt", "shop")
@@ -60,6 +66,22 @@ class Trial:
         if self.name == "compact":
             change(store, "CREATE TABLE waste AS SELECT random() FROM range(300000); CREATE TABLE kept AS SELECT 1")
             change(store, "DROP TABLE waste")
+
+    def _prepare_orders(self, size):
+        """Orders over twenty days with runs and rules, and a file of late ones that also corrects some."""
+        for seed, (name, first) in enumerate([("orders.csv", 0), ("late.csv", size - 20)]):
+            numbered = enumerate(baskets(size // (1 + 9 * seed), seed), first)
+            rows = (
+                f"{GONE * (n % 10 == 7)}{n},{item},2026-01-{n % 20 + 1:02}\n"
+                for n, basket in numbered
+                for item in basket
+            )
+            (self._start / name).write_text("order,item,date\n" + "".join(rows))
+        with qpfdb.connect(self._start / STORE) as repository:
+            dataset = repository.load(self._start / "orders.csv", "shop")
+            dataset.mine(run="batch", min_support="5%").rules(0.3)
+            windows = {"window": "sliding", "window_size": "7d", "pane_size": "2d", "min_support": "5%"}
+            dataset.stream(run="live", **windows, keep=3, publish=self._start / COPY)
 
     def start(self, **options):
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -131,11 +153,13 @@ class Trial:
             assert found == self._before or "Nothing was stored" not in process.err
         if self.name == "publish":
             assert contents(store) == self._source
-        if found != self._after or self.name == "compact":
+        if found != self._after or self.name in ("compact", "delete"):
             self._launch(*COMMANDS[self.name], cwd=self.folder).succeeds()
             assert contents(result) == self._after
-        if self.name == "stream":
+        if self.name in ("stream", "delete"):
             assert contents(self.folder / COPY) == self._after
+        if self.name == "delete":
+            assert not [path for path in self.folder.glob("*.duckdb*") if GONE.encode() in path.read_bytes()]
 
     def _is_old(self, store):
         layout = "SELECT table_schema, table_name, column_name FROM information_schema.columns ORDER BY ALL"

@@ -49,7 +49,7 @@ def contents(path):
         assert repository.check() == []
         digests = " UNION ALL ".join(
             f"SELECT '{view}' AS name, count(*) AS n, sum(hash(v))::VARCHAR AS code "
-            f"FROM (SELECT COLUMNS(lambda c: c <> 'created_at') FROM {view}) v"
+            f"FROM (SELECT COLUMNS(lambda c: c NOT IN ('created_at', 'revised_at')) FROM {view}) v"
             for view in repository.sql(VIEWS).to_arrow()[0].to_pylist()
         )
         return {

@@ -110,7 +110,7 @@ DAMAGE = [
     (f"UPDATE {t.tidlists} SET support = support + 1", "tidlists and its transactions"),
     (f"UPDATE {t.tidlists} SET tids = list_reverse(tids)", "tidlists and its transactions"),
     (f"UPDATE {t.transactions} SET item_ids = list_transform(item_ids, lambda i: 9 - i)", "tidlists and its"),
-    (f"INSERT INTO {t.sources} (dataset_id, first_tid, last_tid) VALUES (1, 1, 13)", "a source claims"),
+    (f"INSERT INTO {t.marks} VALUES (1, 7, 0, 0)", "what was read from a file"),
     (f"UPDATE {t.transactions} SET source_id = 7 WHERE tid = 5", "from a source that is not stored"),
     (f"UPDATE {t.datasets} SET first_offset = 60", "first or last offset"),
     (f"UPDATE {t.transactions} SET moment = 0, utc_offset = tid", "size or time"),

@@ -1,0 +1,293 @@
+"""The mishaps of a nightly job, one by one."""
+
+import io
+import logging
+from datetime import date, datetime
+
+import pyarrow as pa
+import pytest
+
+import qpfdb
+
+DAILY = {"window": "sliding", "window_size": "1d", "pane_size": "1d", "min_support": 1}
+COUNTED = {"window": "sliding", "window_size": 4, "pane_size": 2, "min_support": 2}
+HEADER = "invoice,item,date,customer\n"
+
+
+def sales(*rows):
+    """Rows of an invoice, its items, its day of January 2024 and its customer."""
+    return HEADER + "".join(
+        f"{invoice},{item},2024-01-{day:02},{customer}\n"
+        for invoice, items, day, customer in rows
+        for item in items.split()
+    )
+
+
+def dated(*days, items="a"):
+    return pa.table({"items": [list(items)] * len(days), "time": list(days)})
+
+
+def baskets(repo):
+    return [" ".join(row["items"]) for row in repo.sql("from transactions order by tid")]
+
+
+def numbered(start, stop):
+    return [f"i{number}" for number in range(start, stop)]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(name, content):
+        (tmp_path / name).write_text(content if isinstance(content, str) else "".join(f"{line}\n" for line in content))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def feed(repo):
+    return lambda *sources, **options: list(repo.stream("live", dataset="shop", **COUNTED).feed(*sources, **options))
+
+
+def test_a_file_is_stored_whole_or_not_at_all(repo, save, feed):
+    feed(save("1.csv", sales((1, "a", 1, "x"), (2, "b", 1, "x"), (1, "c", 1, "x"))))
+    with pytest.raises(qpfdb.InputError):
+        feed(save("2.csv", sales((3, "a", 2, "x"), (4, "a", 2, "x")) + "5,a,never,x\n"))
+    feed(save("holiday.csv", HEADER))
+    assert baskets(repo) == ["a c", "b"]
+
+
+@pytest.mark.parametrize(
+    ("way", "expected"),
+    [("replace", ["c", "b", "d"]), ("merge", ["a c", "b", "d"]), ("keep-both", ["a", "c", "b", "d"])],
+)
+def test_a_conflict_is_refused_with_examples_until_it_is_settled(repo, save, feed, way, expected):
+    feed(first := save("1.csv", sales((1, "a", 1, "x"), (2, "b", 2, "x"))))
+    second = save("2.csv", sales((1, "c", 1, "x"), (2, "b", 2, "x"), (3, "d", 3, "x")))
+    with pytest.raises(qpfdb.InputError, match="'1' on 2024-01-01"):
+        feed(second)
+    assert baskets(repo) == ["a", "b"]
+    for _ in range(2):
+        feed(first, second, on_conflict=way)
+        assert baskets(repo) == expected
+    # The first file grows. What it said before stays corrected, and a label on another day is another transaction.
+    save("1.csv", sales((1, "a", 1, "x"), (2, "b", 2, "x"), (3, "e", 4, "x")))
+    feed(first)
+    assert baskets(repo) == [*expected, "e"] and repo.check() == []
+
+
+def test_a_query_or_a_push_with_labels_is_not_stored_twice(repo, feed):
+    query = repo.sql("from (values (1, 'a'), (2, 'b')) t(invoice, item)")
+    feed(query)
+    feed(query)
+    repo.stream("live").push(query)
+    feed(io.BytesIO(b"invoice,item\n2,b\n3,c\n"))
+    assert baskets(repo) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(("start", "stop"), [(40, 100), (0, 100), (-30, 100), (10, 50)])
+def test_an_overlapping_export_without_labels_adds_only_what_is_new(repo, save, feed, start, stop):
+    feed(save("1.txt", numbered(0, 60)), format="baskets")
+    feed(save("2.txt", numbered(start, stop)))
+    assert sorted(baskets(repo)) == sorted({*numbered(0, 60), *numbered(start, stop)})
+
+
+def test_a_weeks_export_is_known_from_its_days(repo, save, feed):
+    feed(*(save(f"{day}.txt", numbered(25 * day, 25 * day + 25)) for day in range(3)), format="baskets")
+    feed(save("week.txt", numbered(0, 80)))
+    assert baskets(repo) == numbered(0, 80)
+
+
+@pytest.mark.parametrize(
+    ("way", "expected"), [("merge", numbered(0, 9)), ("keep-both", numbered(0, 6) + numbered(2, 9))]
+)
+def test_a_short_overlap_is_refused_until_it_is_settled(repo, save, feed, way, expected):
+    feed(save("1.txt", numbered(0, 6)), format="baskets")
+    with pytest.raises(qpfdb.InputError, match="4 transactions in a row"):
+        feed(second := save("2.txt", numbered(2, 9)))
+    feed(second, on_conflict=way)
+    assert baskets(repo) == expected
+
+
+def test_a_short_log_is_followed_through_rotations_but_its_copy_is_in_doubt(repo, save, feed, tmp_path):
+    feed(log := save("log.txt", numbered(0, 3)), format="baskets")
+    with pytest.raises(qpfdb.InputError, match="cannot be told"):
+        feed(save("copy.txt", numbered(0, 5)))
+    old = save("log.txt", numbered(0, 5)).rename(tmp_path / "log.1.txt")
+    feed(old, save("log.txt", numbered(5, 7)))
+    log.rename(old)
+    feed(old, save("log.txt", numbered(7, 8)))
+    assert baskets(repo) == numbered(0, 8)
+
+
+def test_an_edited_file_without_labels_replaces_only_its_own_earlier_version(repo, save, feed):
+    feed(save("1.txt", ["a", "b", "c", "d"]), save("2.txt", ["e"]), format="baskets")
+    repo.dataset().delete("items = ['d']")
+    edited = save("1.txt", ["a", "x", "y", "c", "d"])
+    with pytest.raises(qpfdb.InputError, match="replace if it corrects"):
+        feed(edited)
+    feed(edited, on_conflict="replace")
+    with pytest.raises(qpfdb.InputError, match="keep-both"):
+        feed(save("1.txt", ["p", "q"]), on_conflict="replace")
+    assert baskets(repo) == ["a", "x", "y", "c", "e"] and repo.check() == []
+
+
+@pytest.mark.parametrize(
+    ("half", "rest", "expected"),
+    [
+        ("tea,jam\nmilk,but", "ter\nfigs\n", ["jam tea", "butter milk", "figs"]),
+        ("milk,but", "ter\n", ["butter milk"]),
+        ("invoice,item\n1,tea\n2,milk\n2,but", "ter\n1,jam\n3,figs\n", ["jam tea", "butter milk", "figs"]),
+        ("item,invoice\ntea,101\nmilk,10", "2\n", ["tea", "milk"]),
+    ],
+)
+def test_a_file_caught_half_written_is_completed(repo, save, feed, half, rest, expected):
+    feed(save("log.csv", half))
+    feed(save("log.csv", half + rest))
+    assert baskets(repo) == expected and repo.check() == []
+    assert len(repo.sql("from items")) == repo.sql("select items from datasets").to_arrow()[0][0].as_py()
+
+
+def test_following_completes_a_half_written_line_and_shares_the_file(repo, save, feed):
+    feed(save("log.csv", "a,b\na,b\na,b\nmilk,but"))
+    log = save("log.csv", "a,b\na,b\na,b\nmilk,butter\na,c\na,d\n")
+    first, second = (repo.stream(name, dataset="shop", **COUNTED).feed(log, follow=True) for name in ("live", "other"))
+    assert [next(first).last_tid, next(first).last_tid, next(second).last_tid, next(second).last_tid] == [4, 6, 4, 6]
+    with log.open("a") as file:
+        file.write("x,y\nx,z\n")
+    assert next(second).last_tid == next(first).last_tid == 8
+    assert baskets(repo)[3:] == ["butter milk", "a c", "a d", "x y", "x z"]
+
+
+def test_deleted_text_leaves_every_file_and_does_not_come_back(tmp_path, save):
+    store, copy = tmp_path / "s.duckdb", tmp_path / "copy.duckdb"
+    rows = [("inv-zqzq", "a item-zqzq", 1, "who-zqzq"), (2, "a b", 2, "x"), (3, "b", 3, "x")]
+    files = [save("1.csv", sales(*rows)), save("file-zqzq.csv", sales((4, "a", 3, "who-zqzq")))]
+
+    def traces():
+        return [path.name for path in tmp_path.glob("*.duckdb*") if b"zqzq" in path.read_bytes()]
+
+    with qpfdb.connect(store) as repo:
+        list(repo.stream("live", **DAILY, by="customer", publish=copy).feed(*files, attribute="customer"))
+        repo.dataset().mine(min_support=1, by="customer").rules(0.1, segment="who-zqzq")
+    assert len(traces()) == 2
+    with qpfdb.connect(store) as repo:
+        where = "customer = 'who-zqzq'"
+        assert repo.dataset().delete(where, dry_run=True).transactions == 2 and len(repo.dataset()) == 4
+        assert repo.dataset().delete(where).labels == ("inv-zqzq", "4")
+        assert traces() == []
+        list(repo.stream("live").feed(*files, save("again.csv", sales(*rows, (5, "c", 4, "x")))))
+        assert baskets(repo) == ["a b", "b", "c"] and repo.check() == []
+        changed = save("changed.csv", sales(("inv-zqzq", "a", 1, "x")))
+        with pytest.raises(qpfdb.InputError, match="deleted"):
+            list(repo.stream("live").feed(changed))
+    assert traces() == []
+
+
+def test_a_wrong_deletion_changes_nothing(cli):
+    with qpfdb.connect("s.duckdb") as repo:
+        repo.load([["a"], ["b"]])
+    for where in ([], ["--where", " "], ["--where", "nothing = 1"], ["--where", "length"]):
+        cli("delete", "s.duckdb", *where, status=2)
+    assert "Deleted 0 transactions. The dataset 'default' holds 2." in cli("delete", "s.duckdb", "--where", "false").out
+
+
+def test_neither_an_emptied_span_nor_an_overflow_blocks_a_correction(repo):
+    shop = repo.load(dated(*(date(2024, 1, day) for day in (1, 2, 3))), time="time")
+    middle = shop.mine(min_support=1, max_period="1d", start="2024-01-02", end="2024-01-02")
+    small, live = shop.mine(min_support=1, max_patterns=2), shop.stream(run="live", **DAILY, max_period="1d")
+    shop.delete("time = '2024-01-02'")
+    assert (middle.snapshot().transactions, middle.snapshot().patterns) == (0, 0)
+    shop.append(dated(date(2024, 1, 2), items="xy"), time="time")
+    assert (middle.snapshot().patterns, small.snapshot().status) == (3, "overflow")
+    shop.delete("true")
+    assert (len(shop), live.snapshots(), repo.check()) == (0, [], [])
+    live.push(dated(date(2024, 1, 1), date(2024, 1, 2)), time="time")
+    assert len(live.snapshots()) == 1 and repo.check() == []
+
+
+def test_only_the_snapshots_from_a_late_transaction_on_are_revised(repo):
+    live = repo.stream("live", **DAILY)
+    live.push(dated(*(date(2024, 1, day) for day in (1, 2, 4, 5))), time="time")
+    revised = live.push(dated(date(2024, 1, 3)), time="time")
+    assert [(each.snapshot, each.patterns) for each in revised] == [(3, 1), (4, 1)]
+    assert [row["revised_at"] is not None for row in repo.sql("from snapshots order by snapshot")] == [0, 0, 1, 1]
+
+
+def test_a_new_category_revises_runs_at_that_level(repo):
+    def lines(*categories, start=0):
+        return [{"order": start + number, "item": "tea", "kind": kind} for number, kind in enumerate(categories)]
+
+    shop = repo.load(lines("food"), category="kind")
+    run, live = (
+        shop.mine(min_support=1, level="category"),
+        shop.stream(run="live", **COUNTED | {"window_size": 2}, level="category"),
+    )
+    live.push(lines("food", start=1), category="kind")
+    shop.append(lines("drink", "drink", "drink", start=2), category="kind")
+    live.push(lines("drink", start=5), category="kind")
+    assert {row["pattern"] for row in repo.sql("from patterns")} == {"drink"}
+    assert (run.snapshot().transactions, len(live.snapshots()), repo.check()) == (1, 3, [])
+
+
+def test_a_correction_needs_a_runs_measures_but_not_its_miner(repo):
+    shop = repo.load([["a"], ["b"], ["c"]])
+    run = shop.mine(min_support=1)
+    repo.sql("update qpfdb_private.runs set miner = 'gone'")
+    shop.delete("items = ['a']")
+    assert run.snapshot().patterns == 2
+    repo.sql("update qpfdb_private.runs set column_names = ['gone'], column_types = ['DOUBLE']")
+    with pytest.raises(qpfdb.InputError, match="not installed"):
+        shop.delete("items = ['b']")
+    assert len(shop) == 2
+
+
+def test_through_closes_windows_and_later_data_revises_them(repo):
+    live = repo.stream("live", **DAILY)
+    assert len(live.push(dated(datetime(2024, 1, 1, 9)), through="2024-01-01 23:59", time="time")) == 0
+    assert [each.patterns for each in live.feed(through=date(2024, 1, 2))] == [1, 0]
+    assert [each.patterns for each in live.push(dated(datetime(2024, 1, 2, 9)), time="time")] == [1]
+    for wrong, message in (("2042-01-02", "leaps"), ("soon", "Give a date")):
+        with pytest.raises(qpfdb.InputError, match=message):
+            list(live.feed(through=wrong))
+    assert (len(live.snapshots()), live.pending) == (2, 0)
+
+
+@pytest.mark.parametrize("stray", [date(2042, 1, 3), date(2025, 1, 3), date(2023, 1, 3)])
+def test_a_leap_in_time_is_refused_until_it_is_accepted(repo, stray):
+    live = repo.stream("live", **DAILY, keep=2)
+    live.push(dated(date(2024, 1, 1), date(2024, 1, 2), date(2024, 1, 3)), time="time")
+    before = repo.sql("from patterns order by all").to_arrow()
+    for send in (live.push, repo.dataset().append):
+        with pytest.raises(qpfdb.LimitError, match="accept_leap"):
+            send(dated(stray), time="time")
+    if stray.year < 2042:
+        assert live.push(dated(stray), time="time", accept_leap=True)[-1].snapshot > 360
+        repo.dataset().delete("year(time) <> 2024")
+    assert repo.sql("from patterns order by all").to_arrow() == before
+
+
+def test_an_overflow_is_named_and_skipped_and_the_run_can_be_replaced(repo, caplog):
+    settings = COUNTED | {"window_size": 2}
+    live = repo.stream("live", **settings, max_patterns=3, keep=1)
+    with caplog.at_level(logging.WARNING, "qpfdb"):
+        overflow = live.push([["a", "b"]] * 2 + [["x", "y", "z"]] * 2)[-1]
+    assert "overflow" in str(overflow) and "Snapshot 2 of the run 'live' (tids 3 to 4)" in caplog.text
+    assert len(repo.sql("from pattern_changes")) == 0 and repo.check() == []
+    [after] = repo.stream("live").push([["a"]] * 2)
+    assert (after.patterns, after.new, after.lost) == (1, 0, 2)
+    with pytest.raises(qpfdb.InputError, match="give its criteria"):
+        repo.stream("live", replace=True)
+    again = repo.dataset().stream(run="live", replace=True, **settings, max_length=1)
+    assert [each.patterns for each in again.snapshots()] == [2, 3, 1]
+
+
+def test_real_nights_in_any_order_give_the_same_store(shared):
+    nights = sorted((shared / "data/online-retail").iterdir())[42:47]
+    found = []
+    for order in (nights, [nights[number] for number in (1, 2, 4, 0, 3)]):
+        with qpfdb.connect() as repo:
+            live = repo.stream("live", dataset="shop", **DAILY | {"min_support": "10%"}, max_length=2)
+            list(live.feed(*order, item="StockCode"))
+            found.append([repo.sql(f"from {view} order by all").to_arrow() for view in ("transactions", "patterns")])
+    assert found[0] == found[1] and len(found[0][1])
