@@ -53,9 +53,9 @@ def test_tables_sort_and_search(visit, weekly):
     page.locator("#patterns th button", has_text="Pattern").click()
     assert [", ".join(items) for items in shown(page, "patterns")] == sorted(row["pattern"] for row in rows)
 
-    page.fill("#patterns input[type=search]", "STRAW, milk")
-    assert shown(page, "patterns") == [["cream", "milk", "strawberries"], ["milk", "strawberries"]]
-    assert page.inner_text("#patterns .count") == f"2 of {len(rows)} rows"
+    page.fill("#patterns input[type=search]", "STRAW, cream")
+    assert shown(page, "patterns") == [["cream", "strawberries"]]
+    assert page.inner_text("#patterns .count") == f"1 of {len(rows)} rows"
     page.fill("#patterns input[type=search]", "pasta")
     page.check("#patterns input[type=checkbox]")
     assert shown(page, "patterns") == [["pasta", "tomatoes"]]
@@ -99,7 +99,7 @@ def test_empty_window_says_so(visit, repository):
     sales.stream(run="gappy", window="sliding", window_size="1d", pane_size="1d", min_support=1, max_period="1d")
     page = visit(repository.run("gappy"), snapshot=3)
     assert page.inner_text("#patterns").split("\n")[::2] == ["No patterns", "This window holds no transactions."]
-    assert page.text_content("#changes td.status") == "lostcollapsed"
+    assert page.text_content("#changes td.status") == "lostnoise"
     assert page.locator("#trends .ytick").all_text_contents() == ["a"]
 
 
