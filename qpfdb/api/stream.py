@@ -172,7 +172,7 @@ class Stream(Run):
             cursor = cursors.get(source)
             if source is followed or not (cursor or isinstance(source, Result)):
                 yield from self._read_lines(source, cursor, name, inputs, consent)
-            elif cursor is None or cursor in unread:
+            elif cursor is None or unread.pop(cursor.digest, None):
                 yield from self._read_whole(source, cursor, name, inputs, consent, alone=len(parts) == 1)
         if through is not None:
             with self._transaction(name) as (session, _, dataset):
@@ -192,10 +192,10 @@ class Stream(Run):
         """Bring the published copy up to date now, if the run has one. `push` does so only from time to time."""
         self._refresh_copy(now=True)
 
-    def _unread(self, name: str, cursors: list[FileCursor]) -> set[FileCursor]:
-        """Those of the files whose content the dataset has not read as a whole."""
+    def _unread(self, name: str, cursors: list[FileCursor]) -> dict[str, FileCursor]:
+        """Those of the files whose content the dataset has not read as a whole, by their digests."""
         if not cursors:
-            return set()
+            return {}
         with self._database.transaction(write=True, patient=True) as session:
             dataset = lookup.find_dataset(session, name)
             known = known_sources(session, dataset) if dataset else []
@@ -204,7 +204,7 @@ class Stream(Run):
             note(f"{stored[0].path} is already stored, so it was skipped.")
         elif stored:
             note(f"{len(stored):,} files are already stored, so they were skipped.")
-        return set(cursors).difference(stored)
+        return {cursor.digest: cursor for cursor in set(cursors).difference(stored)}
 
     def _read_whole(
         self,

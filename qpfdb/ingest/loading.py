@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
@@ -124,7 +123,7 @@ def store(
     if files:
         known, marks, owners = known_sources(session, dataset), marks_of(new), np.zeros(len(new), np.int32)
         if len(files) > 1 and new.sources is not None:
-            owners = pc.index_in(new.sources.cast(pa.string()), pa.array([file.name for file in files])).to_numpy()
+            owners = new.sources.indices.to_numpy()
         plan.source_ids = np.zeros(len(new), np.int32)
         for number, file in enumerate(files):
             rows = np.flatnonzero(owners == number)

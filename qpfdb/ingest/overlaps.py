@@ -1,7 +1,7 @@
 """Where a file without labels repeats one that was read before, and how sure that is.
 
-Equal baskets are common, so only a stretch of transactions in the same order is evidence. It must begin at the start
-of one of the two files.
+Equal baskets are common, so only a stretch of transactions in the same order is evidence. It is looked for at the start
+of each of the two files and, to notice an edited copy, at a few places further in.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _FILTER_STEPS, _CANDIDATES = 32, 4
 
 @dataclass(frozen=True)
 class Overlap:
-    """The file's rows `start` to `stop` are a source's from `position`. If `is_whole`, one of the two ends there."""
+    """The file's rows `start` to `stop` are a source's from `position`. If `is_whole`, nothing beside them differs."""
 
     source_id: int
     position: int
@@ -35,8 +35,9 @@ class Overlap:
 def find(marks: Longs, times: Longs | None, earlier: dict[int, Longs]) -> list[Overlap]:
     """The overlaps that are unlikely to be coincidences, longest first. `earlier` has each source's marks."""
     found, firsts = set(), np.array([old[0] for old in earlier.values()], np.int64)
+    probes = {len(marks) * quarter // 4 for quarter in range(4)}
     for (source_id, old), starts_inside in zip(earlier.items(), np.isin(firsts, marks), strict=True):
-        pairs = {(0, position) for position in _places(marks, old)}
+        pairs = {(start, position) for start in probes for position in _places(marks[start:], old)}
         pairs |= {(start, 0) for start in (_places(old, marks) if starts_inside else ())}
         found |= {_judged(marks, times, source_id, old, start, position) for start, position in pairs}
     return sorted(filter(None, found), key=lambda each: (each.start - each.stop, -each.source_id, each.position))
@@ -56,8 +57,12 @@ def _places(opening: Longs, within: Longs) -> Iterator[int]:
 
 
 def _judged(marks: Longs, times: Longs | None, source_id: int, old: Longs, start: int, position: int) -> Overlap | None:
+    back = common_start(marks[:start][::-1], old[:position][::-1])
+    start, position = start - back, position - back
     length = common_start(marks[start:], old[position:])
     stop, distinct = start + length, len(np.unique(marks[start : start + length]))
+    if start and position:
+        return Overlap(source_id, position, start, stop, False, True) if distinct >= _CERTAIN else None
     ends_file, ends_source = stop == len(marks), position + length == len(old)
     has_grown = start == position == 0 and ends_source
     is_certain = distinct >= _CERTAIN or (has_grown and length >= _CERTAIN)

@@ -191,7 +191,9 @@ class FileCursor:
             return None
         old = earlier.get(suspect.source_id, marks[:0])
         recurring = found_in(marks, old)
-        is_version = 0 < len(old) <= 2 * int(recurring.sum()) and not (doubts and (doubts[0].start or doubts[0].position))
+        # An export that begins earlier or later than another is no new version of it.
+        is_shifted = any(bool(each.start) != bool(each.position) for each in doubts)
+        is_version = 0 < len(old) <= 2 * int(recurring.sum()) and not is_shifted
         if on_conflict == "replace" and is_version and not self._follow:
             self._may_differ = self._is_correction = True
             self._overlapping[:] = False

@@ -291,3 +291,18 @@ def test_real_nights_in_any_order_give_the_same_store(shared):
             list(live.feed(*order, item="StockCode"))
             found.append([repo.sql(f"from {view} order by all").to_arrow() for view in ("transactions", "patterns")])
     assert found[0] == found[1] and len(found[0][1])
+
+
+def test_files_given_twice_or_with_one_name_are_each_stored_once(repo, save, feed, tmp_path):
+    (tmp_path / "other").mkdir()
+    repo.load([save("x.txt", ["a"]), save("other/x.txt", ["b"])], "shop", format="baskets")
+    feed(save("x.txt", ["a", "c"]), save("y.txt", ["d"]), save("y.txt", ["d"]), save("z.txt", ["d"]), format="baskets")
+    assert baskets(repo) == ["a", "b", "c", "d"]
+
+
+def test_a_copy_whose_first_row_was_edited_is_not_doubled(repo, save, feed):
+    feed(save("1.txt", numbered(0, 40)), format="baskets")
+    with pytest.raises(qpfdb.InputError, match="39 transactions in a row"):
+        feed(edited := save("2.txt", ["first", *numbered(1, 40)]))
+    feed(edited, on_conflict="replace")
+    assert baskets(repo) == ["first", *numbered(1, 40)]

@@ -230,12 +230,11 @@ def test_a_repeated_item_counts_once_in_memory():
     assert memory.passing(Window(2, 2), "items = ['b']").tolist() == [True]
 
 
-def test_each_transaction_knows_its_file(repo, reading, ledger, tmp_path):
-    for name in "abc":
-        (tmp_path / f"{name}.dat").write_text(name)
-    reading([{"lines": {"a": {}}, "source": name} for name in ("b.dat", "a.dat", "b.dat")])
+def test_each_transaction_knows_its_file(repo, ledger, tmp_path):
+    for name, days in (("a", [2]), ("b", [1, 3]), ("c", [5])):
+        (tmp_path / f"{name}.dat").write_text("order,item,date\n" + "".join(f"{n},x,2026-01-0{n}\n" for n in days))
     shop = repo.load([tmp_path / "a.dat", tmp_path / "b.dat"])
-    shop.append(reading([{"lines": {"a": {}}}]))
+    shop.append([{"order": 4, "item": "x", "date": "2026-01-04"}])
     shop.append(tmp_path / "c.dat")
     assert [row["source"] for row in repo.sql("from transactions order by tid")] == [
         "b.dat", "a.dat", "b.dat", None, "c.dat",

@@ -60,8 +60,9 @@ def read(data: object, options: Mapping[str, Any]) -> Reading:
         files = attributes.pop(_FILE, None)
         transactions = replace(whole, attributes=attributes).transactions(job.clock.kind)
     if files is not None:
-        names = pa.array([file_name(path) for path in paths]).dictionary_encode()
-        transactions = replace(transactions, sources=names.take(files))
+        names = pa.array([file_name(path) for path in paths])
+        # The indices are the files' numbers, even where two have the same name.
+        transactions = replace(transactions, sources=pa.DictionaryArray.from_arrays(files, names))
     if paths and not len(transactions):
         subject = f"{paths[0]} holds" if len(paths) == 1 else f"{paths[0]} and the other files hold"
         causes = "".join(f" Reading {line}." for line in job.notes.left_out())
