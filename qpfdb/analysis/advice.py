@@ -20,6 +20,8 @@ _FEW_PATTERNS, _SAMPLE = 20, 2_000
 
 
 def advice(session: Session, run: RunRecord, snapshot: Snapshot) -> str:
+    if snapshot.overflowed:
+        return lookup.overflow_words(snapshot)
     stored = StoredSnapshot(run, snapshot, StoredLedger(session, lookup.dataset_of(session, run)))
     if run.criteria.by and snapshot.segment is None and (parts := runs.segments(session, run, snapshot)):
         largest = max(parts, key=lambda part: (part.patterns, part.transactions))

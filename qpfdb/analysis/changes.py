@@ -39,6 +39,8 @@ def compare(
     snapshot = lookup.snapshot_of(session, run, own.snapshot, own.segment, segment_required=other.segment is not None)
     after = StoredSnapshot(run, snapshot, StoredLedger(session, lookup.dataset_of(session, run)))
     before = _other_side(session, after, other)
+    for side in (after, before):
+        lookup.check_complete(side.snapshot)
     if run.criteria.by and run.criteria.by.lower() != (before.run.criteria.by or "").lower():
         # The two runs' segments do not pair up, so one must be named.
         lookup.snapshot_of(session, run, own.snapshot, own.segment, segment_required=True)
@@ -71,7 +73,7 @@ def _predecessor(session: Session, after: StoredSnapshot) -> tuple[str, int | No
             raise InputError(
                 f"With --keep 1 the run {run.name!r} has no earlier snapshot. Keep more, or query pattern_changes."
             )
-        return run.name, number - 1
+        return run.name, lookup.complete_before(session, run, number) or number - 1
     earlier = [other for other in runs.find(session, dataset_id=run.dataset_id) if other.run_id < run.run_id]
     earlier = [other for other in earlier if runs.checkpoint(session, other).snapshot]
     if run.window_model or not earlier:

@@ -43,9 +43,10 @@ def explain_in_run(
     stored = StoredSnapshot.open(session, run, number, segment)
     snapshot, criteria = stored.snapshot, stored.run.criteria
     context = f"the run {run!r}" + (f", snapshot {snapshot.snapshot}" if stored.run.window_model else "")
+    context += ", which overflowed and so has no patterns" if snapshot.overflowed else ""
     context += "" if snapshot.segment is None else f", segment {snapshot.segment!r}"
     found = _explain(stored.stored, stored.search, measures_of(stored.run), items, f"{context} ({snapshot.extent})")
-    if found.failures or not (criteria.closed or criteria.maximal or criteria.top):
+    if found.failures or snapshot.overflowed or not (criteria.closed or criteria.maximal or criteria.top):
         return found
     query = pattern_queries.patterns_of(stored.run, stored.stored.dataset, snapshot, items).first(1)
     best = next(iter(session.arrow(query.sql, query.parameters).to_pylist()), None)

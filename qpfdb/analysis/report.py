@@ -147,10 +147,10 @@ def _stretches(stored: StoredSnapshot, timeline: Timeline, times: Longs | None, 
 
 def _history(stored: StoredSnapshot) -> History | None:
     session, newest = stored.stored.session, stored.snapshot
-    if stored.run.window_model is None:
+    if stored.run.window_model is None or newest.overflowed:
         return None
     kept = runs.snapshots(session, stored.run, newest.time_kind, segment=newest.segment)
-    snapshots = [snapshot for snapshot in kept if snapshot.snapshot <= newest.snapshot]
+    snapshots = [snapshot for snapshot in kept if snapshot.snapshot <= newest.snapshot and not snapshot.overflowed]
     return History(snapshots, *summaries.leading_histories(session, newest, STRIPS))
 
 

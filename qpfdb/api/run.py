@@ -104,6 +104,7 @@ class Run:
         with self._database.transaction() as session:
             record = self._record()
             dataset, found = lookup.dataset_of(session, record), lookup.snapshot_of(session, record, snapshot, segment)
+            lookup.check_complete(found)
             query = pattern_queries.patterns_of(record, dataset, found, item_names(contains), sort)
             return PatternResult(
                 self._database, query, pattern_queries.main_columns(record, dataset, found, sort), self, found
@@ -154,6 +155,7 @@ class Run:
             raise InputError("Finding rules needs min_confidence. With no options, the stored rules are returned.")
         with self._database.transaction(write=min_confidence is not None) as session:
             record, found = self._record(), self.snapshot(snapshot, segment=segment)
+            lookup.check_complete(found)
             if min_confidence is not None:
                 qpfdb.runs.rules.store_rules(session, record, found, written)
             query, shown = pattern_queries.rules_of(record, lookup.dataset_of(session, record), found)
@@ -178,6 +180,7 @@ class Run:
         """
         with self._database.transaction() as session:
             found = self.snapshot(snapshot, segment=segment)
+            lookup.check_complete(found)
             query, shown = analysis.recommend.recommendations(session, self._record(), found, item_names(items))
         return Result(self._database, query, shown, partial(runs.version, snapshot=found, with_rules=True))
 
@@ -278,6 +281,7 @@ class Run:
             return f"Run {self.name!r}: {kind}on {self.dataset_name!r}, no snapshot yet"
         size = counted(self.snapshot().patterns, record.criteria.kind + " pattern")
         size += f" in {counted(len(self.segments()), 'segment')}" if record.criteria.by else ""
+        size = "an overflow" if self.snapshot().overflowed else size
         return f"Run {self.name!r}: {kind}on {self.dataset_name!r}, {size}" + (f" in snapshot {newest}" if kind else "")
 
     def __repr__(self) -> str:
@@ -287,7 +291,8 @@ class Run:
         if self._database.closed or not self.snapshots():
             return None
         lines = "<br>".join(escape(inert(line)) for line in self.describe())
-        return f"<p><b>{escape(str(self))}</b><br>{lines}</p>{self.patterns()._repr_html_()}"
+        table = "" if self.snapshot().overflowed else self.patterns()._repr_html_()
+        return f"<p><b>{escape(str(self))}</b><br>{lines}</p>{table}"
 
 
 class PatternResult(Result):

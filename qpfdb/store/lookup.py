@@ -89,13 +89,17 @@ def complete_before(session: Session, run: RunRecord, number: int) -> int | None
     return runs.kept_numbers(session, run, number - 1)[1] or None
 
 
+def overflow_words(snapshot: Snapshot) -> str:
+    return (
+        f"Snapshot {snapshot.snapshot} of the run {snapshot.run!r} overflowed: it passed --max-patterns, so it has no "
+        "patterns. Choose another --snapshot, or make the run again with --replace and narrower criteria."
+    )
+
+
 def check_complete(snapshot: Snapshot) -> None:
-    """Refuse to draw conclusions from a snapshot that overflowed."""
+    """Refuse a snapshot that overflowed, whose lack of patterns would pass for an answer."""
     if snapshot.overflowed:
-        raise InputError(
-            f"Snapshot {snapshot.snapshot} of the run {snapshot.run!r} overflowed: it passed --max-patterns, so it has "
-            "no patterns. Choose another --snapshot, or make the run again with --replace and narrower criteria."
-        )
+        raise InputError(overflow_words(snapshot))
 
 
 def _whole_snapshot(session: Session, run: RunRecord, number: int | None) -> Snapshot:

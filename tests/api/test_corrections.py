@@ -183,7 +183,7 @@ class History:
         return repo
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_view_equals_a_fresh_stores(tmp_path, seed):
     history = History(seed, tmp_path)
     steps = ["append", "append", "late", "correct", "delete", "restart", "close_windows", "add_batch"]

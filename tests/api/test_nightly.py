@@ -306,3 +306,23 @@ def test_a_copy_whose_first_row_was_edited_is_not_doubled(repo, save, feed):
         feed(edited := save("2.txt", ["first", *numbered(1, 40)]))
     feed(edited, on_conflict="replace")
     assert baskets(repo) == ["first", *numbered(1, 40)]
+
+
+def test_answers_name_an_overflow_or_skip_it(repo, tmp_path):
+    live = repo.stream("live", **COUNTED | {"window_size": 2}, max_patterns=3)
+    live.push([["a", "b"]] * 2 + [["x", "y", "z"]] * 2)
+    for ask in (live.patterns, live.changes, lambda: live.rules(0.5), lambda: live.recommend("a")):
+        with pytest.raises(qpfdb.InputError, match="Snapshot 2 of the run 'live' overflowed"):
+            ask()
+    live.report(tmp_path / "r.html")
+    for text in (
+        str(live),
+        live.advice(),
+        str(live.explain("x")),
+        live._repr_html_(),
+        (tmp_path / "r.html").read_text(),
+    ):
+        assert "an overflow" in text or "overflowed" in text
+    live.push([["a"]] * 2)
+    live.report(tmp_path / "r.html")
+    assert {row["pattern"] for row in live.changes()} == {"b", "a, b"}
