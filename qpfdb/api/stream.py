@@ -226,9 +226,7 @@ class Stream(Run):
             note(error.message)
             return
         counts, revised = self._store(new, cursor, name, inputs, consent)
-        for line in notes:
-            note(f"{subject}: {line}.")
-        _note_counts(subject, counts)
+        _note_counts(subject, counts, notes)
         yield from revised
         yield from self._catch_up()
 
@@ -324,8 +322,8 @@ class Stream(Run):
         self._idle_stamp = self._database.stamp()
 
 
-def _note_counts(subject: str, counts: Mapping[str, int]) -> None:
-    if words := "; ".join(loading.count_notes(counts)):
+def _note_counts(subject: str, counts: Mapping[str, int], notes: Sequence[str] = ()) -> None:
+    if words := "; ".join([*notes, *loading.count_notes(counts)]):
         note(f"{subject}: {words}.")
 
 

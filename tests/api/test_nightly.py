@@ -236,7 +236,7 @@ def test_a_correction_needs_a_runs_measures_but_not_its_miner(repo):
     repo.sql("update qpfdb_private.runs set miner = 'gone'")
     shop.delete("items = ['a']")
     assert run.snapshot().patterns == 2
-    repo.sql("update qpfdb_private.runs set column_names = ['gone'], column_types = ['DOUBLE']")
+    repo.sql("update qpfdb_private.runs set column_names = ['gone'], column_types = ['real']")
     with pytest.raises(qpfdb.InputError, match="not installed"):
         shop.delete("items = ['b']")
     assert len(shop) == 2

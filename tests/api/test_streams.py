@@ -215,7 +215,7 @@ def test_a_file_is_stored_once_however_often_it_grows_or_moves(repo, tmp_path):
     assert baskets == [*(f"i{tid}" for tid in range(30)), "pushed", "i30", "i31", "i32"]
     for changed in (lines(50, 60), lines(0, 31) + lines(0, 9)):
         moved.write_text(changed)
-        with pytest.raises(qpfdb.InputError, match="no longer starts|then differs"):
+        with pytest.raises(qpfdb.InputError, match=r"no longer starts|then differs"):
             list(repo.stream("r").feed(moved))
     assert repo.stream("r").stored == 34
 
