@@ -183,8 +183,9 @@ def test_resuming_refuses_other_settings_and_shows_the_difference(repo):
         ({"screen_nulls": True}, "no --screen-nulls, but now --screen-nulls"),
         (SLIDING | {"min_support": "50%"}, "--closed, but now no --closed"),
     ):
-        with pytest.raises(qpfdb.InputError, match=message):
+        with pytest.raises(qpfdb.InputError) as refusal:
             shop.stream(run="r", **other)
+        assert message in refusal.value.message
 
 
 def test_a_refused_push_stores_nothing_and_the_stream_goes_on(repo):
