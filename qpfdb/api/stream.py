@@ -172,7 +172,7 @@ class Stream(Run):
             cursor = cursors.get(source)
             if source is followed or not (cursor or isinstance(source, Result)):
                 yield from self._read_lines(source, cursor, name, inputs, consent)
-            elif cursor is None or unread.pop(cursor.digest, None):
+            elif cursor is None or unread.pop(cursor.digest, None) is not None:
                 yield from self._read_whole(source, cursor, name, inputs, consent, alone=len(parts) == 1)
         if through is not None:
             with self._transaction(name) as (session, _, dataset):
@@ -220,8 +220,8 @@ class Stream(Run):
             with self._database.transaction(patient=True) as session:
                 new, _, notes = loading.read_data(fetched(session, source), inputs)
         except readers.NoTransactionsError as error:
-            # A day without sales must not stop a stream that has other data.
-            if alone and not self.stored:
+            # A day without sales must not stop a stream that is under way.
+            if alone and not self._is_saved:
                 raise
             note(error.message)
             return

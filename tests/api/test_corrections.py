@@ -2,7 +2,7 @@
 
 import csv
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from random import Random
 
 import pytest
@@ -199,3 +199,23 @@ def test_every_view_equals_a_fresh_stores(tmp_path, seed):
                 assert rows == expected[view], (view, steps[:number])
     assert history.repo.check() == []
     history.repo.close()
+
+
+@pytest.mark.parametrize("late", [[0, 1], [5, 9], [10, 11, 12]])
+def test_late_times_with_offsets_across_a_change_of_the_clock(late):
+    summer, winter = timezone(timedelta(hours=2)), timezone(timedelta(hours=1))
+    instants = [datetime(2025, 10, 25, 23, tzinfo=UTC) + timedelta(minutes=20 * step) for step in range(15)]
+    times = [time.astimezone(summer if step < 6 else winter).isoformat() for step, time in enumerate(instants)]
+    rows = [{"order": step, "item": "ab"[step % 2], "date": time} for step, time in enumerate(times)]
+    criteria, found = {"min_support": 1, "max_period": "1h", "min_ratio": 0.1}, []
+    for held_back in ([], late):
+        with qpfdb.connect() as repo:
+            shop = repo.load([row for row in rows if row["order"] not in held_back])
+            shop.stream(run="live", window="sliding", window_size="2h", pane_size="1h", **criteria)
+            if 0 not in late:
+                shop.mine(run="batch", **criteria)
+            if held_back:
+                shop.append([rows[step] for step in held_back])
+            found.append(views(repo))
+            assert repo.check() == []
+    assert found[0] == found[1] and found[0]["patterns"]
