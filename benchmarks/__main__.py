@@ -18,6 +18,8 @@ SUITES = [
     "streams",
     "answers",
     "loading",
+    "segments",
+    "corrections",
     "views",
     "papers",
     "interfaces",

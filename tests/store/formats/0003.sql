@@ -1,8 +1,8 @@
 -- Written by `python -m tests.store.old_formats 0003`. Frozen once the format is released.
-INSERT INTO qpfdb_private.checkpoints ("run_id", "snapshot", "first_tid", "last_tid", "next_pattern_id", "selected_tid") VALUES
-(2, 2, 4, 11, 12, 0);
-INSERT INTO qpfdb_private.datasets ("dataset_id", "name", "time_kind", "transactions", "items", "first_moment", "last_moment", "first_offset", "last_offset", "has_values", "attribute_names", "category_version", "has_names") VALUES
-(1, 'shop', 'none', 12, 10, NULL, NULL, NULL, NULL, False, [], 0, False);
+INSERT INTO qpfdb_private.checkpoints ("run_id", "snapshot", "first_tid", "last_tid", "next_pattern_id", "selected_tid", "baseline") VALUES
+(2, 2, 4, 11, 12, 0, 2);
+INSERT INTO qpfdb_private.datasets ("dataset_id", "name", "time_kind", "transactions", "items", "first_moment", "last_moment", "first_offset", "last_offset", "has_values", "attribute_names", "category_version", "has_names", "revision", "complete_through") VALUES
+(1, 'shop', 'none', 12, 10, NULL, NULL, NULL, NULL, False, [], 0, False, 0, NULL);
 INSERT INTO qpfdb_private.items ("dataset_id", "item_id", "item", "name", "category") VALUES
 (1, 0, '"', NULL, NULL),
 (1, 1, '007', NULL, NULL),
@@ -64,6 +64,8 @@ INSERT INTO qpfdb_private.new_patterns ("run_id", "snapshot", "pattern_id", "seg
 (2, 1, 9, 0, [7], 1, 3, 4, 4, 3, 3, 7, NULL, NULL, 0.75, NULL, NULL),
 (2, 1, 10, 0, [8], 1, 3, 4, 4, 3, 3, 8, NULL, NULL, 0.75, NULL, NULL),
 (2, 2, 11, 0, [4], 1, 3, 3, 4, 4, 4, 9, NULL, NULL, 0.875, NULL, NULL);
+INSERT INTO qpfdb_private.rule_sets ("run_id", "snapshot", "segment", "options") VALUES
+(1, 1, NULL, '{"min_confidence": "0.7"}');
 INSERT INTO qpfdb_private.rule_sides ("run_id", "snapshot", "segment_id", "side", "term_ids", "support") VALUES
 (1, 1, 0, 0, [8], 6),
 (1, 1, 0, 1, [9], 6),
@@ -75,21 +77,21 @@ INSERT INTO qpfdb_private.rule_sides ("run_id", "snapshot", "segment_id", "side"
 (1, 1, 0, 7, [4], 4),
 (1, 1, 0, 8, [6], 4);
 INSERT INTO qpfdb_private.rules ("run_id", "snapshot", "lhs", "rhs", "support", "segment_id", "p_value") VALUES
-(1, 1, 2, 1, 4, 0, NULL),
-(1, 1, 3, 4, 3, 0, NULL),
-(1, 1, 5, 1, 3, 0, NULL),
-(1, 1, 6, 2, 3, 0, NULL),
-(1, 1, 7, 0, 3, 0, NULL),
-(1, 1, 8, 0, 3, 0, NULL),
-(1, 1, 8, 1, 3, 0, NULL),
-(1, 1, 8, 4, 3, 0, NULL);
+(1, 1, 2, 1, 4, 0, 0.12121212121212087),
+(1, 1, 3, 4, 3, 0, 0.151515151515152),
+(1, 1, 5, 1, 3, 0, 0.0909090909090909),
+(1, 1, 6, 2, 3, 0, 0.045454545454545525),
+(1, 1, 7, 0, 3, 0, 0.27272727272727293),
+(1, 1, 8, 0, 3, 0, 0.27272727272727293),
+(1, 1, 8, 1, 3, 0, 0.27272727272727293),
+(1, 1, 8, 4, 3, 0, 0.151515151515152);
 INSERT INTO qpfdb_private.runs ("run_id", "name", "dataset_id", "miner", "created_at", "criteria", "column_names", "column_types", "miner_options", "window_model", "window_options", "keep", "publish", "inputs") VALUES
-(1, 'batch', 1, 'eclat', '2027-01-04 12:28:11.645735', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{}', NULL, NULL, '{}'),
-(2, 'live', 1, 'eclat', '2027-01-04 12:28:12.077667', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
-INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost", "segment", "segment_id") VALUES
-(1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0, NULL, 0),
-(2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0, NULL, 0),
-(2, 2, 4, 11, NULL, NULL, True, True, NULL, NULL, 8, 3, 3, 3, 'tid', 5, 1, 7, NULL, 0);
+(1, 'batch', 1, 'eclat', '2027-01-04 13:08:26.464772', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{"span": {"end": null, "first": null, "first_offset": null, "last": null, "last_offset": null, "start": null}}', NULL, NULL, '{}'),
+(2, 'live', 1, 'eclat', '2027-01-04 13:08:26.904478', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
+INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost", "segment", "segment_id", "status", "revised_at") VALUES
+(1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0, NULL, 0, 'complete', NULL),
+(2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0, NULL, 0, 'complete', NULL),
+(2, 2, 4, 11, NULL, NULL, True, True, NULL, NULL, 8, 3, 3, 3, 'tid', 5, 1, 7, NULL, 0, 'complete', NULL);
 INSERT INTO qpfdb_private.terms ("term_id", "dataset_id", "level", "text", "name") VALUES
 (1, 1, 'item', '"', NULL),
 (2, 1, 'item', 'NULL', NULL),
