@@ -52,7 +52,8 @@ class _DisposableCache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba would first set up all that compiling needs, SciPy included. That takes longer than most commands.
+            return self._load_overload(signature, context)
         except Exception:
             return None
 

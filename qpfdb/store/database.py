@@ -366,12 +366,14 @@ class Database:
 
     def _check_format(self, connection: Connection) -> str | None:
         """Upgrade the store if need be. Returns the format that it had, if so."""
-        revision = None if self.path is None else schema.stored_revision(connection)
-        if revision == schema.head_revision():
+        if self.path is None:
+            schema.create(connection)
             return None
-        if revision is None and self.path is not None:
+        if (revision := schema.stored_revision(connection)) == schema.head_revision():
+            return None
+        if revision is None:
             raise self._not_a_store()
-        if revision is not None and revision not in schema.revisions():
+        if revision not in schema.revisions():
             raise InputError(f"{self.name} was written by a newer qpfdb (format {revision}). Update qpfdb to open it.")
         if self.read_only:
             raise InputError(f"{self.name} has an older format ({revision}). Run `qpfdb upgrade {self.name}` first.")
@@ -404,7 +406,7 @@ def _create(path: Path) -> bool:
             raise InputError(f"{wal_of(path)} is left from a store that is gone. Delete it, or choose another name.")
         with uninterrupted(), make_engine(str(draft)).connect() as connection:
             with connection.begin():
-                schema.upgrade(connection)
+                schema.create(connection)
             connection.exec_driver_sql("CHECKPOINT")
         return put_if_absent(draft, path)
 

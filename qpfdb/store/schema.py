@@ -7,9 +7,10 @@ from functools import cache
 from pathlib import Path
 
 from sqlalchemy import Connection
+from sqlalchemy.schema import CreateTable
 
 from qpfdb.core.errors import InputError
-from qpfdb.store.tables import SCHEMA
+from qpfdb.store.tables import SCHEMA, metadata
 
 
 def _folder(name: str) -> Path:
@@ -46,6 +47,18 @@ def user_objects(connection: Connection) -> list[str]:
             WHERE schema_name = 'main' AND NOT internal AND NOT temporary
                 AND NOT (contains(sql, '{SCHEMA}') AND starts_with(coalesce(comment, ''), 'One row per'))"""
         ).scalars()
+    )
+
+
+def create(connection: Connection) -> None:
+    """Make the newest format in an empty database, without the time that Alembic and its revisions take."""
+    made = [f"{CreateTable(table).compile(connection)};" for table in metadata.tables.values()]
+    connection.connection.driver_connection.execute(  # type: ignore[union-attr]
+        f"""CREATE SCHEMA {SCHEMA};
+        CREATE TABLE {SCHEMA}.alembic_version (version_num VARCHAR PRIMARY KEY);
+        INSERT INTO {SCHEMA}.alembic_version VALUES ('{head_revision()}');
+        {"".join(made)}
+        {_script()}"""
     )
 
 
