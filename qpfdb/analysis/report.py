@@ -9,7 +9,7 @@ import numpy as np
 from qpfdb import charts
 from qpfdb.analysis.advice import advice
 from qpfdb.analysis.changes import Choice, compare
-from qpfdb.charts.content import Comparison, History, Report, Row, Selection, Stretches
+from qpfdb.charts.content import Comparison, History, Names, Report, Row, Selection, Stretches
 from qpfdb.charts.figures import STRIPS
 from qpfdb.charts.page import render
 from qpfdb.core.criteria import item_ids
@@ -78,10 +78,17 @@ def _selection(stored: StoredSnapshot, patterns: Query, rows: int) -> Selection:
     session, snapshot = stored.stored.session, stored.snapshot
     leading = session.arrow(patterns.first(rows).sql, patterns.parameters).to_pylist()
     if not leading:
-        return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [])
+        return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [], _names(stored))
     stretches, leading = _with_timelines(stored, leading)
     spots = summaries.spots(session, snapshot, patterns)
-    return Selection(snapshot, sum(spot["patterns"] for spot in spots), leading, stretches, spots)
+    return Selection(snapshot, sum(spot["patterns"] for spot in spots), leading, stretches, spots, _names(stored))
+
+
+def _names(stored: StoredSnapshot) -> Names:
+    if not stored.stored.dataset.has_names:
+        return {}
+    pairs = zip(stored.ledger.names.to_pylist(), stored.ledger.descriptions("name").to_pylist(), strict=True)
+    return {item: name for item, name in pairs if name and name != item}
 
 
 def _with_timelines(stored: StoredSnapshot, rows: list[Row]) -> tuple[Stretches, list[Row]]:
@@ -151,7 +158,7 @@ def _history(stored: StoredSnapshot) -> History | None:
         return None
     kept = runs.snapshots(session, stored.run, newest.time_kind, segment=newest.segment)
     snapshots = [snapshot for snapshot in kept if snapshot.snapshot <= newest.snapshot]
-    return History(snapshots, *summaries.leading_histories(session, newest, STRIPS))
+    return History(snapshots, *summaries.leading_histories(session, newest, STRIPS), _names(stored))
 
 
 def _comparison(session: Session, history: History) -> Comparison:

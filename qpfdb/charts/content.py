@@ -8,6 +8,8 @@ from typing import Any
 from qpfdb.core.records import Snapshot
 
 Row = dict[str, Any]
+# The name of each item that has one.
+Names = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Selection:
     leading: list[Row]
     stretches: Stretches
     spots: list[Row]
+    names: Names
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class History:
 
     snapshots: list[Snapshot]
     total: int
-    supports: dict[str, dict[int, int]]
+    supports: dict[tuple[str, ...], dict[int, int]]
+    names: Names
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from qpfdb.charts.content import History, Row, Selection
-from qpfdb.charts.wording import chart_text, leading_text, ratio_text, share_text, stretch_labels, stretch_size
+from qpfdb.charts.wording import (
+    chart_text,
+    leading_text,
+    pattern_label,
+    ratio_text,
+    share_text,
+    stretch_labels,
+    stretch_size,
+)
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.records import Snapshot, user_time
 
@@ -47,7 +55,8 @@ class Chart:
 
 def spread_chart(selection: Selection) -> Chart:
     """Support against periodic ratio or, in a run without a period, against length."""
-    spots, periodic = selection.spots, selection.snapshot.tick_unit is not None
+    spots = [spot | {"label": pattern_label(spot["items"], selection.names)} for spot in selection.spots]
+    periodic = selection.snapshot.tick_unit is not None
     level = "periodic_ratio" if periodic else "length"
     fullest = max(max(spot["patterns"] for spot in spots), 20)
     trace = {
@@ -86,9 +95,9 @@ def spread_chart(selection: Selection) -> Chart:
 
 def timelines_chart(selection: Selection) -> Chart:
     rows, stretches = selection.leading[:STRIPS], selection.stretches
-    labels = stretch_labels(stretches)
+    labels, patterns = stretch_labels(stretches), [pattern_label(row["items"], selection.names) for row in rows]
     strips = [
-        _strip(place, row["pattern"], range(len(labels)), [count or None for count in row["timeline"]], labels, "z:,")
+        _strip(place, patterns[place], range(len(labels)), [count or None for count in row["timeline"]], labels, "z:,")
         for place, row in enumerate(rows)
     ]
     xaxis = _labelled_axis("", range(len(labels)), [first for first, _ in stretches.bounds])
@@ -96,7 +105,7 @@ def timelines_chart(selection: Selection) -> Chart:
         f"{leading_text(len(rows), selection.total, 'pattern')}. A cell is {stretch_size(stretches)}; "
         "darker is nearer to the pattern's own peak."
     )
-    return _strips_chart("When patterns occur", note, strips, [row["pattern"] for row in rows], xaxis)
+    return _strips_chart("When patterns occur", note, strips, patterns, xaxis)
 
 
 def counts_chart(history: History) -> Chart:
@@ -126,18 +135,18 @@ def counts_chart(history: History) -> Chart:
 def trends_chart(history: History) -> Chart:
     numbers = [snapshot.snapshot for snapshot in history.snapshots]
     labels = [f"snapshot {snapshot.snapshot}, to {_window_end(snapshot)}" for snapshot in history.snapshots]
-    strips = []
-    for place, (pattern, supports) in enumerate(history.supports.items()):
+    strips, patterns = [], [pattern_label(items, history.names) for items in history.supports]
+    for place, supports in enumerate(history.supports.values()):
         shares = [
             round(supports[snapshot.snapshot] / snapshot.transactions, 7) if snapshot.snapshot in supports else None
             for snapshot in history.snapshots
         ]
-        strips.append(_strip(place, pattern, numbers, shares, labels, "z:.3p"))
+        strips.append(_strip(place, patterns[place], numbers, shares, labels, "z:.3p"))
     note = (
         f"{leading_text(len(strips), history.total, 'pattern')} of these snapshots, by peak share of transactions. "
         "Darker is nearer to that peak; blank is where it was no pattern."
     )
-    return _strips_chart("Support over snapshots", note, strips, [*history.supports], _snapshot_axis(history.snapshots))
+    return _strips_chart("Support over snapshots", note, strips, patterns, _snapshot_axis(history.snapshots))
 
 
 def history_charts(history: History | None) -> list[Chart]:
@@ -159,17 +168,17 @@ def _spot_names(spots: list[Row], level: str) -> list[str]:
         meets_name = any(
             name and abs(x - u) <= wide and abs(v - y) < tall for name, u, v in zip(names, xs, ys, strict=False)
         )
-        names.append("" if covers_dot or meets_name else chart_text(spot["pattern"], _NAME_CHARACTERS))
+        names.append("" if covers_dot or meets_name else chart_text(spot["label"], _NAME_CHARACTERS))
     return names
 
 
 def _spot_text(spot: Row) -> str:
     lines = [
-        f"<b>{chart_text(spot['pattern'], _HOVER_CHARACTERS)}</b>",
+        f"<b>{chart_text(spot['label'], _HOVER_CHARACTERS)}</b>",
         f"support {spot['support']:,} ({share_text(spot['relative_support'])})",
     ]
     if spot["periodic_ratio"] is not None:
-        lines.append(f"periodic ratio {ratio_text(spot['periodic_ratio'])}")
+        lines.append(f"periodic ratio {ratio_text(spot['periodic_ratio'])}, coverage {share_text(spot['coverage'])}")
     if spot["patterns"] > 1:
         lines.append(f"and {counted(spot['patterns'] - 1, 'more pattern')} about here")
     return "<br>".join(lines)

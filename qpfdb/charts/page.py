@@ -68,7 +68,7 @@ def _sections(report: Report) -> list[dict[str, Any]]:
     if report.comparison is None:
         changes = {"note": "This is the first snapshot, so there is nothing to compare it with."}
     elif report.comparison.total:
-        changes = changes_table(report.comparison, selection.snapshot.tick_unit is not None)
+        changes = changes_table(report.comparison, selection.snapshot.tick_unit is not None, selection.names)
     else:
         what = "is new, lost or changed" if report.comparison.before else "is new or lost"
         changes = {"note": f"No pattern {what} since the snapshot before."}

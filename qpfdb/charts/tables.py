@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from qpfdb.charts.content import Comparison, Row, Selection
-from qpfdb.charts.wording import leading_text, ratio_text, share_text, stretch_labels, stretch_size
+from qpfdb.charts.content import Comparison, Names, Row, Selection
+from qpfdb.charts.wording import item_label, leading_text, ratio_text, share_text, stretch_labels, stretch_size
 from qpfdb.core.display import inert, time_text
 from qpfdb.core.ticks import unit_noun
 
@@ -34,6 +34,7 @@ def patterns_table(selection: Selection) -> dict[str, Any]:
     if unit:
         columns += [
             _number("Periodic ratio", "periodic_ratio", ratio_text, "The share of its gaps within the max period"),
+            _number("Coverage", "coverage", share_text, "The share of the time through which it keeps occurring"),
             _number(f"Longest gap ({unit_noun(unit)})", "periodicity", hint="Its periodicity"),
         ]
     columns += [
@@ -47,10 +48,10 @@ def patterns_table(selection: Selection) -> dict[str, Any]:
         + f"A timeline's bar is {stretch_size(selection.stretches)}, scaled to the pattern's own peak."
     )
     stretches = {"labels": stretch_labels(selection.stretches), "first": bounds[0][0], "last": bounds[-1][1]}
-    return _table(note, columns, selection.leading) | {"stretches": stretches}
+    return _table(note, columns, selection.leading, selection.names) | {"stretches": stretches}
 
 
-def changes_table(comparison: Comparison, periodic: bool) -> dict[str, Any]:
+def changes_table(comparison: Comparison, periodic: bool, names: Names) -> dict[str, Any]:
     columns = [
         _Column("Change", "status", lambda row: (_STATUS_ORDER[row["status"]], [row["status"], row["trend"]])),
         _number("Support before", "previous_support"),
@@ -73,11 +74,13 @@ def changes_table(comparison: Comparison, periodic: bool) -> dict[str, Any]:
         columns += [
             _number("Ratio before", "previous_periodic_ratio", ratio_text),
             _number("Ratio now", "periodic_ratio", ratio_text),
+            _number("Coverage before", "previous_coverage", share_text),
+            _number("Coverage now", "coverage", share_text),
         ]
-    return _table(note, columns, comparison.leading)
+    return _table(note, columns, comparison.leading, names)
 
 
-def _table(note: str, columns: list[_Column], rows: list[Row]) -> dict[str, Any]:
+def _table(note: str, columns: list[_Column], rows: list[Row], names: Names) -> dict[str, Any]:
     # Rows refer to items by number, so that a long name is in the page once.
     items = sorted({item for row in rows for item in row["items"]})
     numbers = {item: number for number, item in enumerate(items)}
@@ -86,14 +89,16 @@ def _table(note: str, columns: list[_Column], rows: list[Row]) -> dict[str, Any]
     columns = [pattern, *columns]
     return {
         "note": note,
-        "items": [inert(item) for item in items],
+        "items": [inert(item_label(item, names)) for item in items],
         "columns": [{"title": column.title, "kind": column.kind, "hint": column.hint} for column in columns],
         "rows": [[column.cell(row) for column in columns] for row in rows],
     }
 
 
 def _number(title: str, key: str, spell: Callable[[Any], str] = "{:,}".format, hint: str = "") -> _Column:
-    return _Column(title, "number", lambda row: (-1, "—") if row[key] is None else (row[key], spell(row[key])), hint)
+    return _Column(
+        title, "number", lambda row: (-1, "—") if row.get(key) is None else (row[key], spell(row[key])), hint
+    )
 
 
 def _last_seen(row: Row) -> tuple[int, str]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import html
 import textwrap
+from collections.abc import Sequence
 
-from qpfdb.charts.content import Stretches
+from qpfdb.charts.content import Names, Stretches
 from qpfdb.core.display import counted, inert
 from qpfdb.core.ticks import unit_noun
 
@@ -19,6 +20,14 @@ def chart_text(text: str, limit: int) -> str:
     text = inert(text)
     lines = textwrap.wrap(text if len(text) <= limit else text[: limit - 1] + "…", _LINE)
     return "<br>".join(html.escape(line, quote=False).translate(_PLOTLY_MARKS) for line in lines)
+
+
+def item_label(item: str, names: Names) -> str:
+    return f"{names[item]} ({item})" if item in names else item
+
+
+def pattern_label(items: Sequence[str], names: Names) -> str:
+    return ", ".join(item_label(item, names) for item in items)
 
 
 def ratio_text(ratio: float) -> str:

@@ -22,11 +22,13 @@ def spots(session: Session, snapshot: Snapshot, patterns: Query) -> list[dict[st
     cells_per_log = _SUPPORT_CELLS / math.log((high + 1) / low)
     # Strictly periodic patterns get a row of cells to themselves.
     level = f"ceil((1 - periodic_ratio) * {_RATIO_CELLS / (1 - ratio or 1)})" if snapshot.tick_unit else "length"
+    coverage = "coverage" if snapshot.tick_unit else "NULL"
     # Of patterns with equal support the longest leads, since it tells the most.
     return session.arrow(
         f"""SELECT unnest(leader), patterns FROM (
             SELECT count(*) AS patterns, min(struct_pack(
-                rank := -support, tie := -length, pattern, length, support, relative_support, periodic_ratio)) AS leader
+                rank := -support, tie := -length, items, length, support, relative_support, periodic_ratio,
+                coverage := {coverage})) AS leader
             FROM ({rows})
             GROUP BY floor(ln(support) * {cells_per_log}), {level}
         ) ORDER BY leader""",
@@ -34,14 +36,16 @@ def spots(session: Session, snapshot: Snapshot, patterns: Query) -> list[dict[st
     ).to_pylist()
 
 
-def leading_histories(session: Session, newest: Snapshot, limit: int) -> tuple[int, dict[str, dict[int, int]]]:
+def leading_histories(
+    session: Session, newest: Snapshot, limit: int
+) -> tuple[int, dict[tuple[str, ...], dict[int, int]]]:
     """How many patterns a stream has had so far, and the support by snapshot of those with the highest peaks."""
     so_far, parameters = (
         "FROM patterns WHERE run = ? AND snapshot <= ? AND segment IS NOT DISTINCT FROM ?",
         [newest.run, newest.snapshot, newest.segment],
     )
     peaks = session.arrow(
-        f"""SELECT pattern, count(*) OVER () AS total {so_far} GROUP BY pattern
+        f"""SELECT pattern, any_value(items) AS items, count(*) OVER () AS total {so_far} GROUP BY pattern
         ORDER BY max(relative_support) DESC, min(length), pattern LIMIT {limit}""",
         parameters,
     ).to_pylist()
@@ -51,7 +55,7 @@ def leading_histories(session: Session, newest: Snapshot, limit: int) -> tuple[i
     query = f"SELECT pattern, snapshot, support {so_far} AND pattern IN ({', '.join('?' * len(peaks))})"
     for row in session.arrow(query, [*parameters, *supports]).to_pylist():
         supports[row["pattern"]][row["snapshot"]] = row["support"]
-    return peaks[0]["total"], supports
+    return peaks[0]["total"], {tuple(peak["items"]): supports[peak["pattern"]] for peak in peaks}
 
 
 def new_and_lost(session: Session, snapshot: Snapshot, limit: int) -> list[dict[str, Any]]:

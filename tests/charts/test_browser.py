@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pyarrow as pa
 import pytest
 
+from qpfdb.charts.wording import share_text
 from qpfdb.cli.demo import synthetic_orders
 
 HOSTILE = [
@@ -64,7 +65,17 @@ def test_tables_sort_and_search(visit, weekly):
 
     assert shown(page, "changes") == [row["items"] for row in weekly.changes()]
     first = page.locator("#changes tbody tr").first.locator("td").all_text_contents()
-    assert first == ["cream", "newemerged", "0", "124", "+124", "0.000", "0.875"]
+    assert first == [
+        "cream",
+        "newemerged",
+        "0",
+        "124",
+        "+124",
+        "0.000",
+        "0.875",
+        "0%",
+        share_text(next(iter(weekly.changes()))["coverage"]),
+    ]
     assert page.locator(".js-plotly-plot").count() == 3
     assert "honey, porridge" in page.locator("#trends .ytick").all_text_contents()
 

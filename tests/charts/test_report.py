@@ -145,6 +145,19 @@ def test_plots_show_just_the_chosen_patterns(load):
     assert run.plot().data[-1].x == (4, 2, 1)
 
 
+def test_names_and_coverage_are_shown(repository, read):
+    lines = {"order": [1, 1, 2, 3, 3, 4], "item": list("abaaba"), "name": ["Tea", None, "Tea", "Tea", None, "Tea"]}
+    named = repository.load(pa.table(lines), "named", transaction="order", item="item", item_name="name")
+    named.stream(run="named", window="landmark", window_size=2, pane_size=2, min_support=1, max_period=1, min_ratio=0)
+    run = repository.run("named")
+    sections = read(run)
+    assert column(sections["patterns"], "Coverage") == {"Tea (a)": "100.0%", "b": "50.0%", "Tea (a)b": "50.0%"}
+    assert sections["changes"]["items"] == ["Tea (a)", "b"]
+    figure = run.plot()
+    assert figure.layout.yaxis.ticktext == figure.layout.yaxis4.ticktext == ("Tea (a)", "b", "Tea (a), b")
+    assert re.fullmatch("<b>Tea .a.</b>.*coverage 100.0%", figure.data[3].hovertext[0])
+
+
 def test_plots_escape_the_run_name(load):
     title = load(["a"]).mine(min_support=1, run="<a href=#>$x$</a>").plot().layout.title.text
     assert title == "Run &lt;a href=#&gt;&#36;x&#36;&lt;/a&gt;, snapshot 1"
