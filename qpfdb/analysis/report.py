@@ -5,22 +5,21 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from qpfdb import charts
 from qpfdb.analysis.advice import advice
 from qpfdb.analysis.changes import Choice, compare
-from qpfdb.charts.content import Comparison, History, Names, Report, Row, Selection, Stretches
+from qpfdb.analysis.findings import Examiner, leading_findings, table_order
+from qpfdb.analysis.timelines import TimeAxis
+from qpfdb.charts.content import Comparison, History, Item, Names, Report, Row, Selection, Stretches, Trend
 from qpfdb.charts.figures import STRIPS
 from qpfdb.charts.page import render
-from qpfdb.core.criteria import item_ids
-from qpfdb.core.display import time_text
+from qpfdb.core import compute as pc
 from qpfdb.core.errors import InputError
-from qpfdb.core.explanation import Sighting
-from qpfdb.core.ragged import Ints, Longs
-from qpfdb.core.records import Snapshot, user_time
-from qpfdb.core.ticks import UNIT_LENGTHS, Timeline, as_datetime, natural_unit, start_of, tick_of
-from qpfdb.runs.stored import StoredSnapshot
-from qpfdb.store import exports, pattern_queries, runs, summaries
+from qpfdb.core.records import Snapshot
+from qpfdb.runs.stored import StoredLedger, StoredSnapshot
+from qpfdb.store import exports, lookup, pattern_queries, runs, summaries
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.queries import Query
@@ -29,59 +28,49 @@ from qpfdb.store.session import Session
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-TABLE_ROWS = 1_000
-_STRETCHES = 200
-# A window with fewer days than this is shown in hours, and so on down, unless a period names the unit.
-_FEWEST_TICKS = 4
+# How far a page reaches: the patterns in its table, those of them with a timeline, and so on.
+LISTED_PATTERNS, TRACED_PATTERNS = 20_000, 2_000
+LISTED_CHANGES, LISTED_ITEMS, EXAMINED_SEGMENTS = 5_000, 20_000, 12
+_NO_STRETCHES = Stretches("tid", 1, 0, [])
 
 
 def write_report(database: Database, run: str, number: int | None, segment: str | None, path: PathLike) -> None:
     if resolved(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, and {path} is not named like one. End its name in .html.")
     with database.transaction() as session:
-        page = render(_report(StoredSnapshot.open(session, run, number, segment))).encode()
+        record = lookup.run_named(session, run)
+        snapshot = lookup.snapshot_of(session, record, number, segment)
+        stored = StoredSnapshot(record, snapshot, StoredLedger(session, lookup.dataset_of(session, record)))
+        page = render(gather_report(stored, database.path.name if database.path else None)).encode()
     exports.write_file(database, resolved(path), lambda draft: draft.write_bytes(page))
 
 
 def plot_run(session: Session, run: str, number: int | None, segment: str | None) -> Figure:
     stored = StoredSnapshot.open(session, run, number, segment)
-    return charts.notebook.figure(_selection(stored, _every_pattern(stored), STRIPS), _history(stored))
+    selection = _plotted(stored, _every_pattern(stored))
+    return charts.notebook.figure(selection, _history(stored, selection.names))
 
 
 def plot_patterns(session: Session, snapshot: Snapshot, patterns: Query) -> Figure:
     stored = StoredSnapshot.open(session, snapshot.run, snapshot.snapshot, snapshot.segment)
-    return charts.notebook.figure(_selection(stored, patterns, STRIPS))
+    return charts.notebook.figure(_plotted(stored, patterns))
 
 
 def _every_pattern(stored: StoredSnapshot) -> Query:
     return pattern_queries.patterns_of(stored.run, stored.stored.dataset, stored.snapshot)
 
 
-def _report(stored: StoredSnapshot) -> Report:
-    run, snapshot, history = stored.run, stored.snapshot, _history(stored)
-    description = run.describe(snapshot)
-    if run.window_model:
-        sizes = "window size {window_size}, pane size {pane_size}".format_map(run.window_options)
-        description = [f"{run.window_model} stream: {sizes}", *description]
-    return Report(
-        dataset=stored.stored.dataset.name,
-        kind=run.criteria.kind,
-        description=description,
-        advice=None if snapshot.patterns else advice(stored.stored.session, run, snapshot),
-        selection=_selection(stored, _every_pattern(stored), TABLE_ROWS),
-        history=history,
-        comparison=_comparison(stored.stored.session, history) if history and snapshot.snapshot > 1 else None,
-    )
+def _plotted(stored: StoredSnapshot, patterns: Query) -> Selection:
+    rows = stored.stored.session.arrow(patterns.first(STRIPS).sql, patterns.parameters).to_pylist()
+    if axis := TimeAxis(stored) if rows else None:
+        Examiner(stored, axis, rows, stored.search.population).trace(STRIPS)
+    return _selection(stored, patterns, rows, axis)
 
 
-def _selection(stored: StoredSnapshot, patterns: Query, rows: int) -> Selection:
-    session, snapshot = stored.stored.session, stored.snapshot
-    leading = session.arrow(patterns.first(rows).sql, patterns.parameters).to_pylist()
-    if not leading:
-        return Selection(snapshot, 0, [], Stretches("tid", 1, 0, []), [], _names(stored))
-    stretches, leading = _with_timelines(stored, leading)
-    spots = summaries.spots(session, snapshot, patterns)
-    return Selection(snapshot, sum(spot["patterns"] for spot in spots), leading, stretches, spots, _names(stored))
+def _selection(stored: StoredSnapshot, patterns: Query, rows: list[Row], axis: TimeAxis | None) -> Selection:
+    spots = summaries.spots(stored.stored.session, stored.snapshot, patterns) if rows else []
+    total, stretches = sum(spot["patterns"] for spot in spots), axis.stretches if axis else _NO_STRETCHES
+    return Selection(stored.snapshot, total, rows, stretches, spots, _names(stored))
 
 
 def _names(stored: StoredSnapshot) -> Names:
@@ -91,80 +80,82 @@ def _names(stored: StoredSnapshot) -> Names:
     return {item: name for item, name in pairs if name and name != item}
 
 
-def _with_timelines(stored: StoredSnapshot, rows: list[Row]) -> tuple[Stretches, list[Row]]:
-    snapshot = stored.snapshot
-    times = stored.ledger.times(snapshot.window)
-    unit = snapshot.tick_unit or _showing_unit(snapshot, times)
-    source = stored.ledger.source(stored.search.selection, unit, stored.run.criteria.skip_idle)
-    assert source.timeline is not None
-    sizes = source.timeline.histogram(np.arange(source.size, dtype=np.int32), _STRETCHES)
-    ends = np.cumsum(sizes)
-    items = sorted({item for row in rows for item in row["items"]})
-    tidlists = source.tidlists_of(np.array(item_ids(items, stored.ledger.names), np.int32))
-    bitsets = {item: _bitset(positions, source.size) for item, positions in zip(items, tidlists, strict=True)}
-
-    def traced(row: Row) -> Row:
-        shared = np.bitwise_and.reduce([bitsets[item] for item in row["items"]])
-        positions = np.flatnonzero(np.unpackbits(shared).view(np.bool_))
-        last = int(positions[-1])
-        time = None if times is None else user_time(int(times[last]), snapshot.time_kind)
-        return row | {
-            "timeline": np.diff(np.searchsorted(positions, ends), prepend=0).tolist(),
-            "last_seen": Sighting(snapshot.window.first_tid + last, time),
-        }
-
-    return _stretches(stored, source.timeline, times, unit, len(sizes)), [traced(row) for row in rows]
-
-
-def _bitset(positions: Ints, size: int) -> np.ndarray:
-    # Starting the miners' compiled kernel would take longer than all the rest of a batch run's report.
-    held = np.zeros(size, np.bool_)
-    held[positions] = True
-    return np.packbits(held)
-
-
-def _showing_unit(snapshot: Snapshot, times: Longs | None) -> str:
-    if times is None or snapshot.time_kind != "timestamp":
-        return natural_unit(snapshot.time_kind)
-    for unit in ("day", "hour", "minute"):
-        if snapshot.window.timeline(times, unit, False).span >= _FEWEST_TICKS or not (times % UNIT_LENGTHS[unit]).any():
-            return unit
-    return "second"
+def gather_report(stored: StoredSnapshot, store: str | None) -> Report:
+    session, dataset, run, snapshot = stored.stored.session, stored.stored.dataset, stored.run, stored.snapshot
+    segments = runs.segments(session, run, snapshot) if snapshot.segment is None else []
+    largest = sorted((part for part in segments if part.patterns), key=lambda part: -part.transactions)
+    largest = largest[:EXAMINED_SEGMENTS]
+    patterns = _every_pattern(stored)
+    rows = summaries.shortest_patterns(session, run, patterns, LISTED_PATTERNS, largest)
+    axis = TimeAxis(stored) if rows else None
+    examined = _examined(stored, [stored.of_segment(part) for part in largest] or [stored], axis, rows) if axis else []
+    selection = _selection(stored, patterns, sorted(rows, key=table_order), axis)
+    history = _history(stored, selection.names)
+    comparison = _comparison(stored) if history else None
+    is_newest = runs.checkpoint(session, run).snapshot == snapshot.snapshot
+    later = dataset.transactions - snapshot.window.last_tid
+    items, item_count = _items(stored, selection, comparison)
+    return Report(
+        store=store,
+        dataset=dataset.name,
+        run=run,
+        later_transactions=runs.pending_transactions(session, run.name) if history and is_newest else later,
+        is_newest=is_newest,
+        advice=None if snapshot.patterns or snapshot.overflowed else advice(session, run, snapshot),
+        selection=selection,
+        findings=leading_findings(examined, comparison.leading if comparison else []),
+        items=items,
+        item_count=item_count,
+        segments=largest,
+        segment_count=len(segments),
+        history=history,
+        comparison=comparison,
+    )
 
 
-def _stretches(stored: StoredSnapshot, timeline: Timeline, times: Longs | None, unit: str, count: int) -> Stretches:
-    window, span = stored.snapshot.window, timeline.span
-
-    def name(tick: int) -> str:
-        if unit == "tid" or times is None:
-            return f"tid {window.first_tid + tick - 1:,}"
-        nearest = min(int(np.searchsorted(timeline.ticks, tick)), len(times) - 1)
-        offset = tick - int(timeline.ticks[nearest])
-        time = int(times[nearest])
-        if offset and stored.run.criteria.skip_idle:
-            # Only a window's own bounds can be busy ticks without a transaction inside it.
-            time, offset = (window.start if offset < 0 else window.end) or 0, 0
-        tick = tick_of(time, unit) + offset
-        return str(tick) if unit == "step" else time_text(as_datetime(start_of(tick, unit)))
-
-    width = -(-span // count)
-    bounds = [(name(first), name(min(first + width - 1, span))) for first in range(1, span + 1, width)]
-    return Stretches(unit, width, span, bounds)
+def _examined(whole: StoredSnapshot, parts: list[StoredSnapshot], axis: TimeAxis, rows: list[Row]) -> list[list[Row]]:
+    """Each part's rows, with their findings."""
+    examined = [[row for row in rows if row.get("segment") == part.snapshot.segment] for part in parts]
+    for part, own in zip(parts, examined, strict=True):
+        examiner = Examiner(part, axis, own, whole.search.population)
+        examiner.test_associations()
+        examiner.trace(TRACED_PATTERNS // len(parts), whole.ledger.has_values)
+    return examined
 
 
-def _history(stored: StoredSnapshot) -> History | None:
+def _items(stored: StoredSnapshot, selection: Selection, comparison: Comparison | None) -> tuple[dict[str, Item], int]:
+    """The items of the page's rows, and the commonest others; and how many items occur in all."""
+    if not stored.snapshot.transactions and not comparison:
+        return {}, 0
+    names, supports = stored.ledger.names, stored.search.population.item_supports
+    patterns = summaries.patterns_by_item(stored.stored.session, _every_pattern(stored))
+    commonest = np.argsort(-supports, kind="stable")[: min(LISTED_ITEMS, np.count_nonzero(supports))]
+    rows = selection.leading + (comparison.leading if comparison else [])
+    items = sorted({item for row in rows for item in row["items"]}.union(names.take(commonest).to_pylist()))
+    counts = supports[pc.index_in(pa.array(items, names.type), names).to_numpy()].tolist()
+    found = {item: Item(count, patterns.get(item, 0)) for item, count in zip(items, counts, strict=True)}
+    return found, int(np.count_nonzero(supports))
+
+
+def _history(stored: StoredSnapshot, names: Names) -> History | None:
     session, newest = stored.stored.session, stored.snapshot
     if stored.run.window_model is None:
         return None
     kept = runs.snapshots(session, stored.run, newest.time_kind, segment=newest.segment)
+    total, trends = summaries.leading_trends(session, stored.run, newest, STRIPS)
     snapshots = [snapshot for snapshot in kept if snapshot.snapshot <= newest.snapshot]
-    return History(snapshots, *summaries.leading_histories(session, newest, STRIPS), _names(stored))
+    return History(snapshots, total, [Trend(**trend) for trend in trends], names)
 
 
-def _comparison(session: Session, history: History) -> Comparison:
-    newest = history.snapshots[-1]
-    if len(history.snapshots) > 1:
-        own, earlier = Choice(newest.run, newest.snapshot, newest.segment), Choice(None, None, None)
-        rows, before, _ = compare(session, own, earlier)
-        return Comparison(before, len(rows), rows.slice(0, TABLE_ROWS).to_pylist())
-    return Comparison(None, newest.new + newest.lost, summaries.new_and_lost(session, newest, TABLE_ROWS))
+def _comparison(stored: StoredSnapshot) -> Comparison | None:
+    session, newest = stored.stored.session, stored.snapshot
+    if newest.snapshot == 1 or newest.overflowed:
+        return None
+    earlier = [each for each in runs.snapshots(session, stored.run, newest.time_kind) if each.snapshot < newest.snapshot]
+    if not earlier:
+        return Comparison(None, newest.new + newest.lost, 0, summaries.new_and_lost(session, newest, LISTED_CHANGES))
+    if all(each.overflowed for each in earlier):
+        return None
+    rows, before, _ = compare(session, Choice(newest.run, newest.snapshot, newest.segment), Choice(None, None, None))
+    significant = int(np.count_nonzero(rows["significant"].to_numpy()))
+    return Comparison(before, len(rows), significant, rows.slice(0, LISTED_CHANGES).to_pylist())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 from qpfdb.charts.content import History, Row, Selection
@@ -12,16 +13,19 @@ from qpfdb.charts.wording import (
     chart_text,
     leading_text,
     pattern_label,
-    ratio_text,
     share_text,
     stretch_labels,
     stretch_size,
 )
-from qpfdb.core.display import counted, time_text
-from qpfdb.core.records import Snapshot, user_time
+from qpfdb.charts.scales import Mark, marks, scale_top
+from qpfdb.charts.wording import window_ends, window_text
+from qpfdb.core.display import counted
+from qpfdb.core.records import Snapshot
 
 STRIPS = 20
 _STRIP_HEIGHT = 20
+# Counts get a log scale if the highest is so many times their median.
+_SPIKE = 4
 # The ratio axis shows at least from here to 1.
 _TOP_RATIOS = 0.95
 # With more dots than this, names would hide them.
@@ -81,26 +85,26 @@ def spread_chart(selection: Selection) -> Chart:
     xaxis = _support_axis(min(spot["support"] for spot in spots), max(spot["support"] for spot in spots))
     note = (
         f"{leading_text(selection.total, selection.total, 'pattern')}. "
-        "Those that would overlap share a larger dot, named for the most frequent."
+        "Those that would overlap share a larger dot. Tap or point at a dot to name its commonest pattern."
     )
     if not periodic:
         longest = max(spot["length"] for spot in spots)
         yaxis = _axis("Items in the pattern", range=[0.5, longest + 0.5], dtick=math.ceil(longest / 10))
-        return Chart("Support against length", note, [trace], xaxis, yaxis)
+        return Chart("How common, and how long", note, [trace], xaxis, yaxis)
     lowest = min(_TOP_RATIOS, *(spot[level] for spot in spots))
     margin = (1 - lowest) / 12
-    yaxis = _axis("Periodic ratio (higher is more regular)", range=[lowest - margin, 1 + margin])
-    return Chart("Support against periodic ratio", note, [trace], xaxis, yaxis)
+    yaxis = _axis("Regular gaps (periodic ratio)", tickformat=".0%", range=[lowest - margin, 1 + margin])
+    return Chart("How common, and how regular", note, [trace], xaxis, yaxis)
 
 
 def timelines_chart(selection: Selection) -> Chart:
     rows, stretches = selection.leading[:STRIPS], selection.stretches
     labels, patterns = stretch_labels(stretches), [pattern_label(row["items"], selection.names) for row in rows]
     strips = [
-        _strip(place, patterns[place], range(len(labels)), [count or None for count in row["timeline"]], labels, "z:,")
+        _strip(place, patterns[place], [count or None for count in row["timeline"]], labels, "z:,")
         for place, row in enumerate(rows)
     ]
-    xaxis = _labelled_axis("", range(len(labels)), [first for first, _ in stretches.bounds])
+    xaxis = _marked_axis("", len(labels), marks([first for first, _ in stretches.bounds], stretches.unit))
     note = (
         f"{leading_text(len(rows), selection.total, 'pattern')}. A cell is {stretch_size(stretches)}; "
         "darker is nearer to the pattern's own peak."
@@ -110,50 +114,65 @@ def timelines_chart(selection: Selection) -> Chart:
 
 def counts_chart(history: History) -> Chart:
     snapshots = history.snapshots
-    shared = {"x": [snapshot.snapshot for snapshot in snapshots], "hoverinfo": "text"}
-    shared["hovertext"] = [str(snapshot).replace(": ", "<br>") for snapshot in snapshots]
+    complete = [snapshot for snapshot in snapshots if not snapshot.overflowed]
     # Everything in the first snapshot is new, which is no news.
-    new = [snapshot.new if snapshot.snapshot > 1 else None for snapshot in snapshots]
-    lost = [-snapshot.lost for snapshot in snapshots]
-    bars = [
-        shared | {"type": "bar", "name": name, "y": heights, "marker": {"color": color, "line": {"width": 0}}}
-        for name, heights, color in (("new", new, _GREEN), ("lost", lost, _ORANGE))
+    compared = [snapshot for snapshot in complete if snapshot.snapshot > 1]
+    series = [
+        ("patterns", _BLUE, {snapshot.snapshot: snapshot.patterns for snapshot in complete}),
+        ("new", _GREEN, {snapshot.snapshot: snapshot.new for snapshot in compared}),
+        ("lost", _ORANGE, {snapshot.snapshot: snapshot.lost for snapshot in compared}),
     ]
-    line = shared | {
-        "type": "scatter",
-        "name": "patterns",
-        "y": [snapshot.patterns for snapshot in snapshots],
-        "mode": "lines+markers" if len(snapshots) <= 60 else "lines",
-        "line": {"color": _BLUE, "width": 2},
-    }
-    few = max(snapshot.patterns + snapshot.lost for snapshot in snapshots) < 8
-    yaxis = _axis("Patterns", tickformat=",d", dtick=1 if few else None)
-    note = "How many patterns each snapshot has, and how many came and went since the one before."
-    return Chart("Patterns over snapshots", note, [*bars, line], _snapshot_axis(snapshots), yaxis, 220)
+    traces = [
+        {
+            "type": "scatter",
+            "name": name,
+            "x": list(range(len(snapshots))),
+            "y": [counts.get(snapshot.snapshot) for snapshot in snapshots],
+            "hovertext": [_snapshot_text(snapshot) for snapshot in snapshots],
+            "hoverinfo": "text",
+            "mode": "lines+markers",
+            "marker": {"size": 5 if len(snapshots) <= 60 else 2},
+            "line": {"color": color, "width": 2 if name == "patterns" else 1},
+        }
+        for name, color, counts in series
+    ]
+    sizes = [snapshot.patterns for snapshot in complete if snapshot.patterns] or [1]
+    note = "How many patterns each window has, and how many came and went since the one before."
+    if max(sizes) > _SPIKE * median(sizes):
+        note += " Each line of the scale is ten times the one below, so that peaks do not hide the rest; 0 is not drawn."
+        yaxis = _axis("", type="log", dtick=1, tickformat=",d")
+    else:
+        yaxis = _axis("", tickformat=",d", dtick=1 if max(sizes) < 8 else None, rangemode="tozero")
+    return Chart("Patterns over time", note, traces, _snapshot_axis(snapshots), yaxis, 220)
+
+
+def _snapshot_text(snapshot: Snapshot) -> str:
+    counts = f"{counted(snapshot.patterns, 'pattern')}, {snapshot.new:,} new, {snapshot.lost:,} lost"
+    return f"{window_text(snapshot)}<br>{counts}"
+
+
+def trends_note(history: History) -> str:
+    return (
+        f"{leading_text(len(history.trends), history.total, 'pattern')} of all these windows: each one's share of "
+        "transactions, by the end of the window. It is blank where it was no pattern."
+    )
 
 
 def trends_chart(history: History) -> Chart:
-    numbers = [snapshot.snapshot for snapshot in history.snapshots]
-    labels = [f"snapshot {snapshot.snapshot}, to {_window_end(snapshot)}" for snapshot in history.snapshots]
-    strips, patterns = [], [pattern_label(items, history.names) for items in history.supports]
-    for place, supports in enumerate(history.supports.values()):
-        shares = [
-            round(supports[snapshot.snapshot] / snapshot.transactions, 7) if snapshot.snapshot in supports else None
-            for snapshot in history.snapshots
-        ]
-        strips.append(_strip(place, patterns[place], numbers, shares, labels, "z:.3p"))
-    note = (
-        f"{leading_text(len(strips), history.total, 'pattern')} of these snapshots, by peak share of transactions. "
-        "Darker is nearer to that peak; blank is where it was no pattern."
-    )
-    return _strips_chart("Support over snapshots", note, strips, patterns, _snapshot_axis(history.snapshots))
+    snapshots = history.snapshots
+    labels = [window_text(snapshot) for snapshot in snapshots]
+    strips, patterns = [], [pattern_label(trend.items, history.names) for trend in history.trends]
+    for place, trend in enumerate(history.trends):
+        shares = [trend.shares.get(snapshot.snapshot) for snapshot in snapshots]
+        strips.append(_strip(place, patterns[place], shares, labels, "z:.3p"))
+    return _strips_chart("Shares over time", trends_note(history), strips, patterns, _snapshot_axis(snapshots))
 
 
 def history_charts(history: History | None) -> list[Chart]:
     """No charts until there are two snapshots to make a trend."""
     if history is None or len(history.snapshots) < 2:
         return []
-    return [counts_chart(history), *([trends_chart(history)] if history.supports else [])]
+    return [counts_chart(history), *([trends_chart(history)] if history.trends else [])]
 
 
 def _spot_names(spots: list[Row], level: str) -> list[str]:
@@ -175,33 +194,33 @@ def _spot_names(spots: list[Row], level: str) -> list[str]:
 def _spot_text(spot: Row) -> str:
     lines = [
         f"<b>{chart_text(spot['label'], _HOVER_CHARACTERS)}</b>",
-        f"support {spot['support']:,} ({share_text(spot['relative_support'])})",
+        f"{counted(spot['support'], 'transaction')} ({share_text(spot['relative_support'])})",
     ]
     if spot["periodic_ratio"] is not None:
-        lines.append(f"periodic ratio {ratio_text(spot['periodic_ratio'])}, coverage {share_text(spot['coverage'])}")
+        lines.append(f"regular gaps {share_text(spot['periodic_ratio'])}, coverage {share_text(spot['coverage'])}")
     if spot["patterns"] > 1:
         lines.append(f"and {counted(spot['patterns'] - 1, 'more pattern')} about here")
     return "<br>".join(lines)
 
 
 def _strip(
-    place: int, pattern: str, xs: Sequence[int], values: Sequence[float | None], labels: list[str], spelling: str
+    place: int, pattern: str, values: Sequence[float | None], labels: list[str], spelling: str
 ) -> dict[str, Any]:
     """A heatmap of one row, so that each pattern is shaded against its own peak."""
     return {
         "type": "heatmap",
-        "x0": xs[0],
+        "x0": 0,
         "dx": 1,
         "y": [place - 0.4, place + 0.4],
         "z": [values],
         "text": [labels],
         "zmin": 0,
-        "zmax": max(filter(None, values)),
+        "zmax": scale_top(values),
         "colorscale": _SHADES,
         "showscale": False,
-        "xgap": 1 if len(xs) <= 100 else 0,
+        "xgap": 1 if len(values) <= 100 else 0,
         "hoverongaps": False,
-        "hovertemplate": f"<b>{chart_text(pattern, _HOVER_CHARACTERS)}</b><br>%{{text}}<br>support %{{{spelling}}}"
+        "hovertemplate": f"<b>{chart_text(pattern, _HOVER_CHARACTERS)}</b><br>%{{text}}<br>%{{{spelling}}} of the transactions"
         "<extra></extra>",
     }
 
@@ -234,31 +253,32 @@ def _support_axis(low: int, high: int) -> dict[str, Any]:
 
     if high < 5 * low:
         step = 1 if high - low < 10 else None
-        return _axis("Support (transactions)", tickformat=",d", dtick=step, range=padded(low, high))
+        return _axis("Transactions", tickformat=",d", dtick=step, range=padded(low, high))
     powers = padded(math.log10(low), math.log10(high))
-    marks = [step * 10**power for power in range(len(str(high))) for step in (1, 2, 5)]
-    return _axis("Support (transactions, log scale)", type="log", tickformat=",d", tickvals=marks, range=powers)
+    values = [step * 10**power for power in range(len(str(high))) for step in (1, 2, 5)]
+    return _axis("Transactions (log scale)", type="log", tickformat=",d", tickvals=values, range=powers)
 
 
-def _labelled_axis(title: str, xs: Sequence[int], labels: list[str]) -> dict[str, Any]:
-    step = math.ceil(len(xs) / 6)
+def _marked_axis(title: str, count: int, marked: list[Mark]) -> dict[str, Any]:
+    """An axis of `count` cells, centred on 0, 1 and so on."""
     return _axis(
         title,
-        tickvals=list(xs[::step]),
-        ticktext=labels[::step],
+        tickvals=[place - 0.5 for place, _ in marked],
+        ticktext=[label for _, label in marked],
         ticks="outside",
-        range=[xs[0] - 0.5, xs[-1] + 0.5],
+        range=[-0.5, count - 0.5],
         showgrid=False,
     )
 
 
+def snapshot_marks(snapshots: list[Snapshot]) -> list[Mark]:
+    ends = [window_ends(snapshot) for snapshot in snapshots]
+    # An empty window of transactions has no time.
+    if len({type(last) for _, last, _ in ends}) > 1:
+        return marks([snapshot.snapshot for snapshot in snapshots], "tid")
+    return marks([last for _, last, _ in ends], ends[-1][2])
+
+
 def _snapshot_axis(snapshots: list[Snapshot]) -> dict[str, Any]:
-    labels = [f"{snapshot.snapshot}<br>{_window_end(snapshot)}" for snapshot in snapshots]
-    return _labelled_axis("Snapshot, and where its window ends", [snapshot.snapshot for snapshot in snapshots], labels)
-
-
-def _window_end(snapshot: Snapshot) -> str:
-    end = snapshot.last_moment if snapshot.window.end is None else snapshot.window.end
-    if end is None:
-        return f"tid {snapshot.window.last_tid:,}"
-    return time_text(user_time(end, snapshot.time_kind)).removesuffix(".999999").removesuffix(" 23:59:59")
+    centred = [(place + 0.5, label) for place, label in snapshot_marks(snapshots)]
+    return _marked_axis("Where the window ends", len(snapshots), centred)

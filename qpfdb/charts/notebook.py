@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 
 from qpfdb.charts.content import History, Selection
 from qpfdb.charts.figures import LEGEND, STYLE, history_charts, spread_chart, timelines_chart
-from qpfdb.charts.wording import chart_text
+from qpfdb.charts.wording import chart_text, window_text
 
 # Pixels for a chart's heading and for its x axis.
 _ABOVE, _BELOW = 80, 80
@@ -20,12 +20,12 @@ def figure(selection: Selection, history: History | None = None) -> Figure:
     charts = [timelines_chart(selection), spread_chart(selection)] if selection.total else []
     charts += history_charts(history)
     title = f"Run {chart_text(snapshot.run, 50)}, snapshot {snapshot.snapshot}" + (
-        "" if selection.total else ": no patterns"
+        "" if selection.total else ": overflowed" if snapshot.overflowed else ": no patterns"
     )
     height = sum(_ABOVE + chart.height + _BELOW for chart in charts) or _ABOVE
     layout: dict[str, Any] = STYLE | {
         "template": "none",
-        "title": {"text": title, "subtitle": {"text": snapshot.extent}, "x": 0, "xref": "paper"},
+        "title": {"text": title, "subtitle": {"text": window_text(snapshot)}, "x": 0, "xref": "paper"},
         "height": height + _ABOVE,
         "margin": {"t": _ABOVE, "b": 0, "l": 70, "r": 40},
         "xaxis": {"visible": False},

@@ -4,33 +4,57 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import html
-import json
 from importlib.resources import files
-from string import Template
 from typing import Any
 
-from qpfdb.charts.content import Report
-from qpfdb.charts.figures import LEGEND, STYLE, Chart, history_charts, spread_chart
-from qpfdb.charts.tables import changes_table, patterns_table
-from qpfdb.core.display import inert
+from jinja2 import Environment, StrictUndefined
+
+from qpfdb.charts import sentences, tables
+from qpfdb.charts.commands import commands
+from qpfdb.charts.content import History, Report
+from qpfdb.charts.figures import LEGEND, STYLE, Chart, counts_chart, snapshot_marks, spread_chart, trends_note
+from qpfdb.charts.scales import marks, scale_top
+from qpfdb.charts.wording import lift_text, share_text, stretch_labels, window_text
+from qpfdb.core.display import counted, inert
 
 # Pixels around a chart's plotting area.
-_MARGIN = {"t": 28, "b": 64, "l": 56, "r": 36}
+_MARGIN = {"t": 28, "b": 48, "l": 44, "r": 12}
 
 
 def render(report: Report) -> str:
     from plotly.offline import get_plotlyjs
 
-    library, script = get_plotlyjs(), _asset("page.js")
-    sections = json.dumps(_sections(report), separators=(",", ":"), allow_nan=False, ensure_ascii=False)
-    return Template(_asset("page.html")).substitute(
-        run=_text(report.selection.snapshot.run),
-        subtitle=_text(f"{report.kind.capitalize()} patterns in {report.dataset}"),
-        tiles="".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in _tiles(report).items()),
-        description="".join(f"<li>{_text(line)}</li>" for line in report.description),
-        # No `<` may reach the HTML parser, which knows nothing of JSON strings.
-        sections=sections.replace("<", "\\u003c"),
+    library, script = get_plotlyjs(), "\n".join(map(_asset, ("elements.js", "timeline.js", "table.js", "page.js")))
+    history = report.history if report.history and len(report.history.snapshots) > 1 else None
+    charts = {"counts": counts_chart(history)} if history else {}
+    charts |= {"spread": spread_chart(report.selection)} if report.selection.total else {}
+    shown = {"patterns": tables.patterns_table(report)} if report.selection.total else {}
+    if report.comparison and report.comparison.total:
+        shown["changes"] = tables.changes_table(report, report.comparison)
+    strongest = {row.get("segment"): row for row in reversed(report.selection.leading) if "together" in row.get("findings", ())}
+
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "ensure_ascii": False}
+    environment.filters |= {
+        "inert": inert,
+        "counted": counted,
+        "grouped": "{:,}".format,
+        "lift": lift_text,
+        "timeline": tables.timeline_of,
+        "direction": sentences.direction,
+    }
+    return environment.from_string(_asset("page.html")).render(
+        report=report,
+        snapshot=report.selection.snapshot,
+        window=window_text(report.selection.snapshot),
+        say=sentences,
+        change_tags=tables.CHANGE_TAGS,
+        strongest=strongest,
+        tables=shown,
+        charts=charts,
+        trends=_trends(history) if history else [],
+        trends_note=trends_note(history) if history else "",
+        data=_data(report, shown, charts),
         style=_asset("page.css"),
         library=library,
         script=script,
@@ -38,60 +62,47 @@ def render(report: Report) -> str:
     )
 
 
-def _tiles(report: Report) -> dict[str, str]:
-    snapshot = report.selection.snapshot
-    tiles = {"Patterns": snapshot.patterns, "Transactions": snapshot.transactions}
+def _data(report: Report, shown: dict[str, Any], charts: dict[str, Chart]) -> dict[str, Any]:
+    stretches, snapshot = report.selection.stretches, report.selection.snapshot
+    starts = [first for first, _ in stretches.bounds]
+    axes = {"stretches": {"labels": stretch_labels(stretches), "marks": marks(starts, stretches.unit)}}
     if report.history:
-        tiles["Snapshot"] = snapshot.snapshot
-    if report.comparison:
-        tiles |= {"New": snapshot.new, "Lost": snapshot.lost}
-    return {name: f"{value:,}" for name, value in tiles.items()}
+        snapshots = report.history.snapshots
+        axes["windows"] = {"labels": [window_text(each) for each in snapshots], "marks": snapshot_marks(snapshots)}
+    return {
+        "items": tables.item_list(report),
+        "everyItem": sum(item.support > 0 for item in report.items.values()) == report.item_count,
+        "minCount": None if report.segment_count else snapshot.min_count,
+        "commands": commands(report),
+        "axes": axes,
+        "tables": shown,
+        "charts": {name: {"traces": chart.traces, "layout": _layout(chart)} for name, chart in charts.items()},
+    }
 
 
-def _sections(report: Report) -> list[dict[str, Any]]:
-    selection = report.selection
-    if selection.total:
-        sections = [
-            {"id": "patterns", "title": "Patterns", **patterns_table(selection)},
-            _chart_section("spread", spread_chart(selection)),
-        ]
-    else:
-        sections = [{"id": "patterns", "title": "No patterns", "note": inert(report.advice or "")}]
-    if report.history is None:
-        return sections
-    charts = history_charts(report.history)
-    sections += [_chart_section(name, chart) for name, chart in zip(("counts", "trends"), charts, strict=False)]
-    if not charts:
-        only = "is the first" if selection.snapshot.snapshot == 1 else "is the oldest that is kept"
-        sections.append({"id": "trends", "title": "Trends", "note": f"Trends need two snapshots, and this {only}."})
-    changes: dict[str, Any]
-    if report.comparison is None:
-        changes = {"note": "This is the first snapshot, so there is nothing to compare it with."}
-    elif report.comparison.total:
-        changes = changes_table(report.comparison, selection.snapshot.tick_unit is not None, selection.names)
-    else:
-        what = "is new, lost or changed" if report.comparison.before else "is new or lost"
-        changes = {"note": f"No pattern {what} since the snapshot before."}
-    return [*sections, {"id": "changes", "title": "Changes", **changes}]
+def _trends(history: History) -> list[dict[str, Any]]:
+    trends = []
+    for trend in history.trends:
+        shares = [round(trend.shares.get(each.snapshot, 0), 7) for each in history.snapshots]
+        absent = ["overflowed" if each.overflowed else "not a pattern" for each in history.snapshots]
+        texts = [f"{share_text(share)} of transactions" if share else why for share, why in zip(shares, absent, strict=True)]
+        timeline = {"axis": "windows", "values": shares, "top": scale_top(shares), "seasons": [], "texts": texts}
+        trends.append({"items": trend.items, "segment": trend.segment, "timeline": timeline})
+    return trends
 
 
-def _chart_section(name: str, chart: Chart) -> dict[str, Any]:
-    layout = STYLE | {
+def _layout(chart: Chart) -> dict[str, Any]:
+    return STYLE | {
         "xaxis": chart.xaxis,
         "yaxis": chart.yaxis,
         "legend": LEGEND | {"x": 0, "xanchor": "left"},
         "margin": _MARGIN,
         "height": chart.height + _MARGIN["t"] + _MARGIN["b"],
     }
-    return {"id": name, "title": chart.title, "note": chart.note, "traces": chart.traces, "layout": layout}
 
 
 def _asset(name: str) -> str:
     return files("qpfdb.charts").joinpath(name).read_text(encoding="utf-8")
-
-
-def _text(text: str) -> str:
-    return html.escape(inert(text))
 
 
 def _digest(script: str) -> str:

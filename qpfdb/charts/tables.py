@@ -1,115 +1,118 @@
-"""The page's tables, as data for its script. A cell is a value to sort by and what to show."""
+"""The page's tables, as data for its script.
+
+A column lists its distinct texts in the order of their values, and each row's place among them. So the page holds
+each text once, and sorts by those places.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
-from qpfdb.charts.content import Comparison, Names, Row, Selection
-from qpfdb.charts.wording import item_label, leading_text, ratio_text, share_text, stretch_labels, stretch_size
-from qpfdb.core.display import inert, time_text
-from qpfdb.core.ticks import unit_noun
+from qpfdb.charts.commands import argument
+from qpfdb.charts.content import Comparison, Report, Row
+from qpfdb.charts.scales import scale_top
+from qpfdb.charts.sentences import direction, period_text
+from qpfdb.charts.wording import amount_text, duration_text, lift_text, share_text, tick_text
+from qpfdb.core.display import cell_text, inert
 
-_STATUS_ORDER = {"new": 2, "lost": 1, "changed": 0}
+FINDING_TAGS = {"together": "goes together", "steady": "steady", "seasonal": "seasonal", "stopped": "stopped"}
+CHANGE_TAGS = {
+    "rose": "▲ rose",
+    "fell": "▼ fell",
+    "noise": "within noise",
+    "new": "now a pattern",
+    "lost": "no longer a pattern",
+}
+_COUNT = "{:,}".format
 
 
-@dataclass(frozen=True)
-class _Column:
-    """`kind` names the function in page.js that draws the cells."""
+def item_list(report: Report) -> list[list[Any]]:
+    """For each item: its text, its name, its support, its patterns and, unless it is the text, its argument."""
+    names, listed = report.selection.names, []
+    for item, (support, patterns) in report.items.items():
+        typed = argument(report, item)
+        listed.append([inert(item), inert(names.get(item, "")), support, patterns, *[typed] * (typed != item)])
+    return listed
 
-    title: str
-    kind: str
-    cell: Callable[[Row], tuple[Any, Any]]
-    hint: str = ""
+
+def timeline_of(row: Row) -> dict[str, Any] | None:
+    if "timeline" not in row:
+        return None
+    seasons = [[season.first_stretch, season.last_stretch] for season in row["season_spans"]]
+    return {"axis": "stretches", "values": row["timeline"], "top": scale_top(row["timeline"]), "seasons": seasons}
 
 
-def patterns_table(selection: Selection) -> dict[str, Any]:
-    unit, bounds = selection.snapshot.tick_unit, selection.stretches.bounds
+def patterns_table(report: Report) -> dict[str, Any]:
+    rows, unit = report.selection.leading, report.selection.snapshot.tick_unit
+
+    def column(title: str, key: str, spell: Callable[[Any], str], meaning: str) -> dict[str, Any]:
+        return _column(title, [row.get(key) for row in rows], spell, meaning)
+
     columns = [
-        _number("Items", "length"),
-        _number("Support", "support", hint="Transactions that hold every item"),
-        _number("Share", "relative_support", share_text, "Support as a share of the window's transactions"),
+        column("Transactions", "support", _COUNT, "How many transactions hold all of its items (its support)."),
+        column("Share", "relative_support", share_text, "Those as a share of all that count, in its segment if any."),
+        column("Lift", "lift", lift_text, "How many times commoner it is than chance, however it is split in two."),
+        column("Value", "value", amount_text, "Quantity times price of its own items, in those transactions."),
     ]
     if unit:
+        period = period_text(report)
         columns += [
-            _number("Periodic ratio", "periodic_ratio", ratio_text, "The share of its gaps within the max period"),
-            _number("Coverage", "coverage", share_text, "The share of the time through which it keeps occurring"),
-            _number(f"Longest gap ({unit_noun(unit)})", "periodicity", hint="Its periodicity"),
+            column("Regular gaps", "periodic_ratio", share_text, f"Its gaps of at most {period} (the periodic ratio)."),
+            column("Coverage", "coverage", share_text, f"How much of the time it had occurred within the last {period}."),
+            column("Longest gap", "periodicity", lambda ticks: duration_text(ticks, unit), "Its periodicity."),
         ]
-    columns += [
-        _Column("Last seen", "number", _last_seen),
-        _Column("Timeline", "timeline", lambda row: (None, row["timeline"])),
-    ]
-    shown = len(selection.leading)
-    note = (
-        f"{leading_text(shown, selection.total, 'pattern')}, by support. "
-        + _only_these(shown, selection.total, "qpfdb patterns")
-        + f"A timeline's bar is {stretch_size(selection.stretches)}, scaled to the pattern's own peak."
-    )
-    stretches = {"labels": stretch_labels(selection.stretches), "first": bounds[0][0], "last": bounds[-1][1]}
-    return _table(note, columns, selection.leading, selection.names) | {"stretches": stretches}
+    for measured in report.run.listed_columns:
+        if measured.name not in ("lift", "value"):
+            title, spell = measured.name.replace("_", " ").capitalize(), amount_text if measured.type is Decimal else cell_text
+            columns.append(column(title, measured.name, spell, f"The run's measure {measured.name}."))
+    shown_unit = report.selection.stretches.unit
+    columns.append(column("Last seen", "last_seen", lambda tick: tick_text(tick, shown_unit).removeprefix("the "), ""))
+    table = _table(report, rows, columns, FINDING_TAGS, [list(row.get("findings", ())) for row in rows])
+    timelines = {place: timeline_of(row) for place, row in enumerate(rows) if "timeline" in row}
+    return table | {"id": "patterns", "noun": "pattern", "total": report.selection.total, "timelines": timelines}
 
 
-def changes_table(comparison: Comparison, periodic: bool, names: Names) -> dict[str, Any]:
+def changes_table(report: Report, comparison: Comparison) -> dict[str, Any]:
+    rows = comparison.leading
+
+    def both(title: str, key: str, spell: Callable[[Any], str], meaning: str) -> dict[str, Any]:
+        """A column of before and now, which sorts by their difference."""
+        pairs = [(row.get(f"previous_{key}"), row.get(key)) for row in rows]
+        if all(pair == (None, None) for pair in pairs):
+            return _column(title, [None] * len(rows), str, meaning)
+        texts = [" → ".join("—" if value is None else spell(value) for value in pair) for pair in pairs]
+        values = [((now or 0) - (before or 0), text) for (before, now), text in zip(pairs, texts, strict=True)]
+        return _column(title, values, lambda value: value[1], meaning)
+
     columns = [
-        _Column("Change", "status", lambda row: (_STATUS_ORDER[row["status"]], [row["status"], row["trend"]])),
-        _number("Support before", "previous_support"),
-        _number("Support now", "support"),
+        both("Share", "relative_support", share_text, "Its share of transactions, before and now."),
+        both("Transactions", "support", _COUNT, "The counts. One can rise while the share falls, in a busier window."),
+        both("Regular gaps", "periodic_ratio", share_text, f"Its gaps of at most {period_text(report)}."),
+        both("Coverage", "coverage", share_text, "How much of the time it had occurred within that long."),
     ]
-    shown, before = len(comparison.leading), comparison.before
-    if before:
-        columns.append(_Column("Difference", "number", _difference))
-        note = (
-            f"{leading_text(shown, comparison.total, 'change')} since snapshot {before.snapshot} ({before.extent}), "
-            f"the largest first. {_only_these(shown, comparison.total, 'qpfdb changes')}"
-            "Both sides are counted exactly, even below the thresholds."
-        )
-    else:
-        note = (
-            f"{leading_text(shown, comparison.total, 'new or lost pattern')}, by support. "
-            "The snapshot before is no longer kept (--keep), so each is measured only where it was a pattern."
-        )
-    if periodic:
-        columns += [
-            _number("Ratio before", "previous_periodic_ratio", ratio_text),
-            _number("Ratio now", "periodic_ratio", ratio_text),
-            _number("Coverage before", "previous_coverage", share_text),
-            _number("Coverage now", "coverage", share_text),
-        ]
-    return _table(note, columns, comparison.leading, names)
+    tags = [[tag for tag in (direction(row), row["status"]) if tag in CHANGE_TAGS] for row in rows]
+    table = _table(report, rows, columns, CHANGE_TAGS, tags)
+    return table | {"id": "changes", "noun": "change", "total": comparison.total}
 
 
-def _table(note: str, columns: list[_Column], rows: list[Row], names: Names) -> dict[str, Any]:
-    # Rows refer to items by number, so that a long name is in the page once.
-    items = sorted({item for row in rows for item in row["items"]})
-    numbers = {item: number for number, item in enumerate(items)}
-    places = {pattern: place for place, pattern in enumerate(sorted(row["pattern"] for row in rows))}
-    pattern = _Column("Pattern", "items", lambda row: (places[row["pattern"]], [numbers[i] for i in row["items"]]))
-    columns = [pattern, *columns]
+def _column(title: str, values: list[Any], spell: Callable[[Any], str], meaning: str) -> dict[str, Any]:
+    distinct = sorted(set(values) - {None})
+    places = {value: place for place, value in enumerate(distinct)} | {None: -1}
+    cells = [places[value] for value in values]
+    return {"title": title, "meaning": meaning, "texts": [spell(value) for value in distinct], "cells": cells}
+
+
+def _table(
+    report: Report, rows: list[Row], columns: list[dict[str, Any]], labels: dict[str, str], tags: list[list[str]]
+) -> dict[str, Any]:
+    numbers = {item: number for number, item in enumerate(report.items)}
+    segments = [row.get("segment") for row in rows] if report.selection.snapshot.segment is None else []
     return {
-        "note": note,
-        "items": [inert(item_label(item, names)) for item in items],
-        "columns": [{"title": column.title, "kind": column.kind, "hint": column.hint} for column in columns],
-        "rows": [[column.cell(row) for column in columns] for row in rows],
+        "items": [[numbers[item] for item in row["items"]] for row in rows],
+        "segments": _column(inert(report.run.criteria.by or ""), segments, inert, "") if any(segments) else None,
+        "columns": [column for column in columns if column["texts"]],
+        "labels": {tag: label for tag, label in labels.items() if any(tag in own for own in tags)},
+        "tags": tags,
     }
-
-
-def _number(title: str, key: str, spell: Callable[[Any], str] = "{:,}".format, hint: str = "") -> _Column:
-    return _Column(
-        title, "number", lambda row: (-1, "—") if row.get(key) is None else (row[key], spell(row[key])), hint
-    )
-
-
-def _last_seen(row: Row) -> tuple[int, str]:
-    seen = row["last_seen"]
-    return seen.tid, f"tid {seen.tid:,}" if seen.time is None else time_text(seen.time)
-
-
-def _difference(row: Row) -> tuple[int, str]:
-    difference = row["support"] - row["previous_support"]
-    return difference, f"{difference:+,}" if difference else "0"
-
-
-def _only_these(shown: int, total: int, command: str) -> str:
-    return f"Searching and sorting cover only these; “{command}” has them all. " if shown < total else ""
