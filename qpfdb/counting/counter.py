@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from qpfdb.kernels.jit import OutRows, as_rows
 from qpfdb.kernels.periods import LAST_TICK, Thresholds, close_counts, count_periods, meets_ratio
 
 _BITSET_BYTES = 128 * 2**20
-_INTERPRETED = 1_000
+_BATCH_POSITIONS = 2**22
 NO_TICKS = np.empty(0, np.int64)
 
 
@@ -65,17 +66,13 @@ def reopened_counts(patterns: PatternTable, timeline: Timeline | None, max_perio
     return table
 
 
-def count_tidlists(tidlists: Ragged, source: Source, thresholds: Thresholds, once: bool = False) -> tuple[Longs, Mask]:
-    """The counts of patterns with these positions and, if they are frequent, which of them are potential.
-
-    `once` says that no other kernel is needed. Starting Numba then takes longer than interpreting a short list.
-    """
+def count_tidlists(tidlists: Ragged, source: Source, thresholds: Thresholds) -> tuple[Longs, Mask]:
+    """The counts of patterns with these positions and, if they are frequent, which of them are potential."""
     potential = np.ones(len(tidlists), np.bool_)
     if source.timeline is None or not thresholds.max_period:
         return tidlists.lengths[None, :], potential
     table = open_counts(len(tidlists), True)
-    count = inspect.unwrap(count_periods) if once and len(tidlists.values) <= _INTERPRETED else count_periods
-    count(as_rows(tidlists), source.timeline.ticks, thresholds, table, potential)
+    count_periods(as_rows(tidlists), source.timeline.ticks, thresholds, table, potential)
     return table[:COUNTS], potential
 
 
@@ -86,6 +83,13 @@ def potential_items(source: Source, thresholds: Thresholds) -> tuple[Ints, Ragge
     if not potential.all():
         items, tidlists, counts = items[potential], tidlists.take(potential), counts[:, potential]
     return items, tidlists, np.ascontiguousarray(counts)
+
+
+def position_batches(patterns: PatternTable) -> Iterator[PatternTable]:
+    """The patterns in batches whose positions can be listed in bounded memory."""
+    totals = offsets_of(patterns.support)
+    cuts = np.searchsorted(totals[1:], np.arange(_BATCH_POSITIONS, totals[-1], _BATCH_POSITIONS))
+    return (patterns.slice(start, stop) for start, stop in pairwise(sorted({0, len(patterns), *cuts.tolist()})))
 
 
 class Counter:
@@ -103,7 +107,8 @@ class Counter:
         dense = min(int(np.count_nonzero(8 * self._tidlists.lengths > self._words)), _BITSET_BYTES // (8 * self._words))
         self._bitsets = bitsets_of(self._tidlists.slice(0, dense), source.size, 1)
 
-    def _prepared(self, itemsets: Ragged) -> tuple[Ragged, Lookup]:
+    def prepared(self, itemsets: Ragged) -> tuple[Ragged, Lookup]:
+        """The itemsets as ranks, and what a kernel needs to count them."""
         ranked = itemsets.mapped(self._ranks)
         if ranked.values.min(initial=0) < 0 or ranked.lengths.min(initial=1) < 1:
             raise ValueError("an itemset is empty, or holds an item that is in none of the patterns")
@@ -111,7 +116,7 @@ class Counter:
         return ranked, Lookup(as_rows(self._tidlists), self._bitsets, *room)
 
     def _recount(self, itemsets: Ragged, max_period: int | None, table: Longs) -> Longs:
-        (ranked, lookup), timeline = self._prepared(itemsets), self._source.timeline
+        (ranked, lookup), timeline = self.prepared(itemsets), self._source.timeline
         ticks, row = NO_TICKS if timeline is None else timeline.ticks, 0
         while row < len(itemsets):
             row = recount(as_rows(ranked), row, lookup, ticks, max_period or 0, table)
@@ -130,7 +135,7 @@ class Counter:
 
     def positions(self, patterns: PatternTable) -> Ragged:
         """The positions that hold each pattern, ascending."""
-        (ranked, lookup), offsets = self._prepared(patterns.items), offsets_of(patterns.support)
+        (ranked, lookup), offsets = self.prepared(patterns.items), offsets_of(patterns.support)
         positions = pooled(int(offsets[-1]), np.int32)
         list_positions(as_rows(ranked), lookup, OutRows(offsets, positions))
         return Ragged(offsets, positions)
