@@ -110,7 +110,10 @@ class Examiner:
             row["season_spans"] = seasons[at] if seasonal[at] or own_seasons else []
             # A single season that was already under way when the window began may as well be an ending.
             if stopped[at] and not (seasonal[at] and seasons[at][-1].first_stretch >= _SEASON_STEP):
-                row |= {"transactions_since": self._total - int(up_to_last[at]), "season_spans": seasons[at] * own_seasons}
+                row |= {
+                    "transactions_since": self._total - int(up_to_last[at]),
+                    "season_spans": seasons[at] * own_seasons,
+                }
                 row["findings"]["stopped"] = support[at] / up_to_last[at] * row["transactions_since"]
             elif seasonal[at]:
                 row["share_in_season"] = float(inside[at] / size[at])
@@ -167,7 +170,9 @@ class Examiner:
         gaps[positions.offsets[:-1]] = 0
         up_to_last = places[positions.offsets[1:] - 1]
         stopped = self._total - up_to_last > _TIMES_LONGER * np.maximum.reduceat(gaps, positions.offsets[:-1])
-        stopped[stopped] = fisher.one_sided(support[stopped], support[stopped], up_to_last[stopped], self._total) <= level
+        stopped[stopped] = (
+            fisher.one_sided(support[stopped], support[stopped], up_to_last[stopped], self._total) <= level
+        )
         return stopped, up_to_last
 
 

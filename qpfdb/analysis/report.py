@@ -151,11 +151,13 @@ def _comparison(stored: StoredSnapshot) -> Comparison | None:
     session, newest = stored.stored.session, stored.snapshot
     if newest.snapshot == 1 or newest.overflowed:
         return None
-    earlier = [each for each in runs.snapshots(session, stored.run, newest.time_kind) if each.snapshot < newest.snapshot]
+    earlier = [
+        each for each in runs.snapshots(session, stored.run, newest.time_kind) if each.snapshot < newest.snapshot
+    ]
     if not earlier:
         return Comparison(None, newest.new + newest.lost, 0, summaries.new_and_lost(session, newest, LISTED_CHANGES))
-    if all(each.overflowed for each in earlier):
+    if (number := lookup.complete_before(session, stored.run, newest.snapshot)) is None:
         return None
-    rows, before, _ = compare(session, Choice(newest.run, newest.snapshot, newest.segment), Choice(None, None, None))
+    rows, before, _ = compare(session, Choice(newest.run, newest.snapshot, newest.segment), Choice(None, number, None))
     significant = int(np.count_nonzero(rows["significant"].to_numpy()))
     return Comparison(before, len(rows), significant, rows.slice(0, LISTED_CHANGES).to_pylist())

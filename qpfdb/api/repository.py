@@ -215,7 +215,8 @@ class Repository:
             parameters: Values for the last statement's `?` or `$name` marks.
             read_only: Allow only what reads, as a read-only repository always does.
         """
-        return Result(self._database, queries.run_sql(self._database, query, parameters, read_only))
+        rows = queries.run_sql(self._database, query, parameters, read_only)
+        return Result(self._database, rows, settings=lambda _: [("query", query), ("parameters", parameters)])
 
     def drop_run(self, name: str) -> None:
         """Delete a run with its snapshots and rules.

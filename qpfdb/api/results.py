@@ -14,7 +14,7 @@ from qpfdb.core import compute as pc
 from qpfdb.core.display import counted, html_table, text_table
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import Snapshot
-from qpfdb.store import exports
+from qpfdb.store import exports, workbooks
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.queries import Query, user_sql
@@ -32,8 +32,10 @@ class Result:
         rows: Query | pa.Table,
         shown: Sequence[str] | None = None,
         version: Callable[[Session], object] = lambda _: None,
+        settings: Callable[[Session], workbooks.Settings] = lambda _: [],
     ) -> None:
-        """`version` tells whether the rows are still the ones that were asked for."""
+        """`version` tells whether the rows are still the ones that were asked for. Workbooks list `settings`."""
+        self._settings = settings
         self._database, self._rows, self._shown, self._version = database, rows, shown, version
         with database.transaction() as session:
             self._asked = version(session)
@@ -74,7 +76,7 @@ class Result:
         return needed("polars").from_arrow(self.to_arrow())
 
     def write(self, path: PathLike, raw: bool = False) -> None:
-        """Write a .csv, .jsonl, .json, .parquet or .spmf file.
+        """Write a .csv, .xlsx, .jsonl, .json, .parquet or .spmf file.
 
         Args:
             path: The file. Its ending decides the format.
@@ -83,8 +85,10 @@ class Result:
         form = exports.format_of(Path(path))
 
         def fill(draft: Path) -> None:
+            with self._session() as session:
+                settings = self._settings(session) if form == "xlsx" else []
             with self._batches() as rows:
-                exports.write_rows(rows, draft, form, raw)
+                exports.write_rows(rows, draft, form, raw, settings)
 
         exports.write_file(self._database, resolved(path), fill)
 
@@ -144,15 +148,19 @@ class Result:
 class Changes(Result):
     """The patterns that are new, lost or changed from the snapshot `before` to the snapshot `after`."""
 
-    def __init__(self, database: Database, rows: pa.Table, before: Snapshot, after: Snapshot) -> None:
+    def __init__(
+        self, database: Database, rows: pa.Table, before: Snapshot, after: Snapshot, settings: workbooks.Settings
+    ) -> None:
         # Trends go by shares, which the counts hide where the windows differ in size.
         same_size = before.transactions == after.transactions and "segment" not in rows.column_names
         shown = ["support"] if same_size else ["support", "relative_support"]
         shown += ["periodic_ratio", "coverage"] if before.tick_unit or after.tick_unit else []
         both = [side + name for name in shown for side in ("previous_", "")]
         main = ["segment", "pattern", "status", "trend", *both, "p_value", "significant", "names"]
-        super().__init__(database, rows, [name for name in main if name in rows.column_names])
-        self.before, self.after = before, after
+        super().__init__(
+            database, rows, [name for name in main if name in rows.column_names], settings=lambda _: settings
+        )
+        self.before, self.after, self._compared = before, after, settings
 
     def only(self, status: str) -> Changes:
         """Just the "new", "lost" or "changed" ones.
@@ -162,7 +170,8 @@ class Changes(Result):
         """
         if status not in ("new", "lost", "changed"):
             raise InputError(f"A status is new, lost or changed, not {status!r}.")
-        return Changes(self._database, self.to_arrow().filter(pc.field("status") == status), self.before, self.after)
+        rows = self.to_arrow().filter(pc.field("status") == status)
+        return Changes(self._database, rows, self.before, self.after, [*self._compared, ("--status", status)])
 
 
 def needed(package: str) -> Any:

@@ -16,7 +16,7 @@ from qpfdb.core.options import written_options
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.rule_options import RULE_OPTIONS
 from qpfdb.core.thresholds import Number
-from qpfdb.store import lookup, pattern_queries, runs
+from qpfdb.store import lookup, pattern_queries, runs, workbooks
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike
 from qpfdb.store.queries import Query
@@ -157,7 +157,7 @@ class Run:
             if min_confidence is not None:
                 qpfdb.runs.rules.store_rules(session, record, found, written)
             query, shown = pattern_queries.rules_of(record, lookup.dataset_of(session, record), found)
-        return Result(self._database, query, shown, partial(runs.version, snapshot=found, with_rules=True))
+        return self._of_rules(query, shown, found)
 
     def recommend(self, items: Items, *, snapshot: int | None = None, segment: str | None = None) -> Result:
         """The items outside a basket that a stored rule with a lift above 1 leads to, the most confident first.
@@ -179,7 +179,11 @@ class Run:
         with self._database.transaction() as session:
             found = self.snapshot(snapshot, segment=segment)
             query, shown = analysis.recommend.recommendations(session, self._record(), found, item_names(items))
-        return Result(self._database, query, shown, partial(runs.version, snapshot=found, with_rules=True))
+        return self._of_rules(query, shown, found)
+
+    def _of_rules(self, query: Query, shown: list[str], snapshot: Snapshot) -> Result:
+        own: dict[str, Any] = {"snapshot": snapshot, "with_rules": True}
+        return Result(self._database, query, shown, partial(runs.version, **own), partial(workbooks.settings_of, **own))
 
     def explain(self, items: Items, *, snapshot: int | None = None, segment: str | None = None) -> Explanation:
         """The measures and history of any itemset in a snapshot's window, and why it is or is not a pattern.
@@ -226,15 +230,16 @@ class Run:
             compared = analysis.changes.compare(
                 session, side(self.name, snapshot, segment), side(other, against_snapshot, against_segment), alpha
             )
-        return Changes(self._database, *compared)
+            settings = workbooks.settings_of_changes(session, *compared[1:], alpha)
+        return Changes(self._database, *compared, settings)
 
     def report(self, path: PathLike, *, snapshot: int | None = None, segment: str | None = None) -> None:
-        """Write one HTML page that works offline: the leading patterns and, for a stream, its trends and changes.
+        """Write one HTML page that works offline: findings, patterns to search and a stream's changes.
 
         Args:
             path: The page to write, which must end in .html.
             snapshot: The default is the newest.
-            segment: The segment to show, which a run with `by` needs.
+            segment: In a run with `by`, only this segment. The default shows them side by side.
         """
         analysis.report.write_report(self._database, self.name, snapshot, segment, path)
 
@@ -294,7 +299,8 @@ class PatternResult(Result):
     """A snapshot's patterns: in the order asked for, then by falling support, then the shortest, then by items."""
 
     def __init__(self, database: Database, query: Query, shown: list[str], run: Run, snapshot: Snapshot) -> None:
-        super().__init__(database, query, shown, partial(runs.version, snapshot=snapshot))
+        settings = partial(workbooks.settings_of, snapshot=snapshot)
+        super().__init__(database, query, shown, partial(runs.version, snapshot=snapshot), settings)
         self.run, self.snapshot = run, snapshot
 
     def plot(self) -> Figure:

@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 from qpfdb.charts.content import History, Row, Selection
+from qpfdb.charts.scales import Mark, marks, scale_top
 from qpfdb.charts.wording import (
     chart_text,
     leading_text,
@@ -16,9 +17,9 @@ from qpfdb.charts.wording import (
     share_text,
     stretch_labels,
     stretch_size,
+    window_ends,
+    window_text,
 )
-from qpfdb.charts.scales import Mark, marks, scale_top
-from qpfdb.charts.wording import window_ends, window_text
 from qpfdb.core.display import counted
 from qpfdb.core.records import Snapshot
 
@@ -139,7 +140,9 @@ def counts_chart(history: History) -> Chart:
     sizes = [snapshot.patterns for snapshot in complete if snapshot.patterns] or [1]
     note = "How many patterns each window has, and how many came and went since the one before."
     if max(sizes) > _SPIKE * median(sizes):
-        note += " Each line of the scale is ten times the one below, so that peaks do not hide the rest; 0 is not drawn."
+        note += (
+            " The scale goes up in tens, so that peaks do not hide the rest. It has no 0."
+        )
         yaxis = _axis("", type="log", dtick=1, tickformat=",d")
     else:
         yaxis = _axis("", tickformat=",d", dtick=1 if max(sizes) < 8 else None, rangemode="tozero")

@@ -31,7 +31,9 @@ def render(report: Report) -> str:
     shown = {"patterns": tables.patterns_table(report)} if report.selection.total else {}
     if report.comparison and report.comparison.total:
         shown["changes"] = tables.changes_table(report, report.comparison)
-    strongest = {row.get("segment"): row for row in reversed(report.selection.leading) if "together" in row.get("findings", ())}
+    strongest = {
+        row.get("segment"): row for row in reversed(report.selection.leading) if "together" in row.get("findings", ())
+    }
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False, "ensure_ascii": False}
@@ -85,7 +87,9 @@ def _trends(history: History) -> list[dict[str, Any]]:
     for trend in history.trends:
         shares = [round(trend.shares.get(each.snapshot, 0), 7) for each in history.snapshots]
         absent = ["overflowed" if each.overflowed else "not a pattern" for each in history.snapshots]
-        texts = [f"{share_text(share)} of transactions" if share else why for share, why in zip(shares, absent, strict=True)]
+        texts = [
+            f"{share_text(share)} of transactions" if share else why for share, why in zip(shares, absent, strict=True)
+        ]
         timeline = {"axis": "windows", "values": shares, "top": scale_top(shares), "seasons": [], "texts": texts}
         trends.append({"items": trend.items, "segment": trend.segment, "timeline": timeline})
     return trends

@@ -82,7 +82,11 @@ def definition(report: Report) -> list[str]:
         said.append(
             f"A gap between two occurrences is regular if it is at most {period}"
             + (", not counting times without any transaction. " if criteria.skip_idle else ". ")
-            + (f"{needed} of a pattern's gaps must be regular." if criteria.min_ratio else "Patterns need not be regular.")
+            + (
+                f"{needed} of a pattern's gaps must be regular."
+                if criteria.min_ratio
+                else "Patterns need not be regular."
+            )
         )
     lengths = (("at least", "min_length"), ("at most", "max_length"))
     if limits := [f"{words} {getattr(criteria, name)}" for words, name in lengths if name in run.written]:
@@ -122,7 +126,9 @@ def reach(report: Report) -> list[str]:
     if len(report.segments) < report.segment_count:
         examined = f"{len(report.segments)} of the {report.segment_count:,} segments"
         said.append(f"Findings were sought in {examined}: the largest that have patterns.")
-    tested, traced = (sum(row.get(key) is not None and "findings" in row for row in rows) for key in ("lift", "timeline"))
+    tested, traced = (
+        sum(row.get(key) is not None and "findings" in row for row in rows) for key in ("lift", "timeline")
+    )
     longer = f" of up to {SHORT_LENGTH} items" if any(row["length"] > SHORT_LENGTH for row in rows) else ""
     said.append(f"{counted(tested, 'combination')}{longer} {'was' if tested == 1 else 'were'} tested against chance.")
     which = "every pattern" if traced == total else f"{traced:,} patterns: the strongest combinations and the commonest"
@@ -134,7 +140,8 @@ def reach(report: Report) -> list[str]:
 def timeline_key(report: Report) -> str:
     undated = report.selection.snapshot.time_kind == "none"
     return (
-        "The data has no times, so timelines follow the order of its transactions. " * undated
+        "The data has no times, so timelines follow the order of its transactions. "
+        * undated
         + f"Each bar of a timeline is {stretch_size(report.selection.stretches)}, on the pattern's own scale. "
         "Seasons are shaded yellow, and a black bar is too tall to fit. Tap or point at a bar for its figure."
     )
@@ -153,9 +160,13 @@ def cards(report: Report) -> list[Card]:
 
     def seasonal(row: Row) -> str:
         spans = [span_text(season.first, season.last, unit) for season in row["season_spans"]]
-        when = "; ".join(spans[:_LISTED_SEASONS]) + (f"; and {more} more" if (more := len(spans[_LISTED_SEASONS:])) else "")
+        when = "; ".join(spans[:_LISTED_SEASONS]) + (
+            f"; and {more} more" if (more := len(spans[_LISTED_SEASONS:])) else ""
+        )
         otherwise = share_text(row["share_off_season"]) if row["share_off_season"] else "none"
-        return f"Season: {when}. In {share_text(row['share_in_season'])} of transactions then, and {otherwise} otherwise."
+        return (
+            f"Season: {when}. In {share_text(row['share_in_season'])} of transactions then, and {otherwise} otherwise."
+        )
 
     def stopped(row: Row) -> str:
         return (
@@ -232,7 +243,9 @@ def changes_note(report: Report) -> str:
         first = "the first window" if snapshot.snapshot == 1 else "the first window that did not overflow"
         return f"This is {first}, so there is nothing to compare it with."
     if not comparison.total:
-        return f"No pattern is {'new, lost or changed' if comparison.before else 'new or lost'} since the window before."
+        return (
+            f"No pattern is {'new, lost or changed' if comparison.before else 'new or lost'} since the window before."
+        )
     if comparison.before is None:
         return (
             "The window before is no longer kept (--keep). So these are only the new and lost patterns, each counted "

@@ -60,12 +60,17 @@ def patterns_table(report: Report) -> dict[str, Any]:
         period = period_text(report)
         columns += [
             column("Regular gaps", "periodic_ratio", share_text, f"Its gaps of at most {period} (the periodic ratio)."),
-            column("Coverage", "coverage", share_text, f"How much of the time it had occurred within the last {period}."),
+            column(
+                "Coverage", "coverage", share_text, f"How much of the time it had occurred within the last {period}."
+            ),
             column("Longest gap", "periodicity", lambda ticks: duration_text(ticks, unit), "Its periodicity."),
         ]
     for measured in report.run.listed_columns:
         if measured.name not in ("lift", "value"):
-            title, spell = measured.name.replace("_", " ").capitalize(), amount_text if measured.type is Decimal else cell_text
+            title, spell = (
+                measured.name.replace("_", " ").capitalize(),
+                amount_text if measured.type is Decimal else cell_text,
+            )
             columns.append(column(title, measured.name, spell, f"The run's measure {measured.name}."))
     shown_unit = report.selection.stretches.unit
     columns.append(column("Last seen", "last_seen", lambda tick: tick_text(tick, shown_unit).removeprefix("the "), ""))

@@ -74,7 +74,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format", dest="form", choices=["table", "csv", "json", "jsonl", "spmf"], help="default: table"
     )
-    group.add_argument("--output", metavar="FILE", help="write a .csv, .jsonl, .json, .parquet or .spmf file")
+    group.add_argument("--output", metavar="FILE", help="write a .csv, .xlsx, .jsonl, .json, .parquet or .spmf file")
     group.add_argument(
         "--limit", metavar="N", type=int, help="only the first N rows (default: 40 on a terminal, else all)"
     )

@@ -12,9 +12,11 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from qpfdb.core.alpha import ALPHA
 from qpfdb.core.errors import LimitError
 from qpfdb.core.options import flag_of
 from qpfdb.core.records import Snapshot
+from qpfdb.core.thresholds import Number
 from qpfdb.store import lookup, rules
 from qpfdb.store.session import Session
 
@@ -45,6 +47,12 @@ def settings_of(session: Session, snapshot: Snapshot, with_rules: bool = False) 
         for name, given in written.items():
             settings += [(prefix + flag_of(name), each) for each in (given if isinstance(given, list) else [given])]
     return settings
+
+
+def settings_of_changes(session: Session, before: Snapshot, after: Snapshot, alpha: Number | None) -> Settings:
+    sides = (("now", after), ("before", before))
+    settings = [(f"{word}: {name}", value) for word, side in sides for name, value in settings_of(session, side)]
+    return [*settings, ("--alpha", float(ALPHA.parsed(alpha)))]
 
 
 def write_workbook(rows: pa.RecordBatchReader, path: Path, settings: Settings) -> None:
@@ -131,13 +139,13 @@ def _write_sheet(workbook: Any, title: str, header: Sequence[str], columns: list
     for place, (name, cells) in enumerate(zip(header, columns, strict=True)):
         longest = max(map(_width, [name + "   ", *cells[:_MEASURED_ROWS]]))
         sheet.set_column(place, place, min(max(longest + 1, _NARROWEST), _WIDEST))
-        _write_text(sheet, 0, place, name, bold)
+        sheet.write_string(0, place, name, bold)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(columns[0]), len(header) - 1)
     for row, place, cell in _cells(columns):
         # Each type has its own call, because `write` would take some text for a formula or a link.
         if isinstance(cell, str):
-            _write_text(sheet, row, place, cell)
+            sheet.write_string(row, place, cell)
         elif isinstance(cell, bool):
             sheet.write_boolean(row, place, cell)
         elif type(cell) in formats:
@@ -153,11 +161,3 @@ def _cells(columns: list[list[Any]]) -> Iterator[tuple[int, int, Any]]:
 
 def _width(cell: object) -> int:
     return 11 if isinstance(cell, float) else len(str(cell))
-
-
-def _write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> None:
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter copies such text into the file as markup. Given in pieces, it is escaped.
-        sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:], *style)
-    else:
-        sheet.write_string(row, place, text, *style)
