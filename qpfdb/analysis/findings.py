@@ -25,8 +25,9 @@ from qpfdb.measures.seasons import Seasons, list_seasons
 from qpfdb.measures.value import Value
 from qpfdb.runs.stored import StoredSnapshot
 
-SHOWN = 6
-_ALPHA = 0.05
+_SHOWN = 5
+# The risk of calling any pattern of a segment seasonal, or any stopped, by chance.
+_ALPHA = 0.01
 _BATCH_POSITIONS = 2**22
 # Steady: it occurs in this share of the stretches that have transactions, and there are at least so many.
 _STEADY_SHARE, _FEWEST_STRETCHES = 0.9, 4
@@ -178,11 +179,11 @@ class Examiner:
 
 def leading_findings(segments: Sequence[list[Row]], changes: list[Row]) -> dict[str, list[Row]]:
     """The strongest few of each kind. The segments, each given as its rows, take turns."""
-    found = {"changed": list(islice(_distinct(row for row in changes if row["significant"]), SHOWN))}
+    found = {"changed": list(islice(_distinct(row for row in changes if row["significant"]), _SHOWN))}
     for kind in ("together", "steady", "seasonal", "stopped"):
         ranked = [sorted((row for row in rows if kind in row["findings"]), key=_strength(kind)) for rows in segments]
         turns = zip_longest(*map(_distinct, ranked))
-        found[kind] = list(islice((row for turn in turns for row in turn if row), SHOWN))
+        found[kind] = list(islice((row for turn in turns for row in turn if row), _SHOWN))
     return found
 
 

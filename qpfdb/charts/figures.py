@@ -140,9 +140,7 @@ def counts_chart(history: History) -> Chart:
     sizes = [snapshot.patterns for snapshot in complete if snapshot.patterns] or [1]
     note = "How many patterns each window has, and how many came and went since the one before."
     if max(sizes) > _SPIKE * median(sizes):
-        note += (
-            " The scale goes up in tens, so that peaks do not hide the rest. It has no 0."
-        )
+        note += " The scale goes up in tens, so that peaks do not hide the rest. It has no 0."
         yaxis = _axis("", type="log", dtick=1, tickformat=",d")
     else:
         yaxis = _axis("", tickformat=",d", dtick=1 if max(sizes) < 8 else None, rangemode="tozero")
@@ -223,8 +221,8 @@ def _strip(
         "showscale": False,
         "xgap": 1 if len(values) <= 100 else 0,
         "hoverongaps": False,
-        "hovertemplate": f"<b>{chart_text(pattern, _HOVER_CHARACTERS)}</b><br>%{{text}}<br>%{{{spelling}}} of the transactions"
-        "<extra></extra>",
+        "hovertemplate": f"<b>{chart_text(pattern, _HOVER_CHARACTERS)}</b><br>%{{text}}<br>%{{{spelling}}}"
+        " of the transactions<extra></extra>",
     }
 
 

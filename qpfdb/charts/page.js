@@ -14,17 +14,28 @@ for (const [id, table] of Object.entries(DATA.tables)) {
   for (const link of document.querySelectorAll(`a.more[href="#${id}"]`)) link.onclick = () => showOnly(link.dataset.show);
 }
 
-function drawChart([id, { traces, layout }]) {
+async function drawChart([id, { traces, layout }]) {
   const place = document.querySelector(`#${id} .chart`);
   // On a touch screen, dragging must scroll the page. Names would cover a narrow chart.
   const touch = matchMedia("(pointer: coarse)").matches;
   if (place.clientWidth < 600) traces.forEach((trace) => delete trace.text);
   const options = touch ? { ...CHART_OPTIONS, displayModeBar: false } : CHART_OPTIONS;
-  return Plotly.newPlot(place, traces, { ...layout, dragmode: touch ? false : "zoom" }, options);
+  await Plotly.newPlot(place, traces, { ...layout, dragmode: touch ? false : "zoom" }, options);
+  // Without dragging, plotly ignores taps.
+  place.addEventListener("pointerup", (event) => {
+    const { left, top } = place.querySelector(".nsewdrag").getBoundingClientRect();
+    if (event.pointerType === "touch") Plotly.Fx.hover(place, { xpx: event.clientX - left, ypx: event.clientY - top });
+  });
 }
 
-// The chart library comes last in the file, so that the findings can be read while it loads.
-addEventListener("DOMContentLoaded", async () => {
+// Starting the chart library takes longer than all the rest, so it waits until a chart comes near the screen.
+async function drawCharts() {
+  if (window.Plotly || !document.querySelector(".chart")) return;
+  document.body.append(element("script", {}, document.getElementById("plotly").textContent));
   await Promise.all(Object.entries(DATA.charts).map(drawChart));
-  document.body.dataset.ready = "true";
-});
+  document.body.dataset.charts = "drawn";
+}
+const watcher = new IntersectionObserver((seen) => seen.some((chart) => chart.isIntersecting) && drawCharts(), { rootMargin: "600px" });
+for (const chart of document.querySelectorAll(".chart")) watcher.observe(chart);
+addEventListener("beforeprint", drawCharts);
+document.body.dataset.ready = "true";

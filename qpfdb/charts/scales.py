@@ -45,7 +45,7 @@ def _month_marks(starts: list[datetime]) -> list[Mark]:
     found = []
     for month in range(first + -first % step, last + 1, step):
         begins = datetime(month // 12, month % 12 + 1, 1)
-        label = MONTHS[month % 12] if month % 12 else str(begins.year)
+        label = MONTHS[month % 12] if month % 12 or step == 1 else str(begins.year)
         for place, (start, following) in enumerate(pairwise(starts)):
             if start <= begins < following:
                 found.append((round(place + (begins - start) / (following - start), 2), label))

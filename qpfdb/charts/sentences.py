@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from qpfdb.charts.content import Report, Row
+from qpfdb.charts.content import Report, Row, Season
 from qpfdb.charts.wording import (
     amount_text,
     duration_text,
@@ -69,7 +69,7 @@ def definition(report: Report) -> list[str]:
     least = counted(snapshot.min_count, "transaction") + (share if snapshot.min_count > criteria.min_count else "")
     if criteria.by and snapshot.segment is None:
         given = criteria.min_support.text
-        least = f"{given} of a segment's transactions" if given.isdigit() or share else f"a share of {given} of them"
+        least = ("" if given.isdigit() or share else "a share of ") + f"{given} of a segment's transactions"
         least += f", and never fewer than {criteria.min_count:,}" if criteria.min_count > 1 else ""
     said = [f"A pattern is one {thing}, or several in the same transaction, found in at least {least}."]
     if criteria.by:
@@ -158,8 +158,13 @@ def cards(report: Report) -> list[Card]:
         present, busy = row["stretches_present"], row["busy_stretches"]
         return f"In {'all' if present == busy else f'{present} of the'} {busy} {parts}. In {_amount(row)}."
 
+    def season_text(season: Season) -> str:
+        if season.last_stretch == len(report.selection.stretches.bounds) - 1:
+            return f"from {tick_text(season.first, unit)} on"
+        return span_text(season.first, season.last, unit)
+
     def seasonal(row: Row) -> str:
-        spans = [span_text(season.first, season.last, unit) for season in row["season_spans"]]
+        spans = [season_text(season) for season in row["season_spans"]]
         when = "; ".join(spans[:_LISTED_SEASONS]) + (
             f"; and {more} more" if (more := len(spans[_LISTED_SEASONS:])) else ""
         )

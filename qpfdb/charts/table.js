@@ -60,7 +60,7 @@ function tableRow(table, row) {
     return cell;
   });
   const when = timelines && element("td", { className: "when" }, timelines[row] && timeline(timelines[row]));
-  return element("tr", {}, element("td", { className: "pattern" }, items, ...tags), ...figures, when);
+  return element("tr", {}, element("td", { className: "pattern" }, items, ...tags.flatMap((tag) => [" ", tag])), ...figures, when);
 }
 
 function tableHead(table, sort) {

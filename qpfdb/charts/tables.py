@@ -52,18 +52,20 @@ def patterns_table(report: Report) -> dict[str, Any]:
 
     columns = [
         column("Transactions", "support", _COUNT, "How many transactions hold all of its items (its support)."),
-        column("Share", "relative_support", share_text, "Those as a share of all that count, in its segment if any."),
+        column("Share", "relative_support", share_text, "Those, out of all transactions (or all of its segment's)."),
         column("Lift", "lift", lift_text, "How many times commoner it is than chance, however it is split in two."),
         column("Value", "value", amount_text, "Quantity times price of its own items, in those transactions."),
     ]
     if unit:
         period = period_text(report)
         columns += [
-            column("Regular gaps", "periodic_ratio", share_text, f"Its gaps of at most {period} (the periodic ratio)."),
+            column("Regular gaps", "periodic_ratio", share_text, _regular_gaps(report)),
             column(
                 "Coverage", "coverage", share_text, f"How much of the time it had occurred within the last {period}."
             ),
-            column("Longest gap", "periodicity", lambda ticks: duration_text(ticks, unit), "Its periodicity."),
+            column(
+                "Longest gap", "periodicity", lambda ticks: duration_text(ticks, unit), "The longest time without it."
+            ),
         ]
     for measured in report.run.listed_columns:
         if measured.name not in ("lift", "value"):
@@ -94,12 +96,16 @@ def changes_table(report: Report, comparison: Comparison) -> dict[str, Any]:
     columns = [
         both("Share", "relative_support", share_text, "Its share of transactions, before and now."),
         both("Transactions", "support", _COUNT, "The counts. One can rise while the share falls, in a busier window."),
-        both("Regular gaps", "periodic_ratio", share_text, f"Its gaps of at most {period_text(report)}."),
+        both("Regular gaps", "periodic_ratio", share_text, _regular_gaps(report)),
         both("Coverage", "coverage", share_text, "How much of the time it had occurred within that long."),
     ]
     tags = [[tag for tag in (direction(row), row["status"]) if tag in CHANGE_TAGS] for row in rows]
     table = _table(report, rows, columns, CHANGE_TAGS, tags)
     return table | {"id": "changes", "noun": "change", "total": comparison.total}
+
+
+def _regular_gaps(report: Report) -> str:
+    return f"How many of the gaps between its occurrences are at most {period_text(report)} (the periodic ratio)."
 
 
 def _column(title: str, values: list[Any], spell: Callable[[Any], str], meaning: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What the page and the notebook figures hold."""
 
-import json
 import re
 import subprocess
 import sys
@@ -11,19 +10,10 @@ import pyarrow as pa
 import pytest
 
 import qpfdb
-from qpfdb.charts.wording import ratio_text, share_text
+from qpfdb.charts.scales import marks, scale_top
+from qpfdb.charts.wording import share_text
 
 MONDAY = datetime(2026, 1, 5)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def sections(run, **options):
-        run.report(tmp_path / "report.html", **options)
-        text = re.search(r'id="sections">(.*?)</script>', (tmp_path / "report.html").read_text(encoding="utf-8"))[1]
-        return {section["id"]: section for section in json.loads(text)}
-
-    return sections
 
 
 @pytest.fixture
@@ -38,102 +28,144 @@ def load(repository, request):
     return dataset
 
 
-def column(table, title):
-    """What the column shows for each pattern, whose one-letter items are joined."""
-    at = [column["title"] for column in table["columns"]].index(title)
-    return {"".join(table["items"][item] for item in row[0][1]): row[at][1] for row in table["rows"]}
+def patterns(page, table):
+    """Each row's pattern, whose one-letter items are joined."""
+    return ["".join(page["items"][item][0] for item in items) for items in page["tables"][table]["items"]]
+
+
+def column(page, table, title):
+    [found] = [column for column in page["tables"][table]["columns"] if column["title"] == title]
+    return {name: found["texts"][cell] for name, cell in zip(patterns(page, table), found["cells"], strict=True)}
+
+
+def timelines(page):
+    drawn = page["tables"]["patterns"]["timelines"]
+    return {name: drawn[str(row)]["values"] for row, name in enumerate(patterns(page, "patterns"))}
 
 
 def dated(unit, *amounts):
     return [MONDAY + timedelta(**{unit: amount}) for amount in amounts]
 
 
+IDLE = {"max_period": "1d", "skip_idle": True}
+
+
 @pytest.mark.parametrize(
-    ("times", "options", "timeline", "ends", "last_seen"),
+    ("times", "options", "timeline", "first", "last"),
     [
-        (None, {}, [1, 0, 1, 1], ("tid 1", "tid 4"), "tid 4"),
-        (None, {"start": 2}, [0, 1, 1], ("tid 2", "tid 4"), "tid 4"),
-        ([-1, 0, 3, 3], {}, [1, 0, 0, 0, 2], ("-1", "3"), "3"),
-        (dated("days", 0, 1, 4, 4), {}, [1, 0, 0, 0, 2], ("2026-01-05", "2026-01-09"), "2026-01-09"),
-        (dated("days", 0, 0, 1, 1), {}, [1, 2], ("2026-01-05", "2026-01-06"), "2026-01-06"),
-        (dated("hours", 24, 25, 27, 27), {}, [1, 0, 0, 2], ("2026-01-06", "2026-01-06 03:00:00"), None),
-        (dated("days", 1, 2, 15, 16), {"max_period": "1w"}, [1, 0, 2], ("2026-01-05", "2026-01-19"), "2026-01-21"),
-        (dated("days", 0, 1, 4, 9), {"start": "2026-01-08"}, [0, 1, 0, 0, 0, 0, 1], ("2026-01-08", "2026-01-14"), None),
+        (None, {}, [1, 0, 1, 1], "transaction 1", "transaction 4"),
+        (None, {"start": 2}, [0, 1, 1], "transaction 2", "transaction 4"),
+        ([-1, 0, 3, 3], {}, [1, 0, 0, 0, 2], "step -1", "step 3"),
+        (dated("days", 0, 1, 4, 4), {}, [1, 0, 0, 0, 2], "5 Jan 2026", "9 Jan 2026"),
+        (dated("days", 0, 1, 4, 4), {"max_period": "2tx"}, [1, 0, 0, 0, 2], "5 Jan 2026", "9 Jan 2026"),
+        (dated("days", 0, 0, 1, 1), {}, [1, 2], "5 Jan 2026", "6 Jan 2026"),
+        (dated("hours", 24, 25, 27, 27), {}, [1, 0, 0, 2], "6 Jan 2026 00:00", "6 Jan 2026 03:00"),
         (
-            dated("days", 0, 1, 9, 9),
-            {"max_period": "1d", "skip_idle": True},
+            dated("days", 1, 2, 15, 16),
+            {"max_period": "1w"},
             [1, 0, 2],
-            ("2026-01-05", "2026-01-14"),
-            None,
+            "the week of 5 Jan 2026",
+            "the week of 19 Jan 2026",
         ),
-        (
-            dated("hours", 1, 72, 96, 96),
-            {"max_period": "1d", "skip_idle": True, "start": "2026-01-05T12:00"},
-            [0, 0, 2],
-            ("2026-01-05", "2026-01-09"),
-            None,
-        ),
+        (dated("days", 0, 1, 4, 9), {"start": "2026-01-08"}, [0, 1, 0, 0, 0, 0, 1], "8 Jan 2026", "14 Jan 2026"),
+        (dated("days", 0, 1, 9, 9), IDLE, [1, 0, 2], "5 Jan 2026", "14 Jan 2026"),
+        (dated("hours", 1, 72, 96, 96), IDLE | {"start": "2026-01-05T12:00"}, [0, 0, 2], "5 Jan 2026", "9 Jan 2026"),
     ],
 )
-def test_timelines_follow_the_kind_of_time(load, read, times, options, timeline, ends, last_seen):
+def test_timelines_follow_the_kind_of_time(load, read, times, options, timeline, first, last):
     ratio = {"min_ratio": 0} if "max_period" in options else {}
-    table = read(load(["ab", "a", "ab", "ab"], times).mine(min_support=1, **options, **ratio))["patterns"]
-    assert column(table, "Timeline")["ab"] == timeline
-    assert (table["stretches"]["first"], table["stretches"]["last"]) == ends
-    assert last_seen in (None, column(table, "Last seen")["ab"])
+    page = read(load(["ab", "a", "ab", "ab"], times).mine(min_support=1, **options, **ratio))
+    labels = page["axes"]["stretches"]["labels"]
+    assert (timelines(page)["ab"], labels[0], labels[-1]) == (timeline, first, last)
+    assert column(page, "patterns", "Last seen")["ab"] == last.removeprefix("the ")
 
 
 def test_timelines_match_a_recount_of_screened_baskets(load, read):
     chance = Random(1).random
     baskets = [{item for item in "abcd" if chance() < 0.4} for _ in range(401)]
-    table = read(load(baskets).mine(min_support=1, screen_nulls=True))["patterns"]
-    timelines = column(table, "Timeline")
-    assert len(timelines) == 15
-    for items, timeline in timelines.items():
+    page = read(load(baskets).mine(min_support=1, screen_nulls=True))
+    assert len(timelines(page)) == 15
+    for items, timeline in timelines(page).items():
         held = [len(basket) > 1 and set(items) <= basket for basket in baskets]
-        assert timeline == [sum(held[start : start + 3]) for start in range(0, 401, 3)]
-    assert "3 transactions (the last, 2 transactions)" in table["note"]
-    assert table["stretches"]["labels"][-1] == "tid 400 to tid 401"
+        assert timeline == [sum(held[start : start + 6]) for start in range(0, 401, 6)]
+    assert "6 transactions (the last, 5 transactions)" in page["text"]
+    assert page["axes"]["stretches"]["labels"][-1] == "transaction 397 to 401"
 
 
-def test_a_cut_table_says_so_and_the_chart_still_covers_every_pattern(load, read):
-    sections = read(load(["abcdefghijk", "a"]).mine(min_support=1))
-    assert len(sections["patterns"]["rows"]) == 1000
-    assert sections["patterns"]["note"].startswith("The leading 1,000 of 2,047 patterns")
-    assert sections["spread"]["title"] == "Support against length"
-    hovers = sections["spread"]["traces"][0]["hovertext"]
+def test_the_chart_covers_every_pattern(load, read):
+    hovers = read(load(["abcdefghijk", "a"]).mine(min_support=1))["charts"]["spread"]["traces"][0]["hovertext"]
     assert len(hovers) + sum(map(int, re.findall(r"and (\d+) more", " ".join(hovers)))) == 2047
-    assert list(sections) == ["patterns", "spread"]
 
 
 def test_no_patterns_gives_advice(load, read):
     run = load(["a", "b"]).mine(min_support=2)
-    assert [section["note"] for section in read(run).values()] == [run.advice()]
+    assert read(run)["text"].endswith(f"No patterns {run.advice()}")
     assert run.plot().layout.title.text.endswith("no patterns")
 
 
+def test_an_empty_window_says_so(load, read, repository):
+    sales = load("aaaa", dated("days", 0, 0, 1, 4))
+    sales.stream(run="gappy", window="sliding", window_size="1d", pane_size="1d", min_support=1, max_period="1d")
+    page = read(repository.run("gappy"), snapshot=3)
+    assert "No patterns This window holds no transactions." in page["text"]
+    assert column(page, "changes", "Transactions") == {"a": "1 → 0"}
+
+
 def test_a_stream_is_shown_up_to_the_snapshot_asked_for(load, read, repository):
-    load(["a", "a", "a", "b", "b", "c"]).stream(
-        run="moving", window="sliding", window_size=2, pane_size=2, min_support=1
-    )
+    load("aaabbc").stream(run="moving", window="sliding", window_size=2, pane_size=2, min_support=1)
     run = repository.run("moving")
     first, second = read(run, snapshot=1), read(run, snapshot=2)
-    assert "first" in first["trends"]["note"] and "first" in first["changes"]["note"]
-    assert [trace["z"] for trace in second["trends"]["traces"]] == [[[1, 0.5]], [[None, 0.5]]]
-    assert column(second["changes"], "Difference") == {"a": "-1", "b": "+1"}
-    counts = {trace["name"]: trace["y"] for trace in read(run)["counts"]["traces"]}
-    assert counts == {"new": [None, 1, 1], "lost": [0, 0, -1], "patterns": [1, 2, 2]}
+    assert "This is the first window" in first["text"] and "The newest 4 transactions are left out" in first["text"]
+    assert column(second, "changes", "Share") == {"a": "100.0% → 50.0%", "b": "0% → 50.0%"}
+    counts = {trace["name"]: trace["y"] for trace in read(run)["charts"]["counts"]["traces"]}
+    assert counts == {"patterns": [1, 2, 2], "new": [None, 1, 1], "lost": [None, 0, 1]}
     assert [trace.z for trace in run.plot(snapshot=2).data[-2:]] == [([1, 0.5],), ([None, 0.5],)]
+
+
+def test_a_stream_is_described_in_plain_words(read, weekly):
+    text = read(weekly)["text"]
+    assert "28 Dec 2026 to 3 Jan 2027 · 420 transactions" in text
+    assert "found again every 7 days, each time in a window of the last 7 days" in text
+    assert not re.search(r"\b(tids?|pane|snapshot|ticks?|edged|min ratio)\b", text, re.IGNORECASE)
+
+
+def test_overflow_is_named_and_skipped(load, read, repository):
+    load(["a", "a", "abcd", "abcd", "a", "b"]).stream(
+        run="full", window="sliding", window_size=2, pane_size=2, min_support=1, max_patterns=5
+    )
+    run = repository.run("full")
+    full, after = read(run, snapshot=2), read(run)
+    assert "This window overflowed" in full["text"] and not full["tables"]
+    assert "1 earlier window overflowed, with too many patterns to store: transaction 3 to 4." in after["text"]
+    assert column(after, "changes", "Transactions") == {"a": "2 → 1", "b": "0 → 1"}
+    assert after["charts"]["counts"]["traces"][0]["y"] == [1, None, 2]
 
 
 def test_keeping_one_snapshot_still_shows_what_is_new_and_lost(load, read, repository):
     load(["ac", "ac", "bc", "c"]).stream(
         run="kept", window="sliding", window_size=2, pane_size=2, min_support=1, keep=1
     )
-    sections = read(repository.run("kept"))
-    assert "oldest that is kept" in sections["trends"]["note"]
-    assert "no longer kept" in sections["changes"]["note"]
-    assert column(sections["changes"], "Support before") == {"a": "2", "ac": "2", "b": "—", "bc": "—"}
+    page = read(repository.run("kept"))
+    assert "no longer kept" in page["text"]
+    assert column(page, "changes", "Transactions") == {"a": "2 → —", "ac": "2 → —", "b": "— → 1", "bc": "— → 1"}
+
+
+def test_a_spike_does_not_flatten_the_rest(load, read, repository):
+    assert (scale_top([3, 4, 0, 5, 900, 4, 3]), scale_top([3, 4, 5, 6, 7, 8])) == (8, 8)
+    load(["a", "a", "abcdef", "a"]).stream(run="spike", window="sliding", window_size=1, pane_size=1, min_support=1)
+    assert read(repository.run("spike"))["charts"]["counts"]["layout"]["yaxis"]["type"] == "log"
+
+
+def test_months_are_marked_where_they_begin():
+    assert marks(dated("weeks", *range(14)), "day") == [(3.86, "Feb"), (7.86, "Mar"), (12.29, "Apr")]
+    assert [label for _, label in marks(dated("weeks", *range(0, 140, 4)), "day")][2:5] == ["Oct", "2027", "Apr"]
+
+
+def test_a_store_in_memory_gets_python_calls(repo, read):
+    page = read(repo.load([["it's\x1b", "b"], ["b"]]).mine(min_support=1))
+    argument, names = page["items"][1][4], {"repository": repo}
+    assert len(eval(argument.join(page["commands"]["containing"]), names)) == 2
+    assert eval(argument.join(page["commands"]["explain"]), names).support == 1
 
 
 def test_plots_show_just_the_chosen_patterns(load):
@@ -150,9 +182,9 @@ def test_names_and_coverage_are_shown(repository, read):
     named = repository.load(pa.table(lines), "named", transaction="order", item="item", item_name="name")
     named.stream(run="named", window="landmark", window_size=2, pane_size=2, min_support=1, max_period=1, min_ratio=0)
     run = repository.run("named")
-    sections = read(run)
-    assert column(sections["patterns"], "Coverage") == {"Tea (a)": "100.0%", "b": "50.0%", "Tea (a)b": "50.0%"}
-    assert sections["changes"]["items"] == ["Tea (a)", "b"]
+    page = read(run)
+    assert column(page, "patterns", "Coverage") == {"a": "100.0%", "b": "50.0%", "ab": "50.0%"}
+    assert [item[:2] for item in page["items"]] == [["a", "Tea"], ["b", ""]]
     figure = run.plot()
     assert figure.layout.yaxis.ticktext == figure.layout.yaxis4.ticktext == ("Tea (a)", "b", "Tea (a), b")
     assert re.fullmatch("<b>Tea .a.</b>.*coverage 100.0%", figure.data[3].hovertext[0])
@@ -164,7 +196,6 @@ def test_plots_escape_the_run_name(load):
 
 
 def test_rounding_never_claims_all_or_nothing():
-    assert (ratio_text(0.99999), ratio_text(1)) == ("0.999", "1.000")
     assert (share_text(0.99999), share_text(1), share_text(0.00002)) == ("99.9%", "100.0%", "0.002%")
 
 
@@ -193,5 +224,5 @@ run.plot().to_json()
 
 def test_half_a_million_patterns_make_a_small_page(repository, read, shared, tmp_path):
     run = repository.load(shared / "data" / "mushroom.dat").mine(min_support="10%", max_period="0.5%", min_ratio=0.5)
-    assert read(run)["spread"]["note"].startswith("All 574,431 patterns")
+    assert "The search covers 20,000 of the 574,431 patterns" in read(run)["text"]
     assert (tmp_path / "report.html").stat().st_size < 10_000_000

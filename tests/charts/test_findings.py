@@ -1,0 +1,77 @@
+"""What the report finds, in a shop whose habits are known and in noise."""
+
+from random import Random
+
+import pytest
+
+from qpfdb.analysis import report
+
+
+def card(text, title):
+    """What a card says, up to the next heading."""
+    return text.split(title)[1].split("What ")[0].split("How far")[0]
+
+
+def test_a_plain_run_gets_every_kind_of_finding(read, year):
+    text = read(year)["text"]
+    pair = year.explain(["gin", "tonic"]).support
+    assert f"Gin gin Tonic For Gin tonic {4000 / pair:.1f} times as often as chance" in text
+    assert f"Together in {pair} transactions ({pair / 4000:.1%}), worth {pair * 5:,.2f}." in text
+    steady = card(text, "What is steady")
+    assert "bread In all 53 weeks" in steady and "soap" not in steady and " ice" not in steady
+    assert "ice Season: 1 Jun to 30 Aug 2026." in card(text, "What is in season")
+    last = year.explain("soap").last
+    assert f"soap Last seen: {last.time.day} Oct 2026." in card(text, "What has stopped")
+    assert f"in none of the {4000 - last.tid:,} since" in text
+    assert f"The search covers every pattern: {len(year.patterns())} in all." in text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_gives_no_findings(read, repository, seed):
+    chance = Random(seed).random
+    baskets = [[item for item in range(30) if chance() < 0.1] for _ in range(1500)]
+    table = read(repository.load(baskets, f"noise{seed}").mine(min_support=3))["tables"]["patterns"]
+    assert table["total"] > 500
+    assert set(table["labels"]) <= {"steady"}
+
+
+def test_associations_are_those_that_mining_finds_significant(read, shop, year):
+    page = read(year)
+    table = page["tables"]["patterns"]
+    marked = [items for items, tags in zip(table["items"], table["tags"], strict=True) if "together" in tags]
+    mined = shop.mine(min_support=20, significant=True).patterns()
+    assert sorted([page["items"][item][0] for item in items] for items in marked) == sorted(
+        row["items"] for row in mined
+    )
+
+
+def test_a_run_with_seasons_shows_its_own(read, shop, repository):
+    run = shop.mine(min_support=20, max_period="1d", season_length=14, require="ice", max_length=1)
+    seasons = list(repository.sql("select * from pattern_seasons where run = ? order by season", [run.name]))
+    page = read(run)
+    assert len(page["tables"]["patterns"]["timelines"]["0"]["seasons"]) == len(seasons)
+    first, last = seasons[0]["first_time"], seasons[0]["last_time"]
+    assert f"Season: {first.day} {first:%b} to {last.day} {last:%b %Y}" in page["text"]
+
+
+def test_segments_share_a_page(read, shop, monkeypatch):
+    run = shop.mine(min_support=20, by="town")
+    page = read(run)
+    for town in ("York", "Bath"):
+        part, pair = run.snapshot(segment=town), run.explain(["gin", "tonic"], segment=town).support
+        assert f"{town} Gin gin Tonic For Gin tonic {part.transactions / pair:.1f} times" in page["text"]
+        assert f"{town} {part.transactions:,} transactions, {part.patterns} patterns" in page["text"]
+    assert page["tables"]["patterns"]["segments"]["texts"] == ["Bath", "York"]
+    assert "York" not in read(run, segment="Bath")["text"]
+    monkeypatch.setattr(report, "EXAMINED_SEGMENTS", 1)
+    assert "Findings were sought in 1 of the 2 segments" in read(run)["text"]
+
+
+def test_the_page_says_how_far_it_reaches(read, year, monkeypatch):
+    monkeypatch.setattr(report, "LISTED_PATTERNS", 12)
+    monkeypatch.setattr(report, "TRACED_PATTERNS", 4)
+    page = read(year)
+    assert f"The search covers 12 of the {len(year.patterns())} patterns" in page["text"]
+    assert "for 4 patterns" in page["text"] and len(page["tables"]["patterns"]["timelines"]) == 4
+    for item, _, support, patterns, *_ in page["items"]:
+        assert (support, patterns) == (year.explain(item).support, len(year.patterns(contains=item)))
