@@ -96,7 +96,7 @@ def new_and_lost(session: Session, snapshot: Snapshot, limit: int) -> list[dict[
     """The most frequent changes, as far as they are known without the snapshot before."""
     return session.arrow(
         f"""SELECT *, NULL AS trend, false AS significant FROM pattern_changes
-        JOIN (SELECT DISTINCT run, pattern, items FROM {SCHEMA}.named_patterns) USING (run, pattern)
+        JOIN (SELECT DISTINCT run, pattern, items FROM {SCHEMA}.stream_patterns) USING (run, pattern)
         WHERE run = $1 AND snapshot = $2 AND ($3::VARCHAR IS NULL OR segment = $3) AND status != 'continuing'
         ORDER BY coalesce(support, previous_support) DESC, pattern, segment LIMIT {limit}""",
         [snapshot.run, snapshot.snapshot, snapshot.segment],
