@@ -62,7 +62,7 @@ class Examiner:
         source = self._population.source
         counted = np.ones(source.size, np.bool_) if source.counted is None else source.counted
         # Absence is measured in counted transactions, so that a closed shop stops nothing.
-        self._counted_up_to = np.cumsum(counted)
+        self._counted_up_to: Longs = np.cumsum(counted, dtype=np.int64)
         self._total = int(self._counted_up_to[-1])
         self._sizes = np.bincount(axis.stretch_of_position[counted], minlength=len(axis.stretches.bounds))
         for row in rows:

@@ -172,7 +172,7 @@ class Stream(Run):
             cursor = cursors.get(source)
             if source is followed or not (cursor or isinstance(source, Result)):
                 yield from self._read_lines(source, cursor, name, inputs, consent)
-            elif cursor is None or cursor in unread:
+            elif cursor is None or unread.pop(cursor.digest, None) is not None:
                 yield from self._read_whole(source, cursor, name, inputs, consent, alone=len(parts) == 1)
         if through is not None:
             with self._transaction(name) as (session, _, dataset):
@@ -192,10 +192,10 @@ class Stream(Run):
         """Bring the published copy up to date now, if the run has one. `push` does so only from time to time."""
         self._refresh_copy(now=True)
 
-    def _unread(self, name: str, cursors: list[FileCursor]) -> set[FileCursor]:
-        """Those of the files whose content the dataset has not read as a whole."""
+    def _unread(self, name: str, cursors: list[FileCursor]) -> dict[str, FileCursor]:
+        """Those of the files whose content the dataset has not read as a whole, by their digests."""
         if not cursors:
-            return set()
+            return {}
         with self._database.transaction(write=True, patient=True) as session:
             dataset = lookup.find_dataset(session, name)
             known = known_sources(session, dataset) if dataset else []
@@ -204,7 +204,7 @@ class Stream(Run):
             note(f"{stored[0].path} is already stored, so it was skipped.")
         elif stored:
             note(f"{len(stored):,} files are already stored, so they were skipped.")
-        return set(cursors).difference(stored)
+        return {cursor.digest: cursor for cursor in set(cursors).difference(stored)}
 
     def _read_whole(
         self,
@@ -220,15 +220,13 @@ class Stream(Run):
             with self._database.transaction(patient=True) as session:
                 new, _, notes = loading.read_data(fetched(session, source), inputs)
         except readers.NoTransactionsError as error:
-            # A day without sales must not stop a stream that has other data.
-            if alone and not self.stored:
+            # A day without sales must not stop a stream that is under way.
+            if alone and not self._is_saved:
                 raise
             note(error.message)
             return
         counts, revised = self._store(new, cursor, name, inputs, consent)
-        for line in notes:
-            note(f"{subject}: {line}.")
-        _note_counts(subject, counts)
+        _note_counts(subject, counts, notes)
         yield from revised
         yield from self._catch_up()
 
@@ -324,8 +322,8 @@ class Stream(Run):
         self._idle_stamp = self._database.stamp()
 
 
-def _note_counts(subject: str, counts: Mapping[str, int]) -> None:
-    if words := "; ".join(loading.count_notes(counts)):
+def _note_counts(subject: str, counts: Mapping[str, int], notes: Sequence[str] = ()) -> None:
+    if words := "; ".join([*notes, *loading.count_notes(counts)]):
         note(f"{subject}: {words}.")
 
 

@@ -60,7 +60,7 @@ class Chart:
 
 def spread_chart(selection: Selection) -> Chart:
     """Support against periodic ratio or, in a run without a period, against length."""
-    spots = [spot | {"label": pattern_label(spot["items"], selection.names)} for spot in selection.spots]
+    spots: list[Row] = [spot | {"label": pattern_label(spot["items"], selection.names)} for spot in selection.spots]
     periodic = selection.snapshot.tick_unit is not None
     level = "periodic_ratio" if periodic else "length"
     fullest = max(max(spot["patterns"] for spot in spots), 20)

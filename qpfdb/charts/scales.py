@@ -25,7 +25,7 @@ def marks(starts: Sequence[Tick], unit: str) -> list[Mark]:
     if dates and (dates[-1] - dates[0]).days >= _FEWEST_DAYS_FOR_MONTHS:
         return _month_marks(dates)
     places = range(0, len(starts), math.ceil(len(starts) / _OTHER_MARKS) or 1)
-    # A label too near the end would have no room.
+    # These labels are long, and need room after them.
     return [(place, _short_text(starts[place], unit)) for place in places if place <= 0.85 * len(starts)]
 
 

@@ -11,9 +11,10 @@ function svgElement(tag, attributes) {
 }
 
 function dateMarks(axis) {
-  const marks = axis.marks.map(([place, label]) => {
+  // A label at the very end would have no room.
+  const marks = axis.marks.filter(([place]) => place <= 0.94 * axis.labels.length).map(([place, label]) => {
     const mark = element("span", {}, label);
-    mark.style.left = `min(${(100 * place) / axis.labels.length}%, 100% - ${label.length}ch)`;
+    mark.style.left = `${(100 * place) / axis.labels.length}%`;
     return mark;
   });
   return element("div", { className: "marks" }, ...marks);

@@ -49,8 +49,9 @@ def shortest_patterns(
     rows, order = f"({patterns.text})", "greatest(length, 2), support DESC, length, items"
     if favoured:
         turn = f"row_number() OVER (PARTITION BY segment ORDER BY {order})"
-        query = f"SELECT {listed} FROM {rows} ORDER BY {turn} * if(list_contains(?, segment), 1, {_FAVOUR}), segment"
         parameters = [*(patterns.parameters or ()), [part.segment for part in favoured]]
+        weight = f"if(list_contains(${len(parameters)}, segment), 1, {_FAVOUR})"
+        query = f"SELECT {listed} FROM {rows} ORDER BY {turn} * {weight}, segment"
         return session.arrow(f"{query} LIMIT {limit}", parameters).to_pylist()
     # Finding the longest length that is needed spares spelling out all the longer patterns.
     longest = session.arrow(

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from qpfdb.core.alpha import ALPHA
 from qpfdb.core.errors import LimitError
-from qpfdb.core.options import flag_of
+from qpfdb.core.spelling import flag_of
 from qpfdb.core.records import Snapshot
 from qpfdb.core.thresholds import Number
 from qpfdb.store import lookup, rules
@@ -60,7 +60,7 @@ def write_workbook(rows: pa.RecordBatchReader, path: Path, settings: Settings) -
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    sheets = {
+    sheets: dict[str, tuple[list[str], list[list[Any]]]] = {
         "Rows": (rows.schema.names, _columns(_whole(rows))),
         "Settings": (["setting", "value"], [[name for name, _ in settings], [_cell(each) for _, each in settings]]),
     }

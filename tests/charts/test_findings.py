@@ -20,7 +20,7 @@ def test_a_plain_run_gets_every_kind_of_finding(read, year):
     steady = card(text, "What is steady")
     assert "bread In all 53 weeks" in steady and "soap" not in steady and " ice" not in steady
     assert "ice Season: 1 Jun to 30 Aug 2026." in card(text, "What is in season")
-    last = year.explain("soap").last
+    last = year.explain("soap").last_seen
     assert f"soap Last seen: {last.time.day} Oct 2026." in card(text, "What has stopped")
     assert f"in none of the {4000 - last.tid:,} since" in text
     assert f"The search covers every pattern: {len(year.patterns())} in all." in text
