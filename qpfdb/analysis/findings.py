@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +38,15 @@ _SEASON_STRETCHES, _SEASON_STEP = 3, 2
 _TIMES_COMMONER, _MOST_IN_SEASON = 4, 0.6
 # Stopped: it has been absent so many times longer than ever before.
 _TIMES_LONGER = 3
+
+
+class _Spans(NamedTuple):
+    """For each season: its pattern's row, the positions of its first and last occurrence, and its support."""
+
+    rows: Longs
+    first: Longs
+    last: Longs
+    support: Longs
 
 
 def table_order(row: Row) -> tuple[object, ...]:
@@ -101,14 +111,15 @@ class Examiner:
         counts, support = self._axis.counts(positions), positions.lengths
         last = positions.values[positions.offsets[1:] - 1]
         own_seasons = "season_length" in self._stored.run.written
-        seasons = self._mined_seasons(positions) if own_seasons else self._busy_seasons(counts)
-        inside, size, seasonal = self._test_seasons(counts, seasons, 1 if own_seasons else level)
+        spans = self._mined_seasons(positions) if own_seasons else self._fitted_seasons(positions, counts)
+        inside, size, seasonal = self._test_seasons(spans, support, None if own_seasons else level)
+        seasons = self._shown_seasons(spans, seasonal | own_seasons)
         stopped, up_to_last = self._test_stopped(positions, level)
         busy, present = np.count_nonzero(self._sizes), np.count_nonzero(counts, axis=1)
         unevenness = np.abs(counts / support[:, None] - self._sizes / self._total).sum(axis=1) / 2
         for at, row in enumerate(rows):
             row |= {"timeline": counts[at].tolist(), "last_seen": self._axis.tick_at(int(last[at]))}
-            row["season_spans"] = seasons[at] if seasonal[at] or own_seasons else []
+            row["season_spans"] = seasons[at]
             # A single season that was already under way when the window began may as well be an ending.
             if stopped[at] and not (seasonal[at] and seasons[at][-1].first_stretch >= _SEASON_STEP):
                 row |= {
@@ -124,45 +135,52 @@ class Examiner:
                 row |= {"stretches_present": int(present[at]), "busy_stretches": int(busy)}
                 row["findings"]["steady"] = present[at] - unevenness[at]
 
-    def _mined_seasons(self, positions: Ragged) -> list[list[Season]]:
+    def _mined_seasons(self, positions: Ragged) -> _Spans:
         """The seasons as the run defines them."""
-        timeline, period, axis = self._population.source.timeline, self._population.max_period, self._axis
+        timeline, period = self._population.source.timeline, self._population.max_period
         assert timeline is not None and period is not None
         length = Seasons(season_length=self._stored.run.written["season_length"]).season_length
         found = list_seasons(positions, timeline.ticks, period, length)
-        seasons: list[list[Season]] = [[] for _ in range(len(positions))]
-        for row, first, last in zip(found.rows, found.first_positions, found.last_positions, strict=True):
-            stretches = axis.stretch_of_position[[first, last]].tolist()
-            seasons[row].append(Season(stretches[0], stretches[1], axis.tick_at(int(first)), axis.tick_at(int(last))))
-        return seasons
+        return _Spans(found.rows, found.first_positions, found.last_positions, found.support)
 
-    def _busy_seasons(self, counts: Longs) -> list[list[Season]]:
+    def _fitted_seasons(self, positions: Ragged, counts: Longs) -> _Spans:
         """The runs of stretches in which a pattern has more than its average share of transactions."""
-        above = counts * self._total > counts.sum(axis=1, keepdims=True) * self._sizes
+        above = counts * self._total > positions.lengths[:, None] * self._sizes
         stretches = Ragged(offsets_of(above.sum(axis=1)), np.nonzero(above)[1].astype(np.int32))
         found = list_seasons(stretches, np.cumsum(self._sizes > 0), _SEASON_STEP, _SEASON_STRETCHES)
-        bounds = self._axis.stretches.bounds
-        seasons: list[list[Season]] = [[] for _ in range(len(counts))]
-        ends = found.first_positions.tolist(), found.last_positions.tolist()
-        for row, first, last in zip(found.rows.tolist(), *ends, strict=True):
-            seasons[row].append(Season(first, last, bounds[first][0], bounds[last][1]))
-        return seasons
+        # Where each pattern's occurrences in each stretch begin among all the positions.
+        starts, row_cells = offsets_of(counts.ravel()), found.rows * counts.shape[1]
+        start, stop = starts[row_cells + found.first_positions], starts[row_cells + found.last_positions + 1]
+        first, last = positions.values[[start, stop - 1]].astype(np.int64)
+        return _Spans(found.rows, first, last, stop - start)
 
-    def _test_seasons(self, counts: Longs, seasons: list[list[Season]], level: float) -> tuple[Longs, Longs, Mask]:
+    def _test_seasons(self, spans: _Spans, support: Longs, level: float | None) -> tuple[Longs, Longs, Mask]:
         """Each pattern's support in season, all transactions in its seasons, and whether it is seasonal."""
-        in_season = np.zeros(counts.shape, np.bool_)
-        for row, own in enumerate(seasons):
-            for season in own:
-                in_season[row, season.first_stretch : season.last_stretch + 1] = True
-        support, inside, size = counts.sum(axis=1), (counts * in_season).sum(axis=1), in_season @ self._sizes
+        start, stop = spans.first, spans.last + 1
+        # A season is of whole ticks, unless the run counts it in transactions.
+        if level is not None or self._stored.snapshot.tick_unit != "tid":
+            start, stop = self._axis.whole_ticks(spans.first, spans.last)
+        before = np.append(0, self._counted_up_to)
+        inside, size = (
+            np.bincount(spans.rows, each, len(support)).astype(np.int64)
+            for each in (spans.support, before[stop] - before[start])
+        )
         seasonal = (size > 0) & (size <= _MOST_IN_SEASON * self._total)
         seasonal &= inside * (self._total - size) >= _TIMES_COMMONER * (support - inside) * size
-        if level < 1:
-            # The seasons were fitted to these counts, so allow for every choice of their first and last stretches.
-            choices = (counts.shape[1] ** 2 / 2) ** np.array([len(own) for own in seasons])[seasonal]
+        if level is not None:
+            # The seasons were fitted to these occurrences, so allow for every choice of their first and last ticks.
+            seasons = np.bincount(spans.rows, minlength=len(support))[seasonal]
+            choices = (min(self._axis.stretches.ticks, self._total) ** 2 / 2) ** seasons
             chance = fisher.one_sided(inside[seasonal], support[seasonal], size[seasonal], self._total)
             seasonal[seasonal] = chance <= level / choices
         return inside, size, seasonal
+
+    def _shown_seasons(self, spans: _Spans, wanted: Mask) -> list[list[Season]]:
+        axis, seasons = self._axis, [list[Season]() for _ in wanted]
+        for row, first, last in zip(*(each[wanted[spans.rows]].tolist() for each in spans[:3]), strict=True):
+            stretches = axis.stretch_of_position[[first, last]].tolist()
+            seasons[row].append(Season(stretches[0], stretches[1], axis.tick_at(first), axis.tick_at(last)))
+        return seasons
 
     def _test_stopped(self, positions: Ragged, level: float) -> tuple[Mask, Longs]:
         """Whether each pattern has stopped, and how many transactions count up to its last occurrence."""
@@ -188,7 +206,8 @@ def leading_findings(segments: Sequence[list[Row]], changes: list[Row]) -> dict[
 
 
 def _strength(kind: str) -> Callable[[Row], tuple[object, ...]]:
-    return lambda row: (-row["findings"][kind], -row["support"], row["length"], row["items"])
+    # Of patterns with the same transactions the longest leads, since it tells the most.
+    return lambda row: (-row["findings"][kind], -row["support"], -row["length"], row["items"])
 
 
 def _distinct(rows: Iterable[Row]) -> Iterator[Row]:

@@ -44,6 +44,11 @@ class TimeAxis:
         cells = self.stretch_of_position[positions.values] + positions.row_numbers() * count
         return np.bincount(cells, minlength=len(positions) * count).reshape(-1, count)
 
+    def whole_ticks(self, first: Longs, last: Longs) -> tuple[Longs, Longs]:
+        """The position at which the tick of each `first` starts, and the one after the tick of each `last`."""
+        ticks = self._timeline.ticks
+        return np.searchsorted(ticks, ticks[first]), np.searchsorted(ticks, ticks[last], "right")
+
     def tick_at(self, position: int) -> Tick:
         if self._times is None:
             return self._snapshot.window.first_tid + position

@@ -156,7 +156,7 @@ def cards(report: Report) -> list[Card]:
 
     def steady(row: Row) -> str:
         present, busy = row["stretches_present"], row["busy_stretches"]
-        return f"In {'all' if present == busy else f'{present} of the'} {busy} {parts}. In {_amount(row)}."
+        return f"In {'all' if present == busy else f'{present} of the'} {busy} active {parts}: {_amount(row)}."
 
     def season_text(season: Season) -> str:
         if season.last_stretch == len(report.selection.stretches.bounds) - 1:
@@ -189,7 +189,7 @@ def cards(report: Report) -> list[Card]:
         (
             steady,
             "What is steady",
-            f"Found in at least nine out of ten {parts}, not counting those without any transaction.",
+            f"Found in at least nine out of ten active {parts}, which are those with any transaction.",
             "Nothing was found to be steady.",
         ),
         (

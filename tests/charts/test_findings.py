@@ -1,10 +1,12 @@
 """What the report finds, in a shop whose habits are known and in noise."""
 
+from datetime import datetime
 from random import Random
 
 import pytest
 
 from qpfdb.analysis import report
+from qpfdb.charts.wording import share_text
 
 
 def card(text, title):
@@ -12,14 +14,23 @@ def card(text, title):
     return text.split(title)[1].split("What ")[0].split("How far")[0]
 
 
-def test_a_plain_run_gets_every_kind_of_finding(read, year):
+def test_a_plain_run_gets_every_kind_of_finding(read, year, repository):
     text = read(year)["text"]
     pair = year.explain(["gin", "tonic"]).support
     assert f"Gin gin Tonic For Gin tonic {4000 / pair:.1f} times as often as chance" in text
     assert f"Together in {pair} transactions ({pair / 4000:.1%}), worth {pair * 5:,.2f}." in text
     steady = card(text, "What is steady")
-    assert "bread In all 53 weeks" in steady and "soap" not in steady and " ice" not in steady
-    assert "ice Season: 1 Jun to 30 Aug 2026." in card(text, "What is in season")
+    assert "bread In all 53 active weeks" in steady and "soap" not in steady and " ice" not in steady
+    # Ice is in season from 1 June to 30 August, and every day then has 10 orders.
+    sold = repository.sql(
+        "select time from transaction_items join transactions using (dataset, tid) where item = 'ice'"
+    )
+    summer = sorted(row["time"] for row in sold if datetime(2026, 6, 1) < row["time"] < datetime(2026, 8, 31))
+    orders = 10 * ((summer[-1] - summer[0]).days + 1)
+    assert (
+        f"ice Season: {summer[0].day} Jun to {summer[-1].day} Aug 2026. In {len(summer) / orders:.1%} of transactions "
+        f"then, and {share_text((len(sold) - len(summer)) / (4000 - orders))} otherwise."
+    ) in card(text, "What is in season")
     last = year.explain("soap").last_seen
     assert f"soap Last seen: {last.time.day} Oct 2026." in card(text, "What has stopped")
     assert f"in none of the {4000 - last.tid:,} since" in text
