@@ -14,18 +14,14 @@ for (const [id, table] of Object.entries(DATA.tables)) {
   for (const link of document.querySelectorAll(`a.more[href="#${id}"]`)) link.onclick = () => showOnly(link.dataset.show);
 }
 
-async function drawChart([id, { traces, layout }]) {
+function drawChart([id, { traces, layout }]) {
   const place = document.querySelector(`#${id} .chart`);
-  // On a touch screen, dragging must scroll the page. Names would cover a narrow chart.
+  // On a touch screen, dragging must scroll the page, and plotly can take one tap for two.
   const touch = matchMedia("(pointer: coarse)").matches;
+  // Names would cover a narrow chart.
   if (place.clientWidth < 600) traces.forEach((trace) => delete trace.text);
-  const options = touch ? { ...CHART_OPTIONS, displayModeBar: false } : CHART_OPTIONS;
-  await Plotly.newPlot(place, traces, { ...layout, dragmode: touch ? false : "zoom" }, options);
-  // Without dragging, plotly ignores taps.
-  place.addEventListener("pointerup", (event) => {
-    const { left, top } = place.querySelector(".nsewdrag").getBoundingClientRect();
-    if (event.pointerType === "touch") Plotly.Fx.hover(place, { xpx: event.clientX - left, ypx: event.clientY - top });
-  });
+  const options = touch ? { ...CHART_OPTIONS, displayModeBar: false, doubleClick: false } : CHART_OPTIONS;
+  return Plotly.newPlot(place, traces, { ...layout, dragmode: touch ? false : "zoom" }, options);
 }
 
 // Starting the chart library takes longer than all the rest, so it waits until a chart comes near the screen.

@@ -126,14 +126,14 @@ def reach(report: Report) -> list[str]:
     if len(report.segments) < report.segment_count:
         examined = f"{len(report.segments)} of the {report.segment_count:,} segments"
         said.append(f"Findings were sought in {examined}: the largest that have patterns.")
-    tested, traced = (
-        sum(row.get(key) is not None and "findings" in row for row in rows) for key in ("lift", "timeline")
-    )
+    tested = sum("findings" in row and 1 < row["length"] <= SHORT_LENGTH for row in rows)
+    traced = sum("timeline" in row for row in rows)
     longer = f" of up to {SHORT_LENGTH} items" if any(row["length"] > SHORT_LENGTH for row in rows) else ""
     said.append(f"{counted(tested, 'combination')}{longer} {'was' if tested == 1 else 'were'} tested against chance.")
     which = "every pattern" if traced == total else f"{traced:,} patterns: the strongest combinations and the commonest"
     values = ", and values added up," if "value" in rows[0] else ""
-    said.append(f"Timelines were drawn{values} for {which}. Only those can be called steady, seasonal or stopped.")
+    said.append(f"Timelines were drawn{values} for {which}.")
+    said += ["Only those can be called steady, seasonal or stopped."] if traced < total else []
     return said
 
 

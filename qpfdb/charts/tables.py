@@ -73,7 +73,7 @@ def patterns_table(report: Report) -> dict[str, Any]:
                 measured.name.replace("_", " ").capitalize(),
                 amount_text if measured.type is Decimal else cell_text,
             )
-            columns.append(column(title, measured.name, spell, f"The run's measure {measured.name}."))
+            columns.append(column(title, f"measured_{measured.name}", spell, f"The run's measure {measured.name}."))
     shown_unit = report.selection.stretches.unit
     columns.append(column("Last seen", "last_seen", lambda tick: tick_text(tick, shown_unit).removeprefix("the "), ""))
     table = _table(report, rows, columns, FINDING_TAGS, [list(row.get("findings", ())) for row in rows])

@@ -45,7 +45,10 @@ def shortest_patterns(
     """The most frequent single items and pairs, then triples, and so on. Segments take turns."""
     columns = ["items", "length", "support", "relative_support", *["segment"] * bool(run.criteria.by)]
     columns += ["periodic_ratio", "periodicity"] * bool(run.criteria.max_period)
-    listed = ", ".join(f'"{name}"' for name in columns + [column.name for column in run.columns])
+    for name in (column.name for column in run.columns):
+        # The report knows three measures. The others get a prefix, so that no plugin's name meets one of its own.
+        columns.append(name if name in ("coverage", "lift", "value") else f'"{name}" AS measured_{name}')
+    listed = ", ".join(columns)
     rows, order = f"({patterns.text})", "greatest(length, 2), support DESC, length, items"
     if favoured:
         turn = f"row_number() OVER (PARTITION BY segment ORDER BY {order})"

@@ -92,6 +92,14 @@ def test_timelines_match_a_recount_of_screened_baskets(load, read):
     assert page["axes"]["stretches"]["labels"][-1] == "transaction 397 to 401"
 
 
+def test_a_runs_own_measures_and_long_patterns_are_shown(load, read):
+    dataset = load(["abcdefg", "a", "abcdefg", "h"])
+    page = read(dataset.mine(min_support=2, closed=True, measure=["all_confidence", "lift"]))
+    assert column(page, "patterns", "All confidence") == {"abcdefg": "0.6667", "a": "1"}
+    assert column(page, "patterns", "Lift")["abcdefg"] == "1.33"
+    assert "0 combinations of up to 6 items were tested" in page["text"]
+
+
 def test_the_chart_covers_every_pattern(load, read):
     hovers = read(load(["abcdefghijk", "a"]).mine(min_support=1))["charts"]["spread"]["traces"][0]["hovertext"]
     assert len(hovers) + sum(map(int, re.findall(r"and (\d+) more", " ".join(hovers)))) == 2047
