@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from qpfdb.core.alpha import ALPHA
 from qpfdb.core.errors import LimitError
-from qpfdb.core.spelling import flag_of
 from qpfdb.core.records import Snapshot
+from qpfdb.core.spelling import flag_of
 from qpfdb.core.thresholds import Number
 from qpfdb.store import lookup, rules
 from qpfdb.store.session import Session
