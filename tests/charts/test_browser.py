@@ -150,6 +150,13 @@ def test_search_sort_and_the_commands_offered(visit, year, run_offered, monkeypa
     assert len(run_offered(page).splitlines()) == total + 2
 
 
+def test_one_segment_can_be_picked(visit, shop):
+    run = shop.mine(min_support=100, by="town")
+    page = visit(run)
+    page.select_option("#patterns select[aria-label=Segment]", label="Bath")
+    assert sorted(shown(page, "patterns")) == sorted(row["items"] for row in run.patterns(segment="Bath"))
+
+
 @both_screens
 def test_hostile_names_stay_text(visit, repository, screen, run_offered):
     name = f"</title><script>alert(1)</script><b>{screen}"
