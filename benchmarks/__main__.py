@@ -20,6 +20,7 @@ SUITES = [
     "loading",
     "segments",
     "corrections",
+    "reports",
     "views",
     "papers",
     "interfaces",
