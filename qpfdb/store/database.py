@@ -18,7 +18,7 @@ from sqlalchemy.exc import DBAPIError
 from qpfdb.core.errors import InputError, QpfdbError, StoreError, StoreLockedError
 from qpfdb.core.progress import note
 from qpfdb.store import repair, schema, tables, torn
-from qpfdb.store.engine import BlockCache, abandon, check_name, first_line, full_message, is_interrupt, make_engine
+from qpfdb.store.engine import MemoryLimit, abandon, check_name, first_line, full_message, is_interrupt, make_engine
 from qpfdb.store.files import PathLike, draft_of, is_duckdb_file, put_if_absent, resolved, wal_of
 from qpfdb.store.interrupts import finished, uninterrupted
 from qpfdb.store.locks import HeldElsewhere, WriterLock, check_no_writer, holder_in, is_open_twice_error
@@ -41,7 +41,7 @@ class _Link:
         self.writer_lock: WriterLock | None = None
         self.writable = self.doomed = self.changed = False
         self.session: Session | None = None
-        self.cache = BlockCache()
+        self.memory_limit = MemoryLimit()
         self.users: weakref.WeakSet[Database] = weakref.WeakSet()
         _all_links.add(self)
 
@@ -154,17 +154,19 @@ class Database:
             if link.session is not None:
                 link.changed |= write
                 try:
+                    link.memory_limit.follow_cap(link.session.driver)
                     yield link.session
                 except BaseException:
                     link.doomed |= write
                     raise
                 return
             connection = self._connection(patient)
-            session, link.doomed, link.changed, committed = Session(connection), False, write, False
+            session, link.doomed, link.changed, committed = Session(connection, self.path), False, write, False
             try:
                 with uninterrupted():
                     link.session = session
                     connection.begin()
+                    link.memory_limit.follow_cap(session.driver)
                 yield session
                 if link.doomed:
                     raise StoreError(_STEP_FAILED)
@@ -225,7 +227,7 @@ class Database:
     def trim_cache(self) -> None:
         if self.path is not None and not self.in_transaction:
             with self.transaction(patient=True) as session, uninterrupted():
-                self._link.cache.trim(session.driver)
+                self._link.memory_limit.trim(session.driver)
 
     def close(self) -> None:
         self.closed = True
@@ -300,6 +302,7 @@ class Database:
         try:
             with uninterrupted():
                 link.connection, link.writable = link.engines[self.read_only].connect(), not self.read_only
+                link.memory_limit = MemoryLimit()
         except (duckdb.Error, DBAPIError) as error:
             raise self._opening_error(error) from error
         if inode != (path and path.stat().st_ino):

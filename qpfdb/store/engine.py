@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-from contextlib import suppress
+import secrets
+import tempfile
+from contextlib import AbstractContextManager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,7 @@ from sqlalchemy import URL, Engine, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
+from qpfdb.core import memory
 from qpfdb.core.errors import InputError
 from qpfdb.store.tables import SCHEMA
 
@@ -28,6 +32,9 @@ def make_engine(path: str | None, read_only: bool = False) -> Engine:
         # A large commit would skip the log, and then nothing would prove that its checkpoint was interrupted.
         "auto_checkpoint_skip_wal_threshold": 2**62,
     }
+    if path is None:
+        # DuckDB spills beside a store's file, but for a store in memory it would use the working folder.
+        config["temp_directory"] = str(spill_folder(None) / f"qpfdb-{secrets.token_hex(8)}.tmp")
     engine = create_engine(
         URL.create("duckdb", database=path or ":memory:"),
         poolclass=NullPool,
@@ -51,22 +58,57 @@ def check_name(path: Path) -> None:
         raise InputError(f"{path.name} clashes with the schema {SCHEMA}. Give the file another name.")
 
 
-class BlockCache:
-    """DuckDB keeps every block that it writes until memory runs short, so a long stream would grow and grow."""
+def spill_folder(path: Path | None) -> Path:
+    """Where the work on a store puts what does not fit in memory: beside its file, or else in the temporary folder."""
+    return Path(tempfile.gettempdir()) if path is None else path.parent
+
+
+def within_memory(given: Any) -> AbstractContextManager[int]:
+    """Cap the memory of the calls inside, and give the cap in bytes. None keeps an outer cap, or takes the default."""
+    size = memory.MEMORY_OPTION.parsed(given) or memory.cap()
+    return memory.capped(size or max(int(_machine_memory() * memory.DEFAULT_SHARE), memory.MIN_MEMORY))
+
+
+@cache
+def _machine_memory() -> int:
+    """What the machine or its container has. DuckDB reads the cgroup's limit, and takes 80% of the lower one."""
+    with duckdb.connect(config={"threads": 1}) as connection:
+        return int(memory.size_in_bytes(_shown_limit(connection)) / 0.8)
+
+
+def _shown_limit(driver: Any) -> str:
+    return driver.execute("SELECT current_setting('memory_limit')").fetchall()[0][0]
+
+
+class MemoryLimit:
+    """One connection's `memory_limit`."""
 
     def __init__(self) -> None:
-        self._limit = self._shown = ""
+        self._cap: int | None = None
+        self._uncapped = self._limit = self._shown = ""
+
+    def follow_cap(self, driver: Any) -> None:
+        """Give DuckDB its share of the present cap, or without one the limit that it had before."""
+        if (cap := memory.cap()) != self._cap:
+            if self._cap is None:
+                self._uncapped = self._read(driver)
+            self._set(driver, self._uncapped if cap is None else f"{int(cap * memory.DUCKDB_SHARE)}B")
+            self._cap = cap
 
     def trim(self, driver: Any) -> None:
-        """Evict blocks by lowering the memory limit for a moment."""
-        read = "SELECT current_setting('memory_limit')"
-        # The limit is shown rounded down, so restoring it from each new reading would shrink it.
-        if (shown := driver.execute(read).fetchone()[0]) != self._shown:
-            self._limit = shown
+        """DuckDB keeps every block that it writes until memory runs short, so a long stream would grow and grow."""
+        limit = self._read(driver)
         with suppress(duckdb.OutOfMemoryException):
             driver.execute("SET memory_limit = '32MB'")
-            driver.execute("SET memory_limit = ?", [self._limit])
-            self._shown = driver.execute(read).fetchone()[0]
+            self._set(driver, limit)
+
+    def _read(self, driver: Any) -> str:
+        # The limit is shown rounded down, so restoring it from each new reading would shrink it.
+        return self._limit if (shown := _shown_limit(driver)) == self._shown else shown
+
+    def _set(self, driver: Any, limit: str) -> None:
+        driver.execute(f"SET memory_limit = '{limit}'")
+        self._limit, self._shown = limit, _shown_limit(driver)
 
 
 def abandon(connection: object) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -16,8 +17,8 @@ _BATCH_ROWS = 122_880
 
 
 class Session:
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: Connection, path: Path | None = None) -> None:
+        self.connection, self.path = connection, path
         self.driver: Any = connection.connection.driver_connection
         self.on_rollback: list[Callable[[], None]] = []
 
