@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
+from qpfdb.core.picked import Picked
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of
 from qpfdb.kernels.itemsets import ItemLists, find_rows, index_rows, mark_uncovered
 from qpfdb.kernels.jit import as_rows
@@ -14,13 +17,22 @@ class ItemsetIndex:
 
     def __init__(self, itemsets: Ragged) -> None:
         self._itemsets = itemsets
-        self._slots = np.full(2 << len(itemsets).bit_length(), -1, np.int32)
-        index_rows(itemsets.offsets, itemsets.values, self._slots)
+
+    @cached_property
+    def _slots(self) -> Ints:
+        slots = np.full(2 << len(self._itemsets).bit_length(), -1, np.int32)
+        index_rows(self._itemsets.offsets, self._itemsets.values, slots)
+        return slots
 
     def find(self, wanted: Ragged) -> Ints:
         """The first row that equals each wanted itemset, or -1."""
+        own = self._itemsets
+        if isinstance(own, Picked) and isinstance(wanted, Picked) and own.base is wanted.base:
+            rows = np.full(len(own.base), -1, np.int32)
+            rows[own.rows] = np.arange(len(own), dtype=np.int32)
+            return rows.take(wanted.rows)
         rows = np.empty(len(wanted), np.int32)
-        find_rows(self._itemsets.offsets, self._itemsets.values, self._slots, wanted.offsets, wanted.values, rows)
+        find_rows(own.offsets, own.values, self._slots, wanted.offsets, wanted.values, rows)
         return rows
 
 

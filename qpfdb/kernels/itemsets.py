@@ -54,6 +54,16 @@ class ItemLists(NamedTuple):
 
 
 @helper
+def is_held(item: int, tid: int, lookup: Lookup) -> bool:
+    """Whether the transaction at this position holds the item."""
+    (tid_offsets, tids), words = lookup.tidlists, len(lookup.common)
+    if item * words < len(lookup.bitsets):
+        return lookup.bitsets[unsigned(item * words + (tid >> 6))] >> unsigned(tid & 63) & ONE == ONE
+    found = first_at_least(tids, tid_offsets[item], tid_offsets[item + 1], tid)
+    return found < tid_offsets[item + 1] and tids[found] == tid
+
+
+@helper
 def find_itemset(itemset: Ints, lookup: Lookup, listing: bool) -> tuple[int, int]:
     """An itemset's support, and the work that took. With `listing`, its positions are left in the lookup."""
     (tid_offsets, tids), bitsets, common, positions = lookup
@@ -83,11 +93,7 @@ def find_itemset(itemset: Ints, lookup: Lookup, listing: bool) -> tuple[int, int
     for tid in own:
         present = True
         for item in itemset:
-            if item < with_bits:
-                present = bitsets[unsigned(item * words + (tid >> 6))] >> unsigned(tid & 63) & ONE == ONE
-            elif item != rarest:
-                found = first_at_least(tids, tid_offsets[item], tid_offsets[item + 1], tid)
-                present = found < tid_offsets[item + 1] and tids[found] == tid
+            present = item == rarest or is_held(item, tid, lookup)
             if not present:
                 break
         positions[unsigned(count)] = tid

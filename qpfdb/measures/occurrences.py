@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpfdb.core.patterns import PatternTable
+from qpfdb.core.picked import Picked
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def _read_only(shared: Shared) -> Shared:
     if isinstance(shared, np.ndarray):
         held = shared.view()
         held.flags.writeable = False
-    elif isinstance(shared, Ragged):
+    elif isinstance(shared, Ragged) and not isinstance(shared, Picked):
         held = Ragged(_read_only(shared.offsets), _read_only(shared.values))
     elif isinstance(shared, PatternTable):
         held = PatternTable(_read_only(shared.items), {name: _read_only(each) for name, each in shared.columns.items()})

@@ -29,6 +29,7 @@ from qpfdb.store.terms import Terms
 # The count that is stored only as coverage.
 UNSTORED = ("uncovered_ticks",)
 _SELECTION_CHUNK = 1_000_000
+_NO_ITEMS = Ragged.of([])
 
 
 class SnapshotWriter:
@@ -43,8 +44,9 @@ class SnapshotWriter:
         self._later = stored.RowBuffer(tables.later_rows_of(run), run_id=run.run_id)
         self._seasons = SeasonWriter(run)
         self._snapshots: list[Snapshot] = []
-        # The previous complete snapshot's patterns as term ids, and the ids of its segments.
+        # The previous complete snapshot's patterns, and the ids of its segments. Those read here are still term ids.
         self._before: PatternTable | None = None
+        self._before_has_terms = bool(previous)
         self._segment_ids: dict[str, int] = {}
         checkpoint = runs.checkpoint(session, run)
         self._next_id, self.baseline = checkpoint.next_pattern_id, checkpoint.baseline
@@ -56,26 +58,29 @@ class SnapshotWriter:
     def add(self, session: Session, snapshot: Snapshot, search: Search, pieces: Iterable[PatternTable]) -> Snapshot:
         """Add a snapshot with what its search found, and return it with its counts of patterns."""
         segment_ids = self._number_segments(search)
-        before, kept = self._before, []
+        if self._before is not None and self._before_has_terms:
+            items = self._terms.item_ids(session, self._before.items, search.ledger.names)
+            self._before = PatternTable(items, self._before.columns)
+        before, kept, self._before_has_terms = self._before, [], False
         index = ItemsetIndex(self._keys(before)) if before is not None else None
-        lost = np.ones(0 if before is None else len(before), np.bool_)
+        # The last entry takes the marks of new patterns, whose row is -1.
+        lost = np.ones(1 + (0 if before is None else len(before)), np.bool_)
         # For each segment id: its patterns, the new ones, and the lost ones.
         tally = np.zeros((3, max(self._segment_ids.values(), default=0) + 1), np.int64)
         for found in pieces:
-            piece = PatternTable(self._terms.ids_of(session, found.items, search.ledger.names), found.columns)
-            owners = np.zeros(len(piece), np.int64) if segment_ids is None else segment_ids[piece["segment"]]
-            piece = piece.with_columns({"segment_id": owners})
-            rows = np.full(len(piece), -1) if index is None else index.find(self._keys(piece))
-            lost[rows[rows >= 0]] = False
+            owners = np.zeros(len(found), np.int8) if segment_ids is None else segment_ids[found["segment"]]
+            piece = found.with_columns({"segment_id": owners})
+            rows = np.full(len(piece), -1) if index is None else index.find(self._keys(piece)).astype(np.int64)
+            lost[rows] = False
             kept.append(self._add_piece(session, snapshot, search.ledger, piece, rows))
             self._seasons.add(session, snapshot, search, found, kept[-1]["pattern_id"])
-            tally[0] += np.bincount(owners, minlength=tally.shape[1])
+            tally[0] += len(owners) if segment_ids is None else np.bincount(owners, minlength=tally.shape[1])
             tally[1] += np.bincount(owners[rows < 0], minlength=tally.shape[1])
             if self.run.window_model is None:
                 kept.clear()
-        if before is not None and lost.any():
-            self._later.add(session, _keyed(snapshot, before["pattern_id"][lost]) | _previous_columns(before, lost))
-            tally[2] = np.bincount(before["segment_id"][lost], minlength=tally.shape[1])
+        if before is not None and len(left := np.flatnonzero(lost[:-1])):
+            self._later.add(session, _keyed(snapshot, before["pattern_id"][left]) | _previous_columns(before, left))
+            tally[2] = np.bincount(before["segment_id"][left], minlength=tally.shape[1])
         self._before = PatternTable.concat(kept) if kept else None
         patterns, new, gone = tally.sum(axis=1).tolist()
         self.previous, self.baseline = replace(snapshot, patterns=patterns, new=new, lost=gone), snapshot.snapshot
@@ -110,20 +115,20 @@ class SnapshotWriter:
         self, session: Session, snapshot: Snapshot, ledger: Ledger, piece: PatternTable, rows: np.ndarray
     ) -> PatternTable:
         """Add patterns that were these rows of the previous snapshot, or -1. Returns what the next one needs."""
-        new = rows < 0
-        fresh = np.arange(self._next_id, self._next_id + np.count_nonzero(new))
+        new = np.flatnonzero(rows < 0)
+        fresh = np.arange(self._next_id, self._next_id + len(new))
         self._next_id += len(fresh)
         ids, named = fresh, piece
         if self._before is not None and len(fresh) < len(piece):
-            ids, named = self._before["pattern_id"][rows], piece.take(new)
+            ids, named, old = self._before["pattern_id"].take(rows), piece.take(new), np.flatnonzero(rows >= 0)
             ids[new] = fresh
-            going_on = PatternTable(Ragged.of([]), {name: column[~new] for name, column in piece.columns.items()})
-            columns = self._measure_columns(going_on, snapshot, ledger) | _previous_columns(self._before, rows[~new])
-            self._later.add(session, _keyed(snapshot, ids[~new]) | columns)
+            going_on = PatternTable(_NO_ITEMS, {name: column.take(old) for name, column in piece.columns.items()})
+            columns = self._measure_columns(going_on, snapshot, ledger) | _previous_columns(self._before, rows[old])
+            self._later.add(session, _keyed(snapshot, ids.take(old)) | columns)
         if len(fresh):
             items = {
                 "segment_id": named["segment_id"],
-                "term_ids": named.items.to_arrow(),
+                "term_ids": self._terms.ids_of(session, named.items, ledger.names).to_arrow(),
                 "length": named.items.lengths,
             }
             self._new.add(session, _keyed(snapshot, fresh) | items | self._measure_columns(named, snapshot, ledger))

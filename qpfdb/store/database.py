@@ -23,7 +23,7 @@ from qpfdb.store.files import PathLike, draft_of, is_duckdb_file, put_if_absent,
 from qpfdb.store.interrupts import finished, uninterrupted
 from qpfdb.store.locks import HeldElsewhere, WriterLock, check_no_writer, holder_in, is_open_twice_error
 from qpfdb.store.repair import RESTORE, Verifier
-from qpfdb.store.session import Session
+from qpfdb.store.session import Memory, Session
 from qpfdb.store.wal import read_log
 
 LOCK_WAIT_SECONDS = 3.0
@@ -41,6 +41,7 @@ class _Link:
         self.writer_lock: WriterLock | None = None
         self.writable = self.doomed = self.changed = False
         self.session: Session | None = None
+        self.memory: Memory = {}
         self.memory_limit = MemoryLimit()
         self.users: weakref.WeakSet[Database] = weakref.WeakSet()
         _all_links.add(self)
@@ -48,7 +49,7 @@ class _Link:
     def disconnect(self, untouched: bool = False) -> None:
         """With `untouched`, the file and its log stay as they are. DuckDB would otherwise merge them."""
         with uninterrupted():
-            connection, self.connection = self.connection, None
+            connection, self.connection, self.memory = self.connection, None, {}
             if connection is not None:
                 with suppress(duckdb.Error, DBAPIError):
                     if untouched:
@@ -161,7 +162,8 @@ class Database:
                     raise
                 return
             connection = self._connection(patient)
-            session, link.doomed, link.changed, committed = Session(connection, self.path), False, write, False
+            session = Session(connection, self.path, link.memory)
+            link.doomed, link.changed, committed = False, write, False
             try:
                 with uninterrupted():
                     link.session = session
@@ -197,6 +199,7 @@ class Database:
 
     def _recover(self, connection: Connection, error: BaseException) -> None:
         """Roll back, and let go of a connection that can do no more."""
+        self._link.memory.clear()
         try:
             connection.rollback()
         except (duckdb.Error, DBAPIError):
@@ -215,6 +218,7 @@ class Database:
         with self._link.lock, self._translated():
             if self._link.session is not None:
                 raise InputError("This cannot be part of a larger transaction. Call it outside `atomic`.")
+            self._link.memory.clear()
             yield self._connection(patient)
 
     def release(self, untouched: bool = False) -> None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from sqlalchemy import delete, insert, update
+from sqlalchemy import delete
 
 from qpfdb.core import compute as pc
 from qpfdb.core.progress import progress
@@ -30,14 +30,14 @@ _DATASET_TABLES = (
 
 
 def all_datasets(session: Session) -> list[DatasetRecord]:
-    rows = session.arrow(f"SELECT * FROM {tables.datasets}").to_pylist()
+    rows = session.records(tables.datasets)
     records = [DatasetRecord(**row | {"attribute_names": tuple(row["attribute_names"])}) for row in rows]
     return sorted(records, key=lambda dataset: dataset.dataset_id)
 
 
 def create(session: Session, name: str) -> DatasetRecord:
     dataset = DatasetRecord(session.next_id(tables.datasets.c.dataset_id), name)
-    session.execute(insert(tables.datasets).values(asdict(dataset)))
+    session.add_records(tables.datasets, [asdict(dataset)])
     return dataset
 
 
@@ -91,8 +91,8 @@ def append(
 
 
 def save(session: Session, stored: DatasetRecord, changed: DatasetRecord) -> DatasetRecord:
-    if changes := {name: value for name, value in vars(changed).items() if value != getattr(stored, name)}:
-        session.execute(update(tables.datasets).filter_by(dataset_id=stored.dataset_id).values(changes))
+    changes = {name: value for name, value in vars(changed).items() if value != getattr(stored, name)}
+    session.update(tables.datasets, changes, dataset_id=stored.dataset_id)
     return changed
 
 

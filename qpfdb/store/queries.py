@@ -73,6 +73,8 @@ def run_sql(database: Database, text: str, parameters: Parameters, read_only: bo
                 statements.check_reads(statement)
             else:
                 statements.check_writes(statement, partial(_check_target, database))
+        if write:
+            session.memory.clear()
         for statement in script[:-1]:
             _check_plan(session, statement, None, read_only)
             session.arrow(statement.text)

@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-from sqlalchemy import Table, delete, func, insert, select, update
+from sqlalchemy import Table, delete, func, select
 
 from qpfdb.core.columns import TYPE_NAMES, Column
 from qpfdb.core.criteria import Criteria
@@ -41,7 +40,7 @@ class Checkpoint(NamedTuple):
 def find(session: Session, **wanted: object) -> list[RunRecord]:
     """The runs with these column values, oldest first."""
     found = []
-    for row in map(dict, session.rows(select(tables.runs).filter_by(**wanted).order_by("run_id"))):
+    for row in sorted(session.records(tables.runs, **wanted), key=lambda row: row["run_id"]):
         row |= {name: json.loads(row[name]) for name in _JSON_COLUMNS}
         columns = zip(row.pop("column_names"), row.pop("column_types"), strict=True)
         listed = tuple(Column(name, _TYPES[kind]) for name, kind in columns)
@@ -67,10 +66,10 @@ def create(
         "column_names": [column.name for column in listed],
         "column_types": [TYPE_NAMES[column.type] for column in listed],
     }
-    session.execute(insert(tables.runs).values(_encoded(row)))
+    session.add_records(tables.runs, [_encoded(row)])
     if run.window_model:
         start = {"first_tid": 1, "last_tid": 0, **Checkpoint(0)._asdict()}
-        session.execute(insert(tables.checkpoints).values(run_id=run_id, **start))
+        session.add_records(tables.checkpoints, [{"run_id": run_id, **start}])
     return run
 
 
@@ -79,7 +78,7 @@ def _encoded(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def amend(session: Session, run: RunRecord, changes: Mapping[str, Any]) -> None:
-    session.execute(update(tables.runs).filter_by(run_id=run.run_id).values(_encoded(changes)))
+    session.update(tables.runs, _encoded(changes), run_id=run.run_id)
 
 
 def drop(session: Session, run: RunRecord) -> None:
@@ -116,7 +115,7 @@ def outline(
     session: Session, run: RunRecord, time_kind: TimeKind, number: int, before_tid: int = 2**62
 ) -> Snapshot | None:
     """The newest whole window, kept or not, up to this snapshot that ends before this tid."""
-    for table in (tables.snapshots, tables.past_snapshots):
+    for table in (tables.snapshots, tables.past_snapshots) if number > 0 else ():
         own = select(func.max(table.c.snapshot)).filter_by(run_id=run.run_id)
         if newest := session.scalar(own.where(table.c.snapshot <= number, table.c.last_tid < before_tid)):
             return _snapshots(session, run, time_kind, select(table).filter_by(snapshot=newest, segment_id=0))[0]
@@ -133,16 +132,20 @@ def kept_numbers(session: Session, run: RunRecord, up_to: int = 2**31 - 1) -> tu
 
 
 def add_snapshots(session: Session, run: RunRecord, added: Sequence[Snapshot], kept: bool = True) -> None:
-    columns = {name: [getattr(each.window, field) for each in added] for name, field in _WINDOW_FIELDS.items()}
-    for name in {column.name for column in tables.snapshots.c} - {"run_id", *columns}:
-        columns[name] = [getattr(each, name) for each in added]
-    session.insert(tables.snapshots if kept else tables.past_snapshots, pa.table(columns), run_id=run.run_id)
+    own = [name for name in tables.snapshots.c.keys() if name != "run_id" and name not in _WINDOW_FIELDS]  # noqa: SIM118
+    records = [
+        {"run_id": run.run_id}
+        | {name: getattr(each, name) for name in own}
+        | {name: getattr(each.window, field) for name, field in _WINDOW_FIELDS.items()}
+        for each in added
+    ]
+    session.add_records(tables.snapshots if kept else tables.past_snapshots, records)
 
 
 def checkpoint(session: Session, run: RunRecord) -> Checkpoint:
     if run.window_model is None:
         return Checkpoint(1)
-    row = session.rows(select(tables.checkpoints).filter_by(run_id=run.run_id))[0]
+    row = session.records(tables.checkpoints, run_id=run.run_id)[0]
     return Checkpoint(*(row[name] for name in Checkpoint._fields))
 
 
@@ -163,22 +166,18 @@ def pending_transactions(session: Session, name: str) -> int:
 
 def move_checkpoint(session: Session, run: RunRecord, newest: Snapshot | None, **others: int) -> None:
     window = newest.window if newest else Window(1, 0)
-    tids = {"first_tid": window.first_tid, "last_tid": window.last_tid}
-    own = update(tables.checkpoints).filter_by(run_id=run.run_id)
-    session.execute(own.values(snapshot=newest.snapshot if newest else 0, **tids, **others))
+    changes = {"snapshot": newest.snapshot if newest else 0, "first_tid": window.first_tid, "last_tid": window.last_tid}
+    session.update(tables.checkpoints, changes | others, run_id=run.run_id)
 
 
 def mark_selected(session: Session, run: RunRecord, last_tid: int) -> None:
-    session.execute(update(tables.checkpoints).filter_by(run_id=run.run_id).values(selected_tid=last_tid))
+    session.update(tables.checkpoints, {"selected_tid": last_tid}, run_id=run.run_id)
 
 
 def unselect(session: Session, run: RunRecord, first_tid: int) -> None:
     """Forget which transactions count, from this one on."""
-    session.driver.execute(
-        f"""DELETE FROM {tables.left_out} WHERE run_id = {run.run_id} AND tid >= {first_tid};
-        UPDATE {tables.checkpoints} SET selected_tid = least(selected_tid, {first_tid - 1})
-        WHERE run_id = {run.run_id}"""
-    )
+    _delete(session, run, f"tid >= {first_tid}", tables.left_out)
+    mark_selected(session, run, min(checkpoint(session, run).selected_tid, first_tid - 1))
 
 
 def _delete(session: Session, run: RunRecord, condition: str, *of: Table) -> None:

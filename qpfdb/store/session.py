@@ -2,28 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import repeat
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-from sqlalchemy import Connection, Executable, RowMapping, Table, func, select
+from sqlalchemy import Connection, Delete, Executable, Insert, RowMapping, Table, Update, func, select
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
+Memory = dict[Any, Any]
 
 _BATCH_ROWS = 122_880
 
 
 class Session:
-    def __init__(self, connection: Connection, path: Path | None = None) -> None:
+    """`memory` holds what is known about each of some small tables, and outlives the transaction.
+
+    A statement costs more than most small steps, and nobody else can write while the connection is open. Every write
+    through this class drops or corrects its table's entry. SQL that goes to the `driver` must drop it too.
+    """
+
+    def __init__(self, connection: Connection, path: Path | None = None, memory: Memory | None = None) -> None:
+        self.memory = {} if memory is None else memory
         self.connection, self.path = connection, path
         self.driver: Any = connection.connection.driver_connection
         self.on_rollback: list[Callable[[], None]] = []
 
-    def execute(self, statement: Executable) -> None:
+    def execute(self, statement: Insert | Update | Delete) -> None:
+        self.memory.pop(statement.table, None)
         self.connection.execute(statement)
+
+    def records(self, table: Table, **wanted: object) -> list[dict[str, Any]]:
+        """The rows of a small table that have these values. It is read only once."""
+        if table not in self.memory:
+            rows = self.driver.execute(f"SELECT {', '.join(table.c.keys())} FROM {table}").fetchall()
+            self.memory[table] = [dict(zip(table.c.keys(), row, strict=True)) for row in rows]
+        return [dict(row) for row in self.memory[table] if wanted.items() <= row.items()]
+
+    def add_records(self, table: Table, records: Sequence[Mapping[str, Any]]) -> None:
+        """Add rows that each give the same columns."""
+        if len(records) != 1:
+            self.insert(table, pa.Table.from_pylist(records))
+            return
+        self.memory.pop(table, None)
+        names, marks = ", ".join(records[0]), ", ".join("?" * len(records[0]))
+        self.driver.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", _plain(records[0].values()))
+
+    def update(self, table: Table, changes: Mapping[str, Any], **wanted: int) -> None:
+        """Change the `records` that have these values."""
+        if changes:
+            settings, tests = (" = ?, ".join(changes), " = ? AND ".join(wanted))
+            values = _plain([*changes.values(), *wanted.values()])
+            self.driver.execute(f"UPDATE {table} SET {settings} = ? WHERE {tests} = ?", values)
+            for row in self.memory.get(table, ()):
+                if wanted.items() <= row.items():
+                    row.update(zip(changes, values, strict=False))
 
     def rows(self, statement: Executable) -> Sequence[RowMapping]:
         return self.connection.execute(statement).mappings().all()
@@ -56,9 +92,26 @@ class Session:
             rows = pa.table({name: column for name, column in rows.items() if column is not None})
         if not len(rows):
             return
-        fixed = "".join(f", {int(value)} AS {name}" for name, value in constants.items())
-        # DuckDB keeps what is registered until the transaction ends, so it gets a reader that lets go of each batch.
-        waiting = rows.to_batches(_BATCH_ROWS)[::-1]
+        self.memory.pop(table, None)
+        size, given = min(len(rows), _BATCH_ROWS), set(rows.column_names)
+        # Giving every column in its place spares a view and the binding of names, a third of a small insert's time.
+        others = {name: pa.array(np.full(size, value, np.int32)) for name, value in constants.items()}
+        others = dict.fromkeys(table.c.keys(), pa.nulls(size)) | others
+        assert given <= others.keys(), given - others.keys()
+        waiting = [
+            pa.record_batch(
+                {name: batch[name] if name in given else rest[: len(batch)] for name, rest in others.items()}
+            )
+            for batch in rows.to_batches(_BATCH_ROWS)[::-1]
+        ]
+        # DuckDB may keep its source until the transaction ends, so it gets a reader that lets go of each batch.
         batches = map(list.pop, repeat(waiting, len(waiting)))  # No Python runs here for Ctrl-C to break.
-        with self.holding(pa.RecordBatchReader.from_batches(rows.schema, batches)) as name:
-            self.driver.execute(f"INSERT INTO {table.fullname} BY NAME SELECT *{fixed} FROM {name}")
+        self.driver.from_arrow(pa.RecordBatchReader.from_batches(waiting[0].schema, batches)).insert_into(str(table))
+
+
+def _plain(values: Iterable[Any]) -> list[Any]:
+    """The values as DuckDB would give them back."""
+    return [
+        list(value) if isinstance(value, tuple) else value.item() if isinstance(value, np.generic) else value
+        for value in values
+    ]

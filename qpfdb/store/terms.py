@@ -24,8 +24,8 @@ class Terms:
         self._dataset, self._level = dataset, level
         # The term id of each item id, or 0.
         self._ids = np.zeros(0, np.int32)
-        # While there are new terms to write: the blank ids, the highest id, and the terms.
-        self._blank: Ints | None = None
+        # The blank ids, the highest id, the highest that is written, and the terms that are not written yet.
+        self._blank: Ints = np.zeros(0, np.int32)
         self._highest = self._stored = 0
         self._added: list[pa.Table] = []
 
@@ -36,12 +36,15 @@ class Terms:
         terms = itemsets.mapped(self._ids)
         if terms.values.all():
             return terms
-        if self._blank is None:
+        if not self._added and session.memory.get(tables.terms) is not self:
             self._read(session, names)
         used = np.zeros(len(names), np.bool_)
         used[itemsets.values] = True
         self._add(np.flatnonzero(used & (self._ids == 0)), names)
         return itemsets.mapped(self._ids)
+
+    def item_ids(self, session: Session, terms: Ragged, names: pa.Array) -> Ragged:
+        return item_ids_of(session, self._dataset, self._level, terms, names)
 
     def _read(self, session: Session, names: pa.Array) -> None:
         """Learn the terms that other runs have added."""
@@ -49,9 +52,9 @@ class Terms:
         self._ids = pc.add(pc.index_in(names, rows["text"]), 1).fill_null(0).to_numpy().astype(np.int32)
         self._blank = np.flatnonzero(rows["is_blank"].to_numpy()).astype(np.int32) + 1
         self._highest = self._stored = len(rows)
+        session.memory[tables.terms] = self  # Until someone else changes the table.
 
     def _add(self, items: np.ndarray, names: pa.Array) -> None:
-        assert self._blank is not None
         reused, self._blank = self._blank[: len(items)], self._blank[len(items) :]
         fresh = np.arange(len(items) - len(reused)) + self._highest + 1
         self._ids[items], self._highest = np.concatenate([reused, fresh]), self._highest + len(fresh)
@@ -60,7 +63,7 @@ class Terms:
 
     def flush(self, session: Session, dataset: DatasetRecord) -> None:
         """Write the new terms. `dataset` is the record as it is now, which says whether items have names."""
-        added, self._added, self._blank = self._added, [], None
+        added, self._added = self._added, []
         if not added:
             return
         rows = pa.concat_tables(added)
@@ -69,6 +72,7 @@ class Terms:
                 session.driver.execute(f"DELETE FROM {tables.terms} WHERE term_id IN (SELECT term_id FROM {reused})")
         rows = rows.append_column("level", pa.repeat(self._level, len(rows)))
         session.insert(tables.terms, rows, dataset_id=self._dataset.dataset_id)
+        self._stored, session.memory[tables.terms] = self._highest, self
         copy_names(session, dataset)
 
 
@@ -106,6 +110,7 @@ def forget(session: Session, dataset: DatasetRecord) -> None:
 def forget_vanished(session: Session, dataset: DatasetRecord) -> None:
     """Blank the terms of items and categories that the dataset no longer has. No pattern may still hold them."""
     own = f"dataset_id = {dataset.dataset_id}"
+    session.memory.pop(tables.terms, None)
     for level in ("item", "category"):
         session.driver.execute(
             f"""UPDATE {tables.terms} SET dataset_id = NULL, level = NULL, text = NULL, name = NULL

@@ -9,7 +9,7 @@ they are verified against the window's tidlists.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -24,9 +24,8 @@ from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source
 from qpfdb.kernels.periods import LAST_TICK
-from qpfdb.miners.eclat import Eclat
-from qpfdb.miners.engine import Method, final_patterns, find_patterns
-from qpfdb.miners.families import Families
+from qpfdb.miners.engine import Method
+from qpfdb.streams.tracked import frequent_itemsets, items_in, reported
 
 # Patterns are tracked from this share of the minimum support.
 TRACKED_SHARE = 0.85
@@ -45,7 +44,7 @@ class PatternTree:
         self.window, self.block_start = window, window.last_tid + 1
         source = sources(window, True)
         self._ceiling = math.ceil(criteria.min_count * TRACKED_SHARE) - 1
-        found = self._mine(source, criteria, self._ceiling + 1, criteria.max_period)
+        found = frequent_itemsets(source, criteria, self._ceiling + 1, criteria.max_period, capacity)
         self._items = found.items
         self._table = reopened_counts(found, source.timeline, criteria.max_period)
         # Where `_exact` is false, the support is an upper bound that is still below the minimum.
@@ -76,27 +75,10 @@ class PatternTree:
         self._add_candidates(criteria)
         self._verify(criteria)
 
-    def patterns(self, method: Method, population: Population, criteria: ResolvedCriteria) -> Iterator[PatternTable]:
+    def patterns(self, method: Method, population: Population, criteria: ResolvedCriteria) -> Iterable[PatternTable]:
         tracked = PatternTable.counted(self._items, closed_counts(self._table, self._timeline, criteria.max_period))
-        items = np.flatnonzero(np.bincount(self._items.values))
-        population = population.of_items(items, self._timeline.span if self._timeline else 0)
-        return final_patterns(
-            lambda asked: [Families.of(tracked.take(meets(tracked, asked)))], method, population, criteria
-        )
-
-    def _mine(self, source: Source, criteria: ResolvedCriteria, min_count: int, period: int | None) -> PatternTable:
-        wanted = ResolvedCriteria(
-            min_count=min_count,
-            max_period=period,
-            min_length=criteria.min_length,
-            max_length=criteria.max_length,
-            require=criteria.require,
-            exclude=criteria.exclude,
-            max_patterns=self._capacity,
-            threads=criteria.threads,
-        )
-        found = find_patterns(Method(Eclat()), Population.of(source, period), wanted)
-        return PatternTable.concat([*found] or [PatternTable.none(period is not None)])
+        population = population.of_items(items_in(self._items), self._timeline.span if self._timeline else 0)
+        return reported(tracked.take(meets(tracked, criteria)), method, population, criteria)
 
     def _count_arriving(self, window: Window, criteria: ResolvedCriteria) -> None:
         last = self.window.last_tid
@@ -120,7 +102,7 @@ class PatternTree:
         min_count = criteria.min_count - self._ceiling
         if closing:
             min_count = min(min_count, math.ceil(expected * TRACKED_SHARE))
-        found = self._mine(self._sources(block, False), criteria, min_count, None)
+        found = frequent_itemsets(self._sources(block, False), criteria, min_count, None, self._capacity)
         if len(found):
             found = found.take(ItemsetIndex(self._items).find(found.items) < 0)
             table = open_counts(len(found), len(self._table) > LAST_TICK)

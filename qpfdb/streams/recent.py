@@ -54,12 +54,12 @@ class RecentLedger(LedgerView):
             self._columns = {key: column[dropped:] for key, column in self._columns.items()}
             self.held = Window(tid, self.held.last_tid)
 
-    def _holds(self, window: Window) -> bool:
+    def holds(self, window: Window) -> bool:
         return self.held.first_tid <= window.first_tid and window.last_tid <= self.held.last_tid
 
     def _recall(self, key: object, read: Callable[[Window], Any], window: Window) -> Any:
         """A column's values in the window: from memory if the window is held."""
-        if not self._holds(window):
+        if not self.holds(window):
             return read(window)
         column, first = self._columns.get(key), self.held.first_tid
         if column is None or first + len(column) <= window.last_tid:
@@ -69,15 +69,15 @@ class RecentLedger(LedgerView):
         return column[window.first_tid - first : window.last_tid - first + 1]
 
     def baskets(self, window: Window) -> Ragged:
-        if not self._holds(window):
+        if not self.holds(window):
             return self.base.baskets(window)
         return self._baskets.slice(window.first_tid - self.held.first_tid, window.last_tid - self.held.first_tid + 1)
 
     def lengths(self, window: Window) -> Longs:
-        return self.baskets(window).lengths if self._holds(window) else self.base.lengths(window)
+        return self.baskets(window).lengths if self.holds(window) else self.base.lengths(window)
 
     def tidlists(self, window: Window) -> TidlistReader:
-        if not self._holds(window):
+        if not self.holds(window):
             return self.base.tidlists(window)
         return tidlists_in(self.baskets(window), len(self.names), self._threads)
 

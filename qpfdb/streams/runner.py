@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from datetime import datetime
 
 from qpfdb.core.errors import LimitError, MinerError
@@ -16,6 +17,7 @@ from qpfdb.runs.snapshots import build_snapshot, note_overflow
 from qpfdb.runs.writer import UNSTORED, SnapshotWriter, store_left_out
 from qpfdb.store import runs
 from qpfdb.store.session import Session
+from qpfdb.streams.lookahead import Step
 from qpfdb.streams.recent import RecentLedger
 from qpfdb.streams.window_miner import WindowMiner
 from qpfdb.streams.windows import window_model
@@ -52,6 +54,13 @@ class StreamRunner:
         if self._model.panes_dropped(previous.snapshot + 1) or len(window) <= HELD_LANDMARK or self.run.criteria.by:
             return window.first_tid
         return window.last_tid if tree is None else min(window.last_tid, tree.block_start)
+
+    def _forecast(self, snapshot: Snapshot) -> Iterator[Step]:
+        run, ledger = self.run, self.ledger
+        while ledger.holds(snapshot.window) and (
+            selection := self._model.next_selection(ledger, run.criteria, snapshot)
+        ):
+            yield (snapshot := build_snapshot(run.name, run.criteria, ledger, selection, snapshot)), selection
 
     def outlines(self, session: Session, dataset: DatasetRecord, now: datetime) -> list[Snapshot]:
         """The snapshots that a correction makes due, without their patterns. The runner is used up."""
@@ -91,7 +100,7 @@ class StreamRunner:
             search = Search(ledger, selection, run.criteria, snapshot.max_period_ticks, self._threads)
             try:
                 with listening(None):
-                    patterns = self._miner.patterns(search, snapshot, writer.previous)
+                    patterns = self._miner.patterns(search, snapshot, writer.previous, self._forecast)
             except LimitError as error:
                 written.append(writer.add_overflow(snapshot, search))
                 note_overflow(run, snapshot, error)

@@ -1,8 +1,10 @@
-"""Finding each window's patterns by the cheaper of two exact ways: updating the tree, or mining again."""
+"""Finding each window's patterns by the cheapest of three exact ways: in a group, by updating the tree, or alone."""
 
 from __future__ import annotations
 
-from qpfdb.core.criteria import ResolvedCriteria
+from collections.abc import Iterable
+
+from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.records import Snapshot
@@ -12,6 +14,7 @@ from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method
 from qpfdb.runs.huge_baskets import explained
 from qpfdb.runs.searching import Search
+from qpfdb.streams.lookahead import Forecast, Lookahead
 from qpfdb.streams.maintenance import PatternTree
 
 # Update incrementally only when the window spans at least so many panes, and has so many transactions,
@@ -25,28 +28,38 @@ class WindowMiner:
     def __init__(self, method: Method) -> None:
         self._method = method
         self.tree: PatternTree | None = None
+        self._lookahead = Lookahead(method)
         self._failures = self._rest_until = 0
 
-    def patterns(self, search: Search, snapshot: Snapshot, previous: Snapshot | None) -> list[PatternTable]:
+    def patterns(
+        self, search: Search, snapshot: Snapshot, previous: Snapshot | None, forecast: Forecast
+    ) -> list[PatternTable]:
         """All of the snapshot's patterns, in at most one piece."""
+        tracked = self._tracked(search, snapshot, previous, forecast) if self._can_track(search.criteria) else None
+        found = list(explained(search, self._method) if tracked is None else tracked)
+        return [PatternTable.concat(found)] if found else []
+
+    def _can_track(self, criteria: Criteria) -> bool:
+        """Whether it makes sense to keep count of every frequent pattern."""
+        is_pruned = criteria.top or any(measure.prunes for measure in self._method.gates)
+        return type(self._method.miner) is Eclat and not (is_pruned or criteria.by)
+
+    def _tracked(
+        self, search: Search, snapshot: Snapshot, previous: Snapshot | None, forecast: Forecast
+    ) -> Iterable[PatternTable] | None:
         resolved = search.resolved(snapshot.transactions)
-        if previous and self._updating_pays(search, snapshot, previous):
+        grouped = self._lookahead.patterns(search, snapshot, resolved, forecast)
+        if grouped is None and previous and self._updating_pays(search, snapshot, previous):
             self._update(search, snapshot, resolved, capacity=4 * previous.patterns + 20_000)
         else:
             self.tree = None
-        if self.tree is None:
-            found = list(explained(search, self._method))
-        else:
-            found = list(self.tree.patterns(self._method, search.population, resolved))
-        return [PatternTable.concat(found)] if found else []
+        return grouped if self.tree is None else self.tree.patterns(self._method, search.population, resolved)
 
     def _updating_pays(self, search: Search, snapshot: Snapshot, previous: Snapshot) -> bool:
-        criteria, window = search.criteria, snapshot.window
-        if type(self._method.miner) is not Eclat or criteria.top or criteria.by or snapshot.snapshot < self._rest_until:
-            return False
+        window = snapshot.window
         left = window.first_tid - previous.window.first_tid
-        # The tree tracks every frequent pattern, and cannot undo a period.
-        if any(measure.prunes for measure in self._method.gates) or (criteria.max_period and left):
+        # The tree cannot undo a period.
+        if snapshot.snapshot < self._rest_until or (search.criteria.max_period and left):
             return False
         moved = window.last_tid - previous.window.last_tid + left
         needed = max(MIN_PANES * moved, MIN_TRANSACTIONS_PER_PATTERN * previous.patterns, MIN_TRANSACTIONS)

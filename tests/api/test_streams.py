@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import qpfdb
-from qpfdb.streams import maintenance, recent, runner, window_miner
+from qpfdb.streams import lookahead, maintenance, recent, runner, window_miner
 from qpfdb.testing import long_case, oracle, random_case
 
 SLIDING = {"window": "sliding", "window_size": 4, "pane_size": 2, "min_support": 2}
@@ -81,6 +81,7 @@ def always_incremental(monkeypatch):
     """Makes small windows take the paths meant for large ones, and counts the tree's updates."""
     for name in ("MIN_PANES", "MIN_TRANSACTIONS_PER_PATTERN", "MIN_TRANSACTIONS"):
         monkeypatch.setattr(window_miner, name, 0)
+    monkeypatch.setattr(lookahead, "MAX_WINDOWS", 0)
     monkeypatch.setattr(maintenance, "BLOCK_SUPPORT", 4)
     monkeypatch.setattr(maintenance, "TRACKED_SHARE", 0.6)
     monkeypatch.setattr(runner, "HELD_LANDMARK", 0)
