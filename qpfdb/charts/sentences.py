@@ -24,7 +24,7 @@ from qpfdb.counting.splits import SHORT_LENGTH
 _LISTED_SEASONS = 3
 # The options that `definition` puts into words.
 _WORDED = {"min_support", "min_count", "max_period", "min_ratio", "skip_idle", "by", "where", "screen_nulls", "level"}
-_WORDED |= {"max_length", "min_length", "max_patterns", "measure"}
+_WORDED |= {"max_length", "min_length", "max_patterns", "max_work", "measure"}
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,16 @@ from qpfdb.core.progress import logger
 _BAR = 20
 _QUIET_SECONDS = 0.5
 
+# Before so long, the pace says little.
+_SECONDS_TO_JUDGE_PACE = 2
+
+
+def _time_left(seconds: float, share: float | None) -> str:
+    if not share or seconds < _SECONDS_TO_JUDGE_PACE:
+        return ""
+    left = seconds * (1 - share) / share
+    return f", about {left / 60:,.0f} min left" if left > 90 else f", about {max(left, 1):.0f} s left"
+
 
 class _Notes(logging.Handler):
     def __init__(self, show: Callable[[str], None]) -> None:
@@ -32,7 +42,7 @@ class Terminal:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._work: tuple[str, float | None] | None = None
-        self._since = 0.0
+        self._since = self._step_since = 0.0
         self._drawn = 0
         self._done = threading.Event()
 
@@ -65,8 +75,10 @@ class Terminal:
             print(inert(text, keep="\n"), file=sys.stderr, flush=True)
 
     def progress(self, text: str, share: float | None) -> None:
+        if self._work is None or self._work[0] != text:
+            self._step_since = time.monotonic()
         if self._work is None:
-            self._since = time.monotonic()
+            self._since = self._step_since
         self._work = text, share
 
     def idle(self) -> None:
@@ -80,7 +92,8 @@ class Terminal:
                 if self._work and (seconds := time.monotonic() - self._since) > _QUIET_SECONDS:
                     text, share = self._work
                     bar = "" if share is None else f" [{'#' * int(share * _BAR):-<{_BAR}}] {share:4.0%}"
-                    self._draw(f"{inert(text)}{bar} {seconds:.0f} s"[: shutil.get_terminal_size().columns - 1])
+                    left = _time_left(time.monotonic() - self._step_since, share)
+                    self._draw(f"{inert(text)}{bar} {seconds:.0f} s{left}"[: shutil.get_terminal_size().columns - 1])
 
     def _draw(self, line: str) -> None:
         if line or self._drawn:

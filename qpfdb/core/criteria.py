@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from qpfdb.core import compute as pc
 from qpfdb.core.errors import InputError
-from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
+from qpfdb.core.limits import DEFAULT_MAX_PATTERNS, DEFAULT_MAX_WORK, WORK_UNIT
 from qpfdb.core.options import declared_options, option, several
 from qpfdb.core.selection import Selection
 from qpfdb.core.thresholds import MinSupport, parse_count, parse_share, small_ratio
@@ -61,6 +61,8 @@ class ResolvedCriteria:
     top: int | None = None
     max_patterns: int = DEFAULT_MAX_PATTERNS
     threads: int = 1
+    # In steps.
+    max_work: int = DEFAULT_MAX_WORK * WORK_UNIT
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,12 @@ class Criteria:
     top: int | None = option("the K most frequent; needs no --min-support", parse_count, metavar="K")
     max_patterns: int = option(
         "refuse more patterns than this (default: 50 million)", parse_count, metavar="N", default=DEFAULT_MAX_PATTERNS
+    )
+    max_work: int = option(
+        "refuse a search of more billions of steps than this (default: 1000, some five minutes of one core)",
+        parse_count,
+        metavar="N",
+        default=DEFAULT_MAX_WORK,
     )
     written: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
@@ -164,6 +172,7 @@ class Criteria:
             top=self.top,
             max_patterns=self.max_patterns,
             threads=threads,
+            max_work=self.max_work * WORK_UNIT,
         )
 
 
@@ -172,3 +181,5 @@ _BY_NAME = {each.name: each for each in CRITERIA_OPTIONS}
 _DEFAULTS = {each.name: each.parsed(None) for each in CRITERIA_OPTIONS}
 # These act on the patterns that meet the thresholds, in this order.
 NARROWING_OPTIONS = CRITERIA_OPTIONS[CRITERIA_OPTIONS.index(_BY_NAME["exclude"]) :]
+# These change no result, so a stream may be resumed with others.
+LIMIT_NAMES = ("max_patterns", "max_work")

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from qpfdb.core.columns import Column
-from qpfdb.core.criteria import CRITERIA_OPTIONS, NARROWING_OPTIONS, Criteria
+from qpfdb.core.criteria import CRITERIA_OPTIONS, LIMIT_NAMES, NARROWING_OPTIONS, Criteria
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.options import option_text
 from qpfdb.core.ticks import as_datetime, period_meaning
@@ -111,7 +111,7 @@ class RunRecord:
                 f"min ratio {self.written.get('min_ratio', 1)}: {share}",
             ]
         common = {option.name for option in CRITERIA_OPTIONS}
-        narrowing = [option.name for option in NARROWING_OPTIONS if option.name != "max_patterns"]
+        narrowing = [option.name for option in NARROWING_OPTIONS if option.name not in LIMIT_NAMES]
         for words, names in (("measured with", sorted(self.written.keys() - common)), ("narrowed by", narrowing)):
             if given := [option_text(name, self.written[name]) for name in names if name in self.written]:
                 lines.append(f"{words} {' '.join(given)}")

@@ -55,17 +55,20 @@ class BasketTidlists:
     def read(self, items: Ints) -> Ragged:
         supports, before = self._counts
         offsets = offsets_of(supports[items])
-        tids = pooled(int(offsets[-1]), np.int32)
+        entries = int(offsets[-1])
+        # Each thread's spare entry has a cache line of its own.
+        spares = {start: entries + LANES * number for number, start in enumerate(before, 1)}
+        tids = pooled(max(spares.values()) + 1, np.int32)
 
         def fill(start: int, stop: int) -> None:
             seen = np.full(self._item_count, 2**31 - 1, np.int32)
             seen[items] = -1
             cursors = before[start].copy()
             cursors[items] += offsets[:-1]
-            layout.fill_tidlists(as_rows(self._baskets), start, stop, seen, cursors, tids)
+            layout.fill_tidlists(as_rows(self._baskets), start, stop, seen, cursors, tids, spares[start])
 
         self._threads.shared(fill, len(self._baskets))
-        return Ragged(offsets, tids)
+        return Ragged(offsets, tids[:entries])
 
 
 class DenseTidlists:

@@ -5,30 +5,47 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT, UNCOVERED
-from qpfdb.kernels.instructions import leading_zeros, popcount, trailing_zeros
-from qpfdb.kernels.jit import ALL, ONE, ZERO, Longs, OutLongs, OutWords, Words, helper, unsigned
-from qpfdb.kernels.periods import Thresholds, add_final_period, overdue, uncovered_between
+from qpfdb.kernels.instructions import (
+    VECTOR,
+    leading_zeros,
+    load_vector,
+    nonzero_words,
+    popcount,
+    previous_words,
+    store_vector,
+    trailing_zeros,
+    vector_of,
+)
+from qpfdb.kernels.jit import ALL, ONE, ZERO, Longs, OutInts, OutLongs, OutWords, Words, helper, signed, unsigned
+from qpfdb.kernels.periods import Thresholds, add_final_period, count_gaps, overdue, uncovered_between
 
-BLOCK_SIZES = SHARED = 7
-GAPS_SIZE = 8
+_DOUBLINGS = SHARED = 6
+GAPS_SIZE = 7
+# A scan marks the words of interest among so many, and then visits those.
+_SCANNED_WORDS = 64
+_LISTED_AT_ONCE = 8
 
 
 class Ruler(NamedTuple):
     """The ticks of a bitset's positions, and what lets a scan skip the gaps that are too short to matter."""
 
     ticks: OutLongs
-    # Entry k is the longest gap that can lack an aligned block of 2**k zero bits. Entry SHARED counts the ticks
-    # if several positions share one; then only entry 0 is set.
+    # Entry k is the longest gap between two bits that are 2**k places apart. Entry SHARED counts the ticks if
+    # several positions share one; then only entry 0 is set.
     gaps: OutLongs
     # A bit for the last position of each tick.
     tick_ends: OutWords
+    # Room for `_SCANNED_WORDS` words.
+    run_ends: OutWords
+    # Room for each position, and `_LISTED_AT_ONCE` more.
+    places: OutInts
 
 
 @helper
 def blank_ruler(ruler: Ruler) -> None:
     """Disable gap skipping, so that every bit is scanned. That is the quickest way for sparse bitsets."""
-    for level in range(BLOCK_SIZES):
-        ruler.gaps[level] = 2**63 - 1
+    for level in range(_DOUBLINGS):
+        ruler.gaps[level] = 2**62
     ruler.gaps[SHARED] = 0
 
 
@@ -46,11 +63,10 @@ def make_ruler(ruler: Ruler, size: int) -> None:
         tick_ends[word] = ends
         repeats += popcount(~ends)
     gaps[SHARED] = len(ticks) - repeats if repeats else 0
-    for level in range(1 if repeats else BLOCK_SIZES):
-        size = 1 << level
-        longest = 0
-        for start in range(0, last, size):
-            longest = max(longest, ticks[unsigned(min(start + 2 * size - 1, last))] - ticks[unsigned(start)])
+    for level in range(1 if repeats else _DOUBLINGS):
+        later, longest = ticks[max(min(1 << level, last), 0) :], 0
+        for at in range(len(later)):
+            longest = max(longest, later[at] - ticks[at])
         gaps[level] = longest
 
 
@@ -68,7 +84,7 @@ def _walk_missing_ticks(bits: Words, ruler: Ruler, first: int, last: int, max_pe
     occupied = long = longest = uncovered = latest = 0
     counted = -1
     carry = ZERO
-    for at in range(first >> 6, len(bits)):
+    for at in range(first >> 6, (last >> 6) + 1):
         word, carry = _occupied_ticks(bits[unsigned(at)], tick_ends[unsigned(at)], carry)
         occupied += popcount(word)
         missing = tick_ends[unsigned(at)] & ~word
@@ -86,116 +102,121 @@ def _walk_missing_ticks(bits: Words, ruler: Ruler, first: int, last: int, max_pe
                 step = ticks[unsigned(position + 1)] - ticks[unsigned(position)]
                 uncovered += min(overdue(gap, max_period), step)
         latest = (at << 6) + 63 - leading_zeros(word) if word else latest
-    return occupied, long, longest, uncovered
+    return occupied + signed(carry), long, longest, uncovered
 
 
 @helper
-def _walk_bits(bits: Words, ruler: Ruler, first: int, max_period: int) -> tuple[int, int, int, int]:
-    """Visit each tick that has a bit."""
-    ticks, tick_ends, shared = ruler.ticks, ruler.tick_ends, ruler.gaps[SHARED]
-    previous, occupied = ticks[unsigned(first)], 1
+def _list_bits(bits: Words, ruler: Ruler) -> int:
+    """Write the places of the bits to the ruler, and return how many. Of several in one tick, some are left out."""
+    places, count = ruler.places, 0
+    for start in range(0, len(bits), _SCANNED_WORDS):
+        hits, at, stop = ZERO, 0, min(_SCANNED_WORDS, len(bits) - start)
+        while at < stop:
+            hits |= nonzero_words(load_vector(bits, start + at)) << unsigned(at)
+            at += VECTOR
+        while hits:
+            at = start + trailing_zeros(hits)
+            word, hits = bits[unsigned(at)], hits & (hits - ONE)
+            if ruler.gaps[SHARED]:
+                word = _occupied_ticks(word, ruler.tick_ends[unsigned(at)] | ONE << unsigned(63), ZERO)[0]
+            written, count = count, count + popcount(word)
+            # Writing a few too many is quicker than guessing wrongly where a word's bits end.
+            while True:
+                for _ in range(_LISTED_AT_ONCE):
+                    places[unsigned(written)] = (at << 6) + trailing_zeros(word)
+                    word, written = word & (word - ONE), written + 1
+                if not word:
+                    break
+    return count
+
+
+@helper
+def _harmless_distance(gaps: Longs, harmless: int) -> int:
+    """How many places apart, up to 63, two bits can be with no more than `harmless` ticks between them."""
+    distance = 0
+    for level in range(_DOUBLINGS - 1, -1, -1):
+        fits = gaps[level] <= harmless
+        distance += fits << level
+        harmless -= fits * gaps[level]
+    return distance
+
+
+@helper
+def _scan_runs(bits: Words, ruler: Ruler, first: int, zeros: int, max_period: int) -> tuple[int, int, int]:
+    """Visit each bit that follows a run of at least so many zeros, from 1 to 63."""
     long = longest = uncovered = 0
-    carry = ZERO
-    for at in range(len(bits)):
-        word = bits[at]
-        if shared:
-            word, carry = _occupied_ticks(word, tick_ends[at], carry)
-        while word:
-            tick = ticks[unsigned((at << 6) + trailing_zeros(word))]
-            word &= word - ONE
-            gap = tick - previous
-            previous = tick
-            occupied += gap > 0
+    before, reach = vector_of(ZERO), vector_of((ONE << unsigned(zeros)) - ONE)
+    for start in range(0, len(bits), _SCANNED_WORDS):
+        hits, at, stop = ZERO, 0, min(_SCANNED_WORDS, len(bits) - start)
+        while at < stop:
+            words = load_vector(bits, start + at)
+            # Spread each bit over the `zeros` places after it. A bit that none reaches ends a run.
+            near = words << 1
+            for level in range(_DOUBLINGS):
+                near = near | near << min(max(zeros - (1 << level), 0), 1 << level)
+            near = near | reach >> leading_zeros(previous_words(before, words) | 1)
+            ends, before = words & (near ^ ALL), words
+            store_vector(ruler.run_ends, at, ends)
+            hits |= nonzero_words(ends) << unsigned(at)
+            at += VECTOR
+        while hits:
+            at = trailing_zeros(hits)
+            ends_here = ruler.run_ends[unsigned(at)]
+            place, rest = trailing_zeros(ends_here), ends_here & (ends_here - ONE)
+            ruler.run_ends[unsigned(at)] = rest
+            hits ^= unsigned(not rest) << unsigned(at)
+            end = (start + at << 6) + place
+            if end == first:
+                continue
+            earlier = bits[unsigned(start + at)] & ~(ALL << unsigned(place))
+            back = start + at - (not earlier)
+            earlier = earlier if earlier else bits[unsigned(back)]
+            while not earlier:
+                back -= 1
+                earlier = bits[unsigned(back)]
+            gap = ruler.ticks[unsigned(end)] - ruler.ticks[unsigned((back << 6) + 63 - leading_zeros(earlier))]
             long += gap > max_period
             uncovered += overdue(gap, max_period)
             longest = max(longest, gap)
-    return occupied, long, longest, uncovered
-
-
-@helper
-def _holes(word: Any, tops: Any) -> Any:
-    """Of the top bits of the word's blocks, those whose block is all zeros."""
-    return ~(((word & ~tops) + ~tops) | word) & tops
-
-
-@helper
-def _scan_holes(bits: Words, ticks: Longs, first: int, last: int, level: int, max_period: int) -> tuple[int, int, int]:
-    """Visit each gap that holds an aligned block of 2**level zeros."""
-    size = unsigned(1 << level)
-    tops = (ALL // (ALL >> (unsigned(64) - size))) << (size - ONE)
-    long = longest = uncovered = 0
-    at, last_word = first >> 6, last >> 6
-    ahead = ALL << unsigned(first & 63)
-    while at <= last_word:
-        if level > 3 and not at & 7 and at + 8 <= last_word:
-            # Large holes are rare, so look at several words at once.
-            eight, any_hole = bits[at : at + 8], ZERO
-            for lane in range(8):
-                any_hole |= _holes(eight[lane], tops)
-            if not any_hole:
-                at += 8
-                ahead = ALL
-                continue
-        word = bits[unsigned(at)]
-        holes = _holes(word, tops) & ahead
-        if not holes:
-            at += 1
-            ahead = ALL
-            continue
-        hole = trailing_zeros(holes)
-        if (at << 6) + hole > last:
-            break
-        back, before = at, word & ~(ALL << unsigned(hole))
-        while not before:
-            back -= 1
-            before = bits[unsigned(back)]
-        after = word & (ALL << unsigned(hole))
-        while not after:
-            at += 1
-            after = bits[unsigned(at)]
-        ahead = ALL << unsigned(trailing_zeros(after))
-        gap = (
-            ticks[unsigned((at << 6) + trailing_zeros(after))]
-            - ticks[unsigned((back << 6) + 63 - leading_zeros(before))]
-        )
-        long += gap > max_period
-        uncovered += overdue(gap, max_period)
-        longest = max(longest, gap)
     return long, longest, uncovered
 
 
 @helper
-def count_bit_periods(bits: Words, ruler: Ruler, thresholds: Thresholds, node: OutLongs) -> None:
-    """Fill the counts in `node`, which comes with its SUPPORT and its parent's PERIODICITY.
+def count_bit_periods(bits: Words, ruler: Ruler, thresholds: Thresholds, node: OutLongs) -> int:
+    """Fill the counts in `node`, which comes with its SUPPORT and its parent's PERIODICITY. Returns the steps taken.
 
     It takes the cheapest of three scans. Each looks at the gaps between the first and the last bit, and returns
     how many are long, the longest, and the ticks that they leave uncovered. Two count the occupied ticks as well.
     """
-    ticks, gaps, max_period = ruler.ticks, ruler.gaps, thresholds.max_period
-    low, high = 0, len(bits) - 1
-    while not bits[unsigned(low)]:
-        low += 1
-    while not bits[unsigned(high)]:
-        high -= 1
+    ticks, gaps, max_period, support = ruler.ticks, ruler.gaps, thresholds.max_period, node[SUPPORT]
+    low, high = 0, len(bits) - VECTOR
+    while not nonzero_words(load_vector(bits, low)):
+        low += VECTOR
+    while not nonzero_words(load_vector(bits, high)):
+        high -= VECTOR
+    low += trailing_zeros(nonzero_words(load_vector(bits, low)))
+    high += 63 - leading_zeros(nonzero_words(load_vector(bits, high)))
     first = (low << 6) + trailing_zeros(bits[unsigned(low)])
     last = (high << 6) + 63 - leading_zeros(bits[unsigned(high)])
     first_tick, last_tick = ticks[unsigned(first)], ticks[unsigned(last)]
     known = max(node[PERIODICITY], first_tick, thresholds.span - last_tick)
     # Gaps up to this length change no count, so the scan may pass over them.
     harmless = min(known, max_period)
-    level = BLOCK_SIZES - 1
-    while level >= 0 and gaps[unsigned(level)] > harmless:
-        level -= 1
-    if len(bits) < gaps[SHARED] < node[SUPPORT] and gaps[0] <= harmless:
+    distance = 0 if gaps[SHARED] else _harmless_distance(gaps, harmless)
+    if high - low < gaps[SHARED] < support and gaps[0] <= harmless:
         occupied, long, longest, uncovered = _walk_missing_ticks(bits, ruler, first, last, max_period)
-    elif gaps[SHARED] or level < 0 or node[SUPPORT] << level < len(bits) << 5:
-        occupied, long, longest, uncovered = _walk_bits(bits, ruler, first, max_period)
+        steps = 4 * len(bits) + 8 * (gaps[SHARED] - occupied)
+    elif 4 * support * distance <= 5 * (last - first):
+        places = ruler.places[: _list_bits(bits, ruler)]
+        later, long, longest, uncovered = count_gaps(places, ticks, first_tick, max_period)
+        occupied, steps = later + 1, len(bits) + 5 * len(places)
     else:
-        long, longest, uncovered = _scan_holes(bits, ticks, first, last, level, max_period)
-        occupied = node[SUPPORT]
+        long, longest, uncovered = _scan_runs(bits, ruler, first, distance, max_period)
+        occupied, steps = support, len(bits) + 8 * long
     node[PERIODS] = occupied
     node[INTERESTING] = occupied - long - (first_tick > max_period)
     node[PERIODICITY] = max(known, longest)
     node[UNCOVERED] = uncovered + uncovered_between(0, first_tick, max_period)
     node[FIRST], node[LAST] = first, last
     add_final_period(node, last_tick, thresholds)
+    return steps

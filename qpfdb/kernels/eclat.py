@@ -5,17 +5,21 @@ from __future__ import annotations
 from qpfdb.core.patterns import FIRST, LAST, SUPPORT
 from qpfdb.kernels import DONE, NEEDS_ROOM, PAUSED
 from qpfdb.kernels.bit_periods import Ruler, blank_ruler, make_ruler
+from qpfdb.kernels.bitsets import clear, padded
 from qpfdb.kernels.eclat_arrays import (
     BEGIN,
-    BUDGET,
     CURRENT,
     END,
     EVERY,
     ITEM,
+    ITEM_SUPPORT,
+    PAUSE_AT,
     PERFECT,
+    PROJECTION_WORK,
     ROOT,
     ROWS,
     SAVED_DEPTH,
+    STOP,
     STOP_ROOT,
     WITNESS,
     WORK,
@@ -23,6 +27,7 @@ from qpfdb.kernels.eclat_arrays import (
     Goal,
     Items,
     Projection,
+    Sample,
     Stack,
 )
 from qpfdb.kernels.eclat_descent import descend
@@ -31,6 +36,7 @@ from qpfdb.kernels.jit import ALL, OutFamilies, OutLongs, kernel, unsigned
 from qpfdb.kernels.periods import Thresholds
 
 _TABLE_WORDS_PER_ENTRY = 3
+_STEPS_PER_ENTRY = 4
 
 
 @kernel
@@ -43,6 +49,7 @@ def search(
     projection: Projection,
     stack: Stack,
     ruler: Ruler,
+    sample: Sample,
     out: OutFamilies,
 ) -> int:
     """Emit the families under the roots from ROOT to STOP_ROOT, until done, paused or short of room.
@@ -50,7 +57,7 @@ def search(
     `state` is updated so that the next call goes on where this one stopped.
     """
     roots, dense, ticks, positions = items.counts, items.dense, baskets.ticks, projection.positions
-    levels, order, nodes, pool = stack.levels, stack.order, stack.nodes, stack.pool
+    levels, nodes, slots, pool = stack.levels, stack.nodes, stack.slots, stack.pool
     for item in range(goal.required):
         stack.pattern[item] = item
     window_is_ruled = False  # Dense roots all have the window's ticks, and so share one ruler.
@@ -58,7 +65,7 @@ def search(
         root, first_row = state[ROOT], state[ROWS]
         if root < dense:
             size, words = len(ticks), len(items.bitsets) // dense
-            count, entries = copy_dense(root, words, items, goal, stack), words * root
+            count, entries = copy_dense(root, words, items, goal, stack), words * root >> 2
         else:
             low, high = items.tidlists.offsets[root], items.tidlists.offsets[root + 1]
             tids, whole_rows = items.tidlists.values[low:high], goal.mode != EVERY
@@ -70,16 +77,17 @@ def search(
                 count = project_all(root, words, entries, thresholds.min_count, goal.required, projection, stack)
             else:
                 count = project_frequent(root, words, entries, thresholds.min_count, goal.required, projection, stack)
+            clear(pool, padded(words) if count else 0, 0)
             for word in range(words if count else 0):
                 pool[word] = ALL >> unsigned(max(0, ((word + 1) << 6) - size))
-        if not count:
+        if not count or count > len(nodes):
             return NEEDS_ROOM
         if thresholds.max_period and count > 1 and not (root < dense and window_is_ruled):
             for bit in range(size):
                 ruler.ticks[bit] = ticks[unsigned(bit if root < dense else positions[bit])]
             occurrences = 0
             for slot in range(1, count):
-                occurrences += nodes[slot, SUPPORT] if 4 * nodes[slot, SUPPORT] > size else 0
+                occurrences += slots[slot, ITEM_SUPPORT] if 4 * slots[slot, ITEM_SUPPORT] > size else 0
             window_is_ruled = root < dense
             if window_is_ruled or occurrences > 2 * size:
                 make_ruler(ruler, size)
@@ -87,25 +95,24 @@ def search(
                 blank_ruler(ruler)
 
         # Level 0 lists the rarer companions as passed, then the root, then the others.
-        for field in range(len(roots)):
-            nodes[0, field] = roots[field, root]
-        nodes[0, ITEM] = root
         passed, others = 0, count
         for slot in range(1, count):
-            nodes[slot, WITNESS] = 0
-            if nodes[slot, ITEM] > root:
-                order[passed] = slot
-                passed += 1
-            else:
-                others -= 1
-                order[others] = slot
-        order[passed] = 0
-        levels[0, BEGIN], levels[0, CURRENT], levels[0, END], levels[0, PERFECT] = 0, passed, count, 0
+            is_passed = slots[slot, ITEM] > root
+            others -= not is_passed
+            nodes[passed if is_passed else others] = slots[slot, ITEM_SUPPORT] << 32 | slot
+            passed += is_passed
+            slots[slot, WITNESS] = 0
+        nodes[passed], slots[0, ITEM] = roots[SUPPORT, root] << 32, root
+        for field in range(len(roots) if thresholds.max_period else 0):
+            stack.counts[passed, field] = roots[field, root]
+        level = levels[0]
+        level[BEGIN], level[CURRENT], level[STOP], level[END], level[PERFECT] = 0, passed, passed + 1, count, 0
 
         # A resumed root is projected again, so it gets a budget that makes that worth while.
-        resumed = state[SAVED_DEPTH] > 0
-        state[WORK] -= 32 * entries if resumed else 0
-        status = descend(words, thresholds, goal, state, stack, ruler, out)
+        state[PAUSE_AT] += 8 * _STEPS_PER_ENTRY * entries if state[SAVED_DEPTH] else 0
+        if sample.seed:
+            sample.totals[PROJECTION_WORK] = _STEPS_PER_ENTRY * entries
+        status = descend(padded(words), thresholds, goal, state, stack, ruler, sample, out)
         if thresholds.max_period and root >= dense:
             for row in range(unsigned(first_row), unsigned(state[ROWS])):
                 if out.counts[SUPPORT, row] < roots[SUPPORT, root]:
@@ -116,7 +123,7 @@ def search(
         if status != DONE:
             return status
         state[ROOT], state[SAVED_DEPTH] = root + 1, 0
-        state[WORK] += 4 * entries
-        if state[WORK] > BUDGET:
+        state[WORK] += _STEPS_PER_ENTRY * entries
+        if state[WORK] > state[PAUSE_AT]:
             break
     return DONE if state[ROOT] == state[STOP_ROOT] else PAUSED

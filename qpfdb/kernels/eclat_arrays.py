@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpfdb.core.patterns import COUNTS
-from qpfdb.kernels.jit import Ints, Longs, OutInts, OutTable, OutWords, Rows, Table, Words
+from qpfdb.kernels.jit import Ints, Longs, OutInts, OutLongs, OutReals, OutTable, OutWords, Rows, Table, Words
 
 EVERY, CLOSED, MAXIMAL = range(3)
-# The entries of `state`; the saved path follows them.
-ROOT, STOP_ROOT, SAVED_DEPTH, ROWS, WORK, PATH = range(6)
-# A node holds its counts and these. WITNESS is the word that last showed it not to cover another node.
-ITEM, WITNESS, NODE_SIZE = range(COUNTS, COUNTS + 3)
-# What each level of the stack remembers.
-BEGIN, CURRENT, END, PERFECT, LEVEL_SIZE = range(5)
-
-# A step pauses after about so many word operations.
-BUDGET = 60_000_000
+# The entries of `state`. The search pauses when WORK passes PAUSE_AT. The saved path follows them.
+ROOT, STOP_ROOT, SAVED_DEPTH, ROWS, WORK, PAUSE_AT, PATH = range(7)
+# What is known of each slot's item. WITNESS is the word that last showed it not to cover a node.
+ITEM, ITEM_SUPPORT, WITNESS, SLOT_SIZE = range(4)
+# What each level of the stack remembers. Its nodes from CURRENT to STOP are still to be visited.
+BEGIN, CURRENT, STOP, END, PERFECT, LEVEL_SIZE = range(6)
+# The entries of `Sample.totals`.
+DIVES, WEIGHTED_WORK, PROJECTION_WORK = range(3)
 
 
 class Goal(NamedTuple):
@@ -27,9 +25,6 @@ class Goal(NamedTuple):
     max_length: int
     # So many of the first items are in every pattern.
     required: int
-    # Give each pattern of `max_length`, as free items, one set that is frequent with it. Such a family is no
-    # result, but proves that so many patterns exist.
-    greedy: bool = False
 
 
 class Items(NamedTuple):
@@ -57,10 +52,13 @@ class Stack(NamedTuple):
     """The depth-first search under one root."""
 
     levels: OutTable
-    # Each level's nodes, as slots, in rising support.
-    order: OutInts
-    # A row and a bitset for each slot.
-    nodes: OutTable
+    # Each level's nodes in rising support. A node is its support times 2**32, plus the slot of its last item.
+    nodes: OutLongs
+    # A row for each node, in a run with a period.
+    counts: OutTable
+    # A row for the root, and for each item that is frequent with it.
+    slots: OutTable
+    # A bitset for each slot, and after those one for the current node of each level.
     pool: OutWords
     # The current pattern's items, and those that are in all of its transactions.
     pattern: OutInts
@@ -77,3 +75,15 @@ class Projection(NamedTuple):
     bits: OutInts
     # The window position of each bit.
     positions: OutInts
+
+
+class Sample(NamedTuple):
+    """Room to estimate a search by random dives from the root to a leaf, as Knuth does. Unused if `seed` is 0.
+
+    A node on a dive stands for as many as its *weight*, which is 1 / the chance of reaching it.
+    """
+
+    seed: int
+    totals: OutReals
+    # One for each family that is emitted.
+    weights: OutReals

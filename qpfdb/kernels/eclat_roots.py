@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from qpfdb.core.patterns import SUPPORT
-from qpfdb.kernels.eclat_arrays import EVERY, ITEM, Baskets, Goal, Items, Projection, Stack
-from qpfdb.kernels.instructions import LANES, copy_lanes, fill_lanes, popcount
-from qpfdb.kernels.jit import ONE, ZERO, Ints, helper, unsigned
+from qpfdb.kernels.bitsets import clear, padded
+from qpfdb.kernels.eclat_arrays import EVERY, ITEM, ITEM_SUPPORT, Baskets, Goal, Items, Projection, Stack
+from qpfdb.kernels.instructions import LANES, VECTOR, copy_lanes, fill_lanes, popcount, prefetch
+from qpfdb.kernels.jit import ONE, Ints, helper, unsigned
+
+_AHEAD = 12
 
 
 @helper
@@ -18,6 +21,11 @@ def gather(tids: Ints, places: Ints, whole_rows: bool, baskets: Baskets, project
     _, items, bits, positions = projection
     size = entries = 0
     for at in range(len(tids)):
+        # Rows lie far apart, so waiting for memory would take most of the time.
+        prefetch(row_offsets, tids[unsigned(min(at + 2 * _AHEAD, len(tids) - 1))])
+        ahead = unsigned(min(at + _AHEAD, len(tids) - 1))
+        prefetch(row_items, row_offsets[unsigned(tids[ahead])])
+        prefetch(row_items, row_offsets[unsigned(tids[ahead])] + LANES - 1)
         start = row_offsets[unsigned(tids[at])]
         length = row_offsets[unsigned(tids[at] + 1)] - start if whole_rows else places[at]
         if entries + length + LANES > len(items):
@@ -44,13 +52,12 @@ def project_all(
     Returns the number of slots, the root's included, or 0 if there is no room.
     """
     counts, items, bits = projection.counts, projection.items[:entries], projection.bits
-    nodes, pool = stack.nodes, stack.pool
-    if root + 1 > len(nodes) or (2 * root + 1) * words > len(pool):
+    slots, pool, stride = stack.slots, stack.pool, padded(words)
+    if (2 * root + 1) * stride > len(pool):
         return 0
     # Here the items' words lie side by side, so that counting them vectorises.
-    table = pool[(root + 1) * words : (2 * root + 1) * words]
-    for at in range(len(table)):
-        table[at] = ZERO
+    table = pool[(root + 1) * stride :]
+    clear(table, root * words, 0)
     for at in range(len(items)):
         table[unsigned((bits[at] >> 6) * root + items[at])] |= ONE << unsigned(bits[at] & 63)
     for word in range(words):
@@ -60,9 +67,10 @@ def project_all(
     count = 1
     for item in range(root):
         if counts[item] >= min_count and item >= required:
-            nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
+            slots[count, ITEM], slots[count, ITEM_SUPPORT] = item, counts[item]
+            clear(pool, VECTOR, (count + 1) * stride - VECTOR)
             for word in range(words):
-                pool[unsigned(count * words + word)] = table[unsigned(word * root + item)]
+                pool[unsigned(count * stride + word)] = table[unsigned(word * root + item)]
             count += 1
         counts[item] = 0
     return count
@@ -74,20 +82,20 @@ def project_frequent(
 ) -> int:
     """Like `project_all`, where there are too many items for that: count first. No loop over `items` branches."""
     counts, items, bits = projection.counts, projection.items[:entries], projection.bits
-    nodes, pool, found = stack.nodes, stack.pool, stack.perfect
+    slots, pool, found, stride = stack.slots, stack.pool, stack.perfect, padded(words)
     frequent = kept = 0
     for at in range(len(items)):
         seen = counts[unsigned(items[at])] + 1
         counts[unsigned(items[at])] = seen
         found[unsigned(frequent)] = items[at]
         frequent += seen == min_count
-    if frequent + 1 > len(nodes) or (frequent + 1) * words > len(pool):
+    if (frequent + 1) * stride > len(pool):
         return 0
     # From here a negative count is a slot.
     count = 1
     for item in found[:frequent]:
         if item >= required and item != root:
-            nodes[count, ITEM], nodes[count, SUPPORT] = item, counts[item]
+            slots[count, ITEM], slots[count, ITEM_SUPPORT] = item, counts[item]
             counts[item] = -count
             count += 1
     for at in range(len(items)):
@@ -95,33 +103,29 @@ def project_frequent(
         counts[unsigned(items[at])] = slot
         items[unsigned(kept)], bits[unsigned(kept)] = -slot, bits[at]
         kept += slot < 0
-    for at in range(count * words):
-        pool[at] = ZERO
+    clear(pool, count * stride, 0)
     for at in range(kept):
-        pool[unsigned(items[at] * words + (bits[at] >> 6))] |= ONE << unsigned(bits[at] & 63)
+        pool[unsigned(items[at] * stride + (bits[at] >> 6))] |= ONE << unsigned(bits[at] & 63)
     for slot in range(1, count):
-        counts[nodes[slot, ITEM]] = 0
+        counts[slots[slot, ITEM]] = 0
     return count
 
 
 @helper
 def copy_dense(root: int, words: int, items: Items, goal: Goal, stack: Stack) -> int:
     """Like `project_all`, for a root so frequent that bitsets over the whole window serve as well."""
-    bitsets, nodes, pool, required = items.bitsets, stack.nodes, stack.pool, goal.required
+    bitsets, slots, pool, required, stride = items.bitsets, stack.slots, stack.pool, goal.required, padded(words)
     limit = root + 1 if goal.mode == EVERY else items.dense
-    if limit > len(nodes) or limit * words > len(pool):
+    if limit * stride > len(pool):
         return 0
     count = 1
     for item in range(min(required, root), limit):
         if item == root or item >= required:
             slot = 0 if item == root else count
             count += item != root
-            nodes[slot, ITEM] = item
-            nodes[slot, SUPPORT] = items.counts[SUPPORT, item]
-            source, target = (
-                bitsets[item * words : (item + 1) * words],
-                pool[slot * words : (slot + 1) * words],
-            )
+            slots[slot, ITEM], slots[slot, ITEM_SUPPORT] = item, items.counts[SUPPORT, item]
+            source, target = bitsets[item * words :], pool[slot * stride :]
+            clear(target, VECTOR, stride - VECTOR)
             for at in range(words):
                 target[at] = source[at]
     return count

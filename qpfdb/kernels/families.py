@@ -78,8 +78,9 @@ def _place_by_name(keys: Ints, start: int, length: int, at: int) -> int:
     """How many of a row's items come before this one. Counting smaller keys has no branch to mispredict."""
     key, last = keys[unsigned(start + at)], (length - 1) & -LANES
     place = popcount(lanes_below(keys, start + last, key) & ~(ALL << unsigned(length - last)))
-    for done in range(0, last, LANES):
-        place += popcount(lanes_below(keys, start + done, key))
+    while last:
+        last -= LANES
+        place += popcount(lanes_below(keys, start + last, key))
     return place
 
 

@@ -33,16 +33,20 @@ def count_items(offsets: Longs, items: Ints, start: int, stop: int, seen: OutInt
 
 
 @kernel
-def fill_tidlists(baskets: Rows, start: int, stop: int, seen: OutInts, cursors: OutLongs, out: OutInts) -> None:
-    """Append each basket's position to its items' lists. `seen` starts at -1, or above `stop` to skip."""
+def fill_tidlists(
+    baskets: Rows, start: int, stop: int, seen: OutInts, cursors: OutLongs, out: OutInts, spare: int
+) -> None:
+    """Append each basket's position to its items' lists. `seen` starts at -1, or above `stop` to skip.
+
+    What is skipped is written to `out[spare]`, which is quicker than a branch.
+    """
     offsets, items = baskets
     for position in range(start, stop):
         for at in range(unsigned(offsets[position]), unsigned(offsets[position + 1])):
             item = unsigned(items[at])
-            if seen[item] < position:
-                seen[item] = position
-                out[unsigned(cursors[item])] = position
-                cursors[item] += 1
+            is_new, cursor = seen[item] < position, cursors[item]
+            out[unsigned(spare + (cursor - spare) * is_new)] = position
+            seen[item], cursors[item] = max(seen[item], position), cursor + is_new
 
 
 @kernel

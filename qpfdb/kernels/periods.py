@@ -76,17 +76,9 @@ def add_final_period(counts: OutLongs, last_tick: int, thresholds: Thresholds) -
 
 
 @helper
-def add_occurrences(positions: Ints, ticks: Longs, max_period: int, counts: OutLongs) -> None:
-    """Extend one pattern's open counts by later occurrences. The support is left as it is."""
-    if not len(positions):
-        return
-    previous, longest = counts[LAST_TICK], counts[PERIODICITY]
-    periods = long = uncovered = 0
-    if not previous:
-        # The loop treats the start of the window as an occurrence, but the start covers no tick.
-        first = ticks[positions[0]]
-        uncovered = uncovered_between(0, first, max_period) - overdue(first, max_period)
-        counts[FIRST] = positions[0]
+def count_gaps(positions: Ints, ticks: Longs, previous: int, max_period: int) -> tuple[int, int, int, int]:
+    """Of the gaps up to each occurrence from the tick `previous`: how many, the long ones, the longest, the overdue."""
+    periods = long = longest = uncovered = 0
     for at in range(len(positions)):
         tick = ticks[unsigned(positions[at])]
         gap = tick - previous
@@ -95,12 +87,26 @@ def add_occurrences(positions: Ints, ticks: Longs, max_period: int, counts: OutL
         long += gap > max_period
         uncovered += overdue(gap, max_period)
         longest = max(longest, gap)
+    return periods, long, longest, uncovered
+
+
+@helper
+def add_occurrences(positions: Ints, ticks: Longs, max_period: int, counts: OutLongs) -> None:
+    """Extend one pattern's open counts by later occurrences. The support is left as it is."""
+    if not len(positions):
+        return
+    periods, long, longest, uncovered = count_gaps(positions, ticks, counts[LAST_TICK], max_period)
+    if not counts[LAST_TICK]:
+        # The start of the window was treated as an occurrence, but it covers no tick.
+        first = ticks[positions[0]]
+        uncovered += uncovered_between(0, first, max_period) - overdue(first, max_period)
+        counts[FIRST] = positions[0]
     counts[INTERESTING] += periods - long
     counts[PERIODS] += periods
-    counts[PERIODICITY] = longest
+    counts[PERIODICITY] = max(counts[PERIODICITY], longest)
     counts[UNCOVERED] += uncovered
     counts[LAST] = positions[len(positions) - 1]
-    counts[LAST_TICK] = previous
+    counts[LAST_TICK] = ticks[counts[LAST]]
 
 
 @kernel

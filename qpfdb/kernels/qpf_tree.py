@@ -40,7 +40,7 @@ ITEM, TIDS, FIRST_NODE, END_NODE, LIST_ROWS = range(LAST_TICK + 1, LAST_TICK + 6
 # What the stack remembers of each tree: its columns, where it and the unused pool begin, its free items.
 BEGIN, CURRENT, END, TREE, UNUSED, FREE, FRAME_SIZE = range(7)
 # The entries of `state`. Roots are mined from ROOT down to LAST_ROOT; DEPTH is -1 between two of them.
-ROOT, LAST_ROOT, DEPTH, ROWS, STATE_SIZE = range(5)
+ROOT, LAST_ROOT, DEPTH, ROWS, WORK, STATE_SIZE = range(6)
 
 # A scan asks after every so many tids whether it may stop.
 _SCAN_STRIDE = 128
@@ -247,10 +247,9 @@ def grow(
     frames, pattern, free, cursors, tails, ticks, lists, pool, scratch = growth
     max_length, required, budget = limits
     min_count, max_period = thresholds.min_count, thresholds.max_period
-    work = 0
     while state[ROOT] >= state[LAST_ROOT]:
         root, depth, row = state[ROOT], state[DEPTH], state[ROWS]
-        if work > budget or row == len(out.fixed) or out.offsets[row] + len(pattern) > len(out.items):
+        if state[WORK] > budget or row == len(out.fixed) or out.offsets[row] + len(pattern) > len(out.items):
             return PAUSED
         positions = window_tids[tid_offsets[root] : tid_offsets[root + 1]]
         if depth < 0:
@@ -282,7 +281,7 @@ def grow(
         length, free_count, support = required + depth + 1, frame[FREE], lists[SUPPORT, column]
         pattern[length - 1] = lists[ITEM, column]
         above = (column - frame[BEGIN] if depth else root) if length < max_length else 0
-        work += _VISIT_OVERHEAD + above + (support if above or not depth else 0)
+        state[WORK] += _VISIT_OVERHEAD + above + (support if above or not depth else 0)
         if above:
             # Nothing that a later call reads is changed until there is known to be room.
             tids, first_node = pool[lists[TIDS, column] :][: lists[SUPPORT, column]], lists[FIRST_NODE, column]
@@ -314,7 +313,7 @@ def grow(
             entries = unused - frame[UNUSED] - support
             if unused + 2 * (entries + 1) > len(pool) or entries >= len(scratch):
                 return NEEDS_ROOM
-            work += 2 * walked + 3 * entries
+            state[WORK] += 2 * walked + 3 * entries
             if entries:
                 _map_tids(tids, nodes, first_node, ends, paths, cursors, pool)
 

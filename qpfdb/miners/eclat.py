@@ -2,65 +2,60 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import starmap
 
 import numpy as np
 
 from qpfdb.core.criteria import NO_MAX_LENGTH, ResolvedCriteria
-from qpfdb.core.progress import listening
 from qpfdb.counting.counter import NO_TICKS, potential_items, thresholds_of
 from qpfdb.counting.source import Source
 from qpfdb.kernels import eclat_arrays as arrays
 from qpfdb.miners.eclat_tasks import Index, Problem, search_here
-from qpfdb.miners.explosions import refuse_explosion
 from qpfdb.miners.families import Families
 from qpfdb.miners.protocol import FamilyMiner
-
-_PROBE_AFTER_SECONDS = 3.0
-
+from qpfdb.miners.work import within_limits
 
 # Runs a problem's tasks somewhere, given a number of threads, and yields what each task finds.
 Executor = Callable[[Problem, int], Iterator[tuple[int, Families]]]
 
 
-def _on_threads(problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
-    return search_here(Index.build(problem, threads), threads)
-
-
 class Eclat(FamilyMiner):
     """Vertical search over bitsets: the fastest, and it narrows as it searches."""
 
-    def __init__(self, executor: Executor = _on_threads) -> None:
-        self._executor, self.is_local = executor, executor is _on_threads
+    def __init__(self, executor: Executor | None = None) -> None:
+        self._executor, self.is_local = executor, executor is None
 
     def families(self, source: Source, criteria: ResolvedCriteria) -> Iterator[Families]:
-        thresholds = thresholds_of(source, criteria)
-        items, tidlists, roots = potential_items(source, thresholds)
-        if criteria.require:
-            # Only transactions with the required items count, so none is more frequent than they are.
-            required = np.isin(items, criteria.require)
-            if np.count_nonzero(required) < len(criteria.require):
-                return
-            items = items[np.argsort(~required, kind="stable")]
-        if not len(items):
+        if (problem := problem_of(source, criteria)) is None:
             return
-        mode = _mode(criteria)
-        goal = arrays.Goal(mode, criteria.max_length, len(criteria.require))
-        ticks = source.timeline.ticks if source.timeline and thresholds.max_period else NO_TICKS
-        problem = Problem(items, roots, tidlists, source.size, ticks, thresholds, goal)
-        probe_at = time.monotonic() + _PROBE_AFTER_SECONDS if mode == arrays.EVERY and not criteria.top else math.inf
-        for number, found in self._executor(problem, criteria.threads):
-            if time.monotonic() > probe_at:
-                probe_at = math.inf
-                with listening(None):
-                    refuse_explosion(problem, criteria)
+        index, mode, threads = cache(lambda: Index.build(problem, threads)), problem.goal.mode, criteria.threads
+
+        def labelled(number: int, found: Families) -> Families:
             if mode == arrays.CLOSED and criteria.max_length < NO_MAX_LENGTH:
                 # Of a family that outgrows the limit, just the longest members have no superset left.
                 found = found.within(np.minimum(found.longest, criteria.max_length), NO_MAX_LENGTH)
-            yield replace(found, reduced=mode == arrays.MAXIMAL or not criteria.maximal, task=number)
+            return replace(found, reduced=mode == arrays.MAXIMAL or not criteria.maximal, task=number)
+
+        steps = self._executor(problem, threads) if self._executor else search_here(index(), threads)
+        yield from within_limits(starmap(labelled, steps), criteria, len(problem.tidlists.values), index)
+
+
+def problem_of(source: Source, criteria: ResolvedCriteria) -> Problem | None:
+    """What Eclat has to search, or None if there can be no pattern."""
+    thresholds = thresholds_of(source, criteria)
+    items, tidlists, roots = potential_items(source, thresholds)
+    if criteria.require:
+        # Only transactions with the required items count, so none is more frequent than they are.
+        required = np.isin(items, criteria.require)
+        if np.count_nonzero(required) < len(criteria.require):
+            return None
+        items = items[np.argsort(~required, kind="stable")]
+    goal = arrays.Goal(_mode(criteria), criteria.max_length, len(criteria.require))
+    ticks = source.timeline.ticks if source.timeline and thresholds.max_period else NO_TICKS
+    return Problem(items, roots, tidlists, source.size, ticks, thresholds, goal) if len(items) else None
 
 
 def _mode(criteria: ResolvedCriteria) -> int:

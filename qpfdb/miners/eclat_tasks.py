@@ -5,11 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, count, pairwise
 
 import numpy as np
 
-from qpfdb.core.patterns import SUPPORT
+from qpfdb.core.patterns import COUNTS, SUPPORT
 from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.counting.source import bitsets_of, rows_of
 from qpfdb.counting.workers import Threads, run_tasks
@@ -17,6 +17,7 @@ from qpfdb.kernels import DONE, NEEDS_ROOM
 from qpfdb.kernels import eclat as kernel
 from qpfdb.kernels import eclat_arrays as arrays
 from qpfdb.kernels.bit_periods import GAPS_SIZE, Ruler
+from qpfdb.kernels.bitsets import padded
 from qpfdb.kernels.instructions import LANES
 from qpfdb.kernels.jit import as_rows
 from qpfdb.kernels.periods import Thresholds
@@ -26,6 +27,8 @@ from qpfdb.miners.families import Families, room_for_families
 _DENSE_SHARE = 4
 TASKS_PER_THREAD = 8
 _STEP_ROWS = 2**16
+_STEP_WORK = 100_000_000
+_NO_SAMPLE = arrays.Sample(0, np.empty(0), np.empty(0))
 # A thread keeps a workspace up to this size for its next step.
 _KEPT_BYTES = 48 * 2**20
 
@@ -95,29 +98,33 @@ def _carved(kind: type[np.generic], *sizes: int) -> list[np.ndarray]:
     return [memory[start : start + size] for start, size in zip(starts, sizes, strict=False)]
 
 
-def step(task: Task) -> tuple[Families, Task | None]:
-    """Search for a moment. Nothing is kept between steps, so any thread or machine can take the next."""
+def _search(task: Task, budget: int, sample: arrays.Sample) -> tuple[int, Longs, Families]:
+    """Call the kernel for about `budget` steps. Returns its status, its state and what it found."""
     index, problem = task.index, task.index.problem
     count = len(problem.items)
     state = np.zeros(arrays.PATH + count + 2, np.int64)
     state[: len(task.state)] = task.state
+    state[arrays.ROWS], state[arrays.WORK], state[arrays.PAUSE_AT] = 0, 0, budget
     root = state[arrays.ROOT]
     size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
-    capacity, words = task.room * (4 * count + 256), size // 64 + 1
+    capacity, words = task.room * (8 * count + 1024), padded(size // 64 + 1)
     entries = task.room * min(size * count + LANES, 16 * size + 2**16)
-    levels, nodes, pool, ticks, gaps, tick_ends = _carved(
+    pool, levels, nodes, counts, slots, ticks, gaps, tick_ends, run_ends = _carved(
         np.int64,
+        task.room * min((2 * count + 4) * words, 2**22),
         (count + 2) * arrays.LEVEL_SIZE,
-        capacity * arrays.NODE_SIZE,
-        task.room * min(capacity * words, 2**22),
+        capacity,
+        capacity * COUNTS if problem.thresholds.max_period else 0,
+        (count + 1) * arrays.SLOT_SIZE,
         size,
         GAPS_SIZE,
         words,
+        64,
     )
-    order, pattern, perfect, companions, bits, positions = _carved(
-        np.int32, capacity, count, count + 1, entries, entries, size + 1
+    pattern, perfect, companions, bits, positions, places = _carved(
+        np.int32, count, count + 1, entries, entries, size + 1, size + LANES
     )
-    levels, nodes = levels.reshape(-1, arrays.LEVEL_SIZE), nodes.reshape(-1, arrays.NODE_SIZE)
+    tables = levels.reshape(-1, arrays.LEVEL_SIZE), nodes, counts.reshape(-1, COUNTS), slots.reshape(count + 1, -1)
     out = room_for_families(_STEP_ROWS, count, len(problem.roots))
     status = kernel.search(
         arrays.Items(problem.items, problem.roots, as_rows(problem.tidlists), index.dense, index.bitsets),
@@ -126,17 +133,33 @@ def step(task: Task) -> tuple[Families, Task | None]:
         problem.goal,
         state,
         arrays.Projection(np.zeros(count, np.int32), companions, bits, positions),
-        arrays.Stack(levels, order, nodes, pool.view(np.uint64), pattern, perfect),
-        Ruler(ticks, gaps, tick_ends.view(np.uint64)),
+        arrays.Stack(*tables, pool.view(np.uint64), pattern, perfect),
+        Ruler(ticks, gaps, tick_ends.view(np.uint64), run_ends.view(np.uint64), places),
+        sample,
         out,
     )
     rows = int(state[arrays.ROWS])
-    found = Families.written(out, rows, compact=rows < _STEP_ROWS // 4)
+    return status, state, Families.written(out, rows, rows < _STEP_ROWS // 4, int(state[arrays.WORK]))
+
+
+def step(task: Task) -> tuple[Families, Task | None]:
+    """Search for a moment. Nothing is kept between steps, so any thread or machine can take the next."""
+    status, state, found = _search(task, _STEP_WORK, _NO_SAMPLE)
     if status == DONE:
         return found, None
-    state[arrays.ROWS] = state[arrays.WORK] = 0
     room = task.room * (2 if status == NEEDS_ROOM else 1)
     return found, replace(task, state=state[: arrays.PATH + state[arrays.SAVED_DEPTH] + 1].copy(), room=room)
+
+
+def dive(index: Index, root: int, seed: int, budget: int) -> tuple[float, Families, np.ndarray]:
+    """Sample the search under a root. Returns its estimated work, and families with how many each stands for."""
+    for doublings in count():
+        sample = arrays.Sample(seed, np.array([1.0, 0.0, 0.0]), np.empty(_STEP_ROWS))
+        status, _, found = _search(Task(index, np.array([root, root + 1]), 2**doublings), budget, sample)
+        if status != NEEDS_ROOM:
+            break
+    dives, work, projection = sample.totals
+    return projection + work / dives, found, sample.weights[: len(found)] / dives
 
 
 def search_here(index: Index, threads: int) -> Iterator[tuple[int, Families]]:

@@ -31,7 +31,7 @@ class Families:
 
     A row stands for its first `fixed` items plus any of the others, from `shortest` to `longest` items in
     all. `reduced` says that the closed and maximal criteria are already applied. `task` orders batches
-    that were found in parallel.
+    that were found in parallel. `work` is the number of steps that it took to find them.
     """
 
     rows: PatternTable
@@ -40,6 +40,7 @@ class Families:
     longest: Ints
     reduced: bool = False
     task: int = 0
+    work: int = 0
 
     @classmethod
     def of(cls, rows: PatternTable, fixed: Ints | None = None) -> Families:
@@ -49,11 +50,12 @@ class Families:
         return cls(rows, fixed, fixed, lengths)
 
     @classmethod
-    def written(cls, out: OutFamilies, rows: int, compact: bool) -> Families:
+    def written(cls, out: OutFamilies, rows: int, compact: bool, work: int) -> Families:
         """The first rows of a search's buffers. With `compact` they are copied, so that the buffers can be freed."""
         used = out.offsets[: rows + 1], out.items[: out.offsets[rows]], out.fixed[:rows], out.counts[:, :rows]
         offsets, items, fixed, counts = (array.copy() for array in used) if compact else used
-        return cls.of(PatternTable.counted(Ragged(offsets, items), counts), fixed)
+        lengths = np.diff(offsets).astype(np.int32)
+        return cls(PatternTable.counted(Ragged(offsets, items), counts), fixed, fixed, lengths, work=work)
 
     @classmethod
     def concat(cls, parts: Sequence[Families]) -> Families:

@@ -8,7 +8,7 @@ import numpy as np
 
 from qpfdb.core.criteria import NO_MAX_LENGTH, ResolvedCriteria
 from qpfdb.core.errors import LimitError
-from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
+from qpfdb.core.limits import DEFAULT_MAX_PATTERNS, WORK_UNIT
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Longs, offsets_of
 from qpfdb.counting.itemsets import uncovered
@@ -28,6 +28,14 @@ def too_many_patterns(criteria: ResolvedCriteria) -> LimitError:
     return TooManyPatternsError(
         f"This run would find more than {criteria.max_patterns:,} patterns (--max-patterns). "
         f"Narrow it with {', '.join(ways[:-1])} or {ways[-1]}, or raise --max-patterns."
+    )
+
+
+def too_much_work(criteria: ResolvedCriteria, estimate: float | None = None) -> LimitError:
+    about = f", about {float(f'{estimate:.1g}'):,.0f} billion" if estimate else ""
+    return LimitError(
+        f"This search would take more than {criteria.max_work // WORK_UNIT:,} billion steps (--max-work){about}. Narrow "
+        f"it with a higher --min-support (now a count of {criteria.min_count:,}) or --max-length, or raise --max-work."
     )
 
 

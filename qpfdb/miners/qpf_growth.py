@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,14 +20,18 @@ from qpfdb.kernels import NEEDS_ROOM, PAUSED
 from qpfdb.kernels import qpf_tree as kernel
 from qpfdb.kernels.jit import as_rows
 from qpfdb.kernels.periods import Thresholds
+from qpfdb.miners.eclat import problem_of
+from qpfdb.miners.eclat_tasks import Index
 from qpfdb.miners.families import Families, room_for_families
 from qpfdb.miners.protocol import FamilyMiner
+from qpfdb.miners.work import within_limits
 
 _TASKS_PER_THREAD = 16
 _STEP_ROWS = 2**14
 # Both are counted in array entries.
 _STEP_WORK = 8_000_000
 _FIRST_ROOM = 2**18
+_STEPS_PER_ENTRY = 8
 # Nodes are numbered in 32 bits, and each occurrence of an item can make one.
 _MAX_OCCURRENCES = 2**31 - 2
 
@@ -92,13 +97,14 @@ class _Task:
         problem, state = self._problem, self._state
         limits = kernel.Limits(problem.criteria.max_length, len(problem.criteria.require), _STEP_WORK)
         out = room_for_families(_STEP_ROWS, len(self._growth.pattern), len(problem.qpf_list.counts))
-        state[kernel.ROWS] = 0
+        state[kernel.ROWS] = state[kernel.WORK] = 0
         while True:
             status = kernel.grow(problem.qpf_list, problem.tree, problem.thresholds, limits, state, self._growth, out)
             if status != NEEDS_ROOM:
                 break
             self._enlarge()
-        return Families.written(out, state[kernel.ROWS], compact=True), self if status == PAUSED else None
+        work = _STEPS_PER_ENTRY * int(state[kernel.WORK])
+        return Families.written(out, state[kernel.ROWS], True, work), self if status == PAUSED else None
 
     def _enlarge(self) -> None:
         old = self._growth
@@ -136,5 +142,13 @@ class QpfGrowth(FamilyMiner):
             ::-1
         ]
         tasks = (_Task(problem, *roots) for roots in ranges)
-        for number, found in run_tasks(workers, _Task.step, tasks, len(ranges)):
-            yield replace(found, task=number)
+        steps = (replace(found, task=number) for number, found in run_tasks(workers, _Task.step, tasks, len(ranges)))
+
+        @cache
+        def index() -> Index:
+            # This search visits the same patterns as Eclat's for all of them, at no less cost.
+            eclat_problem = problem_of(source, replace(criteria, closed=False, maximal=False))
+            assert eclat_problem is not None
+            return Index.build(eclat_problem, criteria.threads)
+
+        yield from within_limits(steps, criteria, len(tidlists.values), index)

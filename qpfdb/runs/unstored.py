@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from qpfdb.core import compute as pc
 from qpfdb.core.patterns import POSITION_NAMES, PatternTable, pattern_texts, quoted_names
+from qpfdb.core.ragged import pooled
 from qpfdb.core.transactions import Transactions
 from qpfdb.miners.engine import Method
 from qpfdb.runs.automatic_support import with_min_support
@@ -39,7 +40,8 @@ def mine_table(transactions: Transactions, definition: Definition, bounds: Range
         }
         if patterns.is_periodic:
             columns |= {name: patterns[name] for name in ("interesting_periods", "periods")}
-            columns["periodic_ratio"] = patterns["interesting_periods"] / patterns["periods"]
+            ratios = pooled(len(patterns), np.float64)
+            columns["periodic_ratio"] = np.divide(patterns["interesting_periods"], patterns["periods"], out=ratios)
             columns["periodicity"] = patterns["periodicity"]
         columns |= {column.name: column.to_arrow(patterns[column.name]) for column in measured}
         if names is not None:

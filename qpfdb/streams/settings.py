@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from qpfdb.core.criteria import LIMIT_NAMES
 from qpfdb.core.errors import InputError
 from qpfdb.core.options import Option, option_text, split_options, written_options
 from qpfdb.core.records import RunRecord
@@ -52,7 +53,7 @@ class StreamSettings:
         windows, given = split_options(given, WINDOW_OPTIONS)
         self._windows, self._written = written_options(windows, WINDOW_OPTIONS), written_criteria(given)
         self._turned_off = [name for name, value in given.items() if value is False]
-        self._limit = {name: self._written.pop(name) for name in ("max_patterns",) if name in self._written}
+        self._limit = {name: self._written.pop(name) for name in LIMIT_NAMES if name in self._written}
 
     def check(self, session: Session, name: str, dataset: str | None) -> RunRecord | None:
         """The run if it is stored and these settings fit it; None if they can make a new one."""
@@ -87,7 +88,7 @@ class StreamSettings:
         given: dict[str, Any] = self._written | self._windows | dict.fromkeys(self._turned_off)
         if self._windows.keys() >= _REQUIRED and (whole := _whole_definition(self._written)) is not None:
             # What a whole definition leaves out is off, and not "as before".
-            given = dict.fromkeys(run.written.keys() - {"max_patterns"}) | given | whole
+            given = dict.fromkeys(run.written.keys() - LIMIT_NAMES) | given | whole
         differences = [
             f"{option_text(name, stored.get(name))}, but now {option_text(name, value)}"
             for name, value in sorted(given.items())
