@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from qpfdb.core import fisher
 from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.patterns import COUNT_NAMES, PatternTable
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.thresholds import small_ratio
+from qpfdb.counting import fisher
 from qpfdb.counting.counter import Counter, meets
 from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.source import GivenTidlists, Source

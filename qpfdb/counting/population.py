@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
@@ -90,6 +91,12 @@ class Population:
 
     def of_items(self, items: NDArray[Any], known_span: int | None = None) -> Population:
         return replace(self, items=items, known_span=known_span, read_source=lambda: self.source)
+
+    def with_new_splitter(self) -> Population:
+        """The same, with all that was read, for a trial whose splits must not count against this one's limit."""
+        other = copy(self)
+        vars(other).pop("splitter", None)
+        return other
 
     @cached_property
     def source(self) -> Source:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qpfdb.core import fisher
 from qpfdb.core.criteria import item_ids
 from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
@@ -21,14 +20,14 @@ from qpfdb.core.ratios import Ratios
 from qpfdb.core.rule_options import RuleOptions
 from qpfdb.core.significance import benjamini_hochberg
 from qpfdb.core.thresholds import small_ratio
+from qpfdb.counting import fisher
 from qpfdb.counting.counter import Counter
 from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.population import Population
 from qpfdb.counting.redundancy import redundant
 
 _BLOCK_ENTRIES = 2**23
-# So few tables stay in the processor's cache.
-_TESTED_TOGETHER = 2**14
+_TESTED_TOGETHER = 2**17
 
 
 def _ragged(matrix: Ints) -> Ragged:
@@ -125,10 +124,12 @@ def find_rules(patterns: PatternTable, population: Population, transactions: int
     keep = benjamini_hochberg(p_values, options.alpha) if options.significant else np.ones(len(p_values), np.bool_)
     if options.non_redundant:
         keep &= ~redundant(sides.items, sides.support, table)
-    table, used = table[:, keep], np.zeros(len(sides), np.bool_)
+    if not keep.all():
+        table, p_values = table[:, keep], p_values[keep]
+    used = np.zeros(len(sides), np.bool_)
     used[table[:2]] = True
     table[:2] = (np.cumsum(used, dtype=np.int32) - 1)[table[:2]]
-    return Rules(sides.take(used), table, p_values[keep])
+    return Rules(sides.take(used), table, p_values)
 
 
 def _strong_splits(

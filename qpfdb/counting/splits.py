@@ -48,7 +48,7 @@ class Splitter:
         if longest > LONGEST_SPLIT or self._tried > MAX_SPLITS:
             raise LimitError(
                 f"Lift and significance try every way to split a pattern in two, and patterns of up to {longest} items "
-                f"have too many. Limit them with --max-length {SHORT_LENGTH}, or raise --min-support."
+                f"have too many. Limit them with --max-length 3, or at most {SHORT_LENGTH}, or raise --min-support."
             )
         ranked, lookup = self._counter.prepared(patterns.items)
         itemsets, most = as_rows(ranked.sorted_sets()), int(subsets.max())

@@ -1,6 +1,7 @@
 """Finding the supports of the two parts into which itemsets can be split.
 
-A subset of an itemset is a bit mask over its items, which must be ranks in rising order.
+A subset of an itemset is a bit mask over its items, which must be ranks in rising order. The lowest bit is its last
+item: a search lists itemsets that end alike together, and their subsets of that end are then found only once.
 """
 
 from __future__ import annotations
@@ -54,8 +55,8 @@ def _child(memo: Memo, parent: int, item: int) -> int:
 @helper
 def _node(memo: Memo, itemset: Ints) -> int:
     node = _ROOT
-    for item in itemset:
-        node = _child(memo, node, item)
+    for place in range(len(itemset)):
+        node = _child(memo, node, itemset[-1 - place])
     return node
 
 
@@ -71,7 +72,8 @@ def _count_all_subsets(itemset: Ints, lookup: Lookup, scratch: Scratch) -> None:
     for subset in range(subsets):
         supports[subset] = 0
     for place in range(len(itemset)):
-        for tid in tids[offsets[itemset[place]] : offsets[itemset[place] + 1]]:
+        item = itemset[-1 - place]
+        for tid in tids[offsets[item] : offsets[item + 1]]:
             masks[unsigned(tid)] |= 1 << place
     for item in itemset:
         for tid in tids[offsets[item] : offsets[item + 1]]:
@@ -84,29 +86,33 @@ def _count_all_subsets(itemset: Ints, lookup: Lookup, scratch: Scratch) -> None:
 
 
 @helper
-def _find_all_subsets(itemset: Ints, lookup: Lookup, memo: Memo, scratch: Scratch) -> int:
-    """Leave the support of each proper subset in the scratch, and return the work that took."""
+def _find_all_subsets(itemset: Ints, before: Ints, lookup: Lookup, memo: Memo, scratch: Scratch) -> int:
+    """Leave the support of each subset in the scratch, which has those of `before`. Returns the work that took."""
     nodes, supports, subsets = scratch.nodes, scratch.supports, 1 << len(itemset)
-    nodes[0], unknown, occurrences = _ROOT, 0, 0
-    for place in range(len(itemset)):
-        nodes[1 << place] = node = _child(memo, _ROOT, itemset[place])
-        supports[1 << place] = memo.supports[node] = _item_support(itemset[place], lookup)
+    nodes[0], unknown, occurrences, shared = _ROOT, 0, 0, 0
+    while shared < min(len(itemset), len(before)) and itemset[-1 - shared] == before[-1 - shared]:
+        shared += 1
+    for place in range(shared, len(itemset)):
+        item = itemset[-1 - place]
+        nodes[1 << place] = node = _child(memo, _ROOT, item)
+        supports[1 << place] = memo.supports[node] = _item_support(item, lookup)
         for rest in range(1, 1 << place):
-            nodes[unsigned((1 << place) + rest)] = node = _child(memo, nodes[unsigned(rest)], itemset[place])
+            nodes[unsigned((1 << place) + rest)] = node = _child(memo, nodes[unsigned(rest)], item)
             supports[unsigned((1 << place) + rest)] = support = memo.supports[unsigned(node)]
             unknown += not support
-        occurrences += _item_support(itemset[place], lookup)
     if not unknown:
         return 8 * subsets
+    for item in itemset:
+        occurrences += _item_support(item, lookup)
     one_by_one, together = unknown * len(lookup.common) * len(itemset) // 4, 4 * occurrences + subsets * len(itemset)
     if together < one_by_one:
         _count_all_subsets(itemset, lookup, scratch)
-    for subset in range(1, subsets):
+    for subset in range(1 << shared, subsets):
         if not supports[subset]:
             length = 0
             for place in range(len(itemset)):
                 scratch.items[length] = itemset[place]
-                length += subset >> place & 1
+                length += subset >> (len(itemset) - 1 - place) & 1
             supports[subset] = find_itemset(scratch.items[:length], lookup, False)[0]
         memo.supports[nodes[subset]] = supports[subset]
     return 8 * subsets + min(one_by_one, together)
@@ -125,6 +131,29 @@ def _add_split(one: int, other: int, out: OutTable, start: int, stop: int) -> in
         kept += out[0, at] > commoner or out[1, at] > rarer
     out[0, kept], out[1, kept] = commoner, rarer
     return kept + 1
+
+
+@helper
+def _add_best_splits(supports: OutInts, out: OutTable, start: int) -> int:
+    """Write the splits that no other outdoes from `start`, given each subset's support. Returns where they stop."""
+    whole, stop = len(supports) - 1, start
+    # Each split is packed, so that the highest has the commonest part, and beside that the commonest other part.
+    left, best = 0, 0
+    for part in range(1, len(supports) // 2):
+        one, other = signed(supports[unsigned(part)]), signed(supports[unsigned(whole - part)])
+        packed = max(one, other) << 32 | min(one, other)
+        out[0, unsigned(start + left)], left, best = packed, left + 1, max(best, packed)
+    while left:
+        rarer, count, chosen, left, best = best & 0xFFFFFFFF, left, best, 0, 0
+        # The splits that the chosen one does not outdo stay, without a branch that could be mispredicted.
+        for at in range(count):
+            packed = out[0, unsigned(start + at)]
+            stays = (packed & 0xFFFFFFFF) > rarer
+            out[0, unsigned(start + left)], left, best = packed, left + stays, max(best, packed * stays)
+        out[1, stop], stop = chosen, stop + 1
+    for at in range(start, stop):
+        out[0, at], out[1, at] = out[1, at] >> 32, out[1, at] & 0xFFFFFFFF
+    return stop
 
 
 @kernel
@@ -154,6 +183,7 @@ def list_splits(
     splits. It stops before the memo is three quarters full.
     """
     written = work = 0
+    before = itemsets.values[:0]
     for row in range(first_row, len(counts)):
         itemset = itemsets.values[itemsets.offsets[row] : itemsets.offsets[row + 1]]
         length, start = len(itemset), written
@@ -164,15 +194,8 @@ def list_splits(
             one, other = _item_support(itemset[0], lookup), _item_support(itemset[1], lookup)
             written = _add_split(one, other, out, start, written)
         elif length > 2 and thorough[row]:
-            work += _find_all_subsets(itemset, lookup, memo, scratch)
-            commoner = rarer = 0
-            for part in range(1, splits):
-                one, other = scratch.supports[unsigned(part)], scratch.supports[unsigned(nodes - 1 - part)]
-                # Most splits are outdone by the one with the highest product so far.
-                if max(one, other) > commoner or min(one, other) > rarer:
-                    written = _add_split(one, other, out, start, written)
-                    if one * other > commoner * rarer:
-                        commoner, rarer = max(one, other), min(one, other)
+            work += _find_all_subsets(itemset, before, lookup, memo, scratch)
+            before, written = itemset, _add_best_splits(scratch.supports[:nodes], out, start)
         elif length > 2:
             rest = scratch.items[: length - 1]
             for left_out in range(length):

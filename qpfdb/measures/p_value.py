@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from qpfdb.core import fisher
 from qpfdb.core.alpha import parse_alpha
 from qpfdb.core.columns import Column
 from qpfdb.core.errors import InputError
 from qpfdb.core.options import Option
 from qpfdb.core.ragged import Mask
+from qpfdb.counting import fisher
 from qpfdb.counting.splits import Splits
+from qpfdb.kernels.jit import Reals
 from qpfdb.measures.occurrences import Occurrences
 from qpfdb.measures.protocol import Values
 from qpfdb.measures.splitting import SplitMeasure
@@ -68,7 +69,7 @@ class PValue(SplitMeasure):
     def bound(self, found: Occurrences, values: Values) -> Mask:
         return self.screen(found)
 
-    def _levels(self, found: Occurrences) -> fisher.Reals:
+    def _levels(self, found: Occurrences) -> Reals:
         """The highest p-value that is significant for each pattern. One item gets the level of a pair."""
         lengths = np.maximum(found.items.lengths, 2)
         item_counts = np.flatnonzero(np.bincount(found.items_present))

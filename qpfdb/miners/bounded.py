@@ -7,27 +7,35 @@ items that are more frequent than its own, which is the order that `Measure.bran
 
 from __future__ import annotations
 
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.errors import LimitError
+from qpfdb.core.options import option_text
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Mask, Ragged, offsets_of, pooled
 from qpfdb.counting.counter import count_tidlists, meets, potential_items, thresholds_of
 from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source, rows_of
-from qpfdb.kernels.extension import Baskets, Extensions, Nodes, Tally, extend
+from qpfdb.kernels.extension import Baskets, Extensions, Nodes, Projection, Tally, extend
 from qpfdb.kernels.jit import OutRows
 from qpfdb.measures.judging import judge
 from qpfdb.measures.protocol import Measure, Weights
 from qpfdb.miners.families import Families
-from qpfdb.miners.narrowing import check_candidates
+from qpfdb.miners.narrowing import candidate_limit
 
 # A batch has about so many positions, and about so many items.
 _BATCH_ENTRIES = 2**20
+# After so much work the search estimates its size, and is refused if that is so many times the limit.
+_PROBE_AFTER, _MARGIN = 200_000, 20
+# The estimate extends about so many itemsets of each batch, and gives up after so much work.
+_PROBE_NODES, _PROBE_WORK = 200, 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +52,25 @@ class _Level:
 
 
 class BoundedSearch:
-    """`gates` are the measures with a threshold. Their bounds prune, and what is found has passed those that did."""
+    """`gates` are the measures with a threshold. Their bounds prune, and what is found has passed those that did.
+
+    A search that is far past the limit is refused early, unless the caller `may_stop` before its end.
+    """
 
     def __init__(
-        self, source: Source, criteria: ResolvedCriteria, gates: Sequence[Measure], population: Population
+        self,
+        source: Source,
+        criteria: ResolvedCriteria,
+        gates: Sequence[Measure],
+        population: Population,
+        may_stop: bool,
     ) -> None:
+        self._may_stop = may_stop
         self._source, self._criteria, self._population = source, criteria, population
         self._measures = [measure for measure in gates if measure.prunes]
         self._thresholds = thresholds_of(source, criteria)
-        self._seen = 0
+        # For each length, the patterns measured so far. A long one counts as several.
+        self._work = Counter[int]()
 
     def families(self) -> Iterator[Families]:
         required = self._criteria.require
@@ -77,26 +95,77 @@ class BoundedSearch:
         # Only the items that are within every bound go into the baskets.
         items, baskets = items[roots.nodes.last_items], self._baskets(tidlists, roots)
         roots = replace(roots, nodes=roots.nodes._replace(last_items=ranks[: len(items)]))
-        stack = [(roots, 0)]
+        stack, probed = [(roots, 0)], self._may_stop
         while stack:
             level, start = stack.pop()
             if level is roots:
                 progress("Mining", start / len(roots.patterns))
-            stop, parents, added, positions = self._extensions(baskets, level, start, len(items))
+            stop, found, children = self._step(items, baskets, level, start)
+            yield found
             if stop < len(level.patterns):
                 stack.append((level, stop))
-            perfect = positions.lengths == 0
-            newly_free = offsets_of(np.bincount(parents[perfect] - start, minlength=stop - start))
-            free = level.free.slice(start, stop).joined(Ragged(newly_free, items[added[perfect]]))
-            rows, passes = level.patterns.slice(start, stop), level.passes[start:stop]
-            whole = PatternTable(rows.items.take(passes).joined(free.take(passes)), rows.take(passes).columns)
-            yield Families.of(whole, np.full(len(whole), level.length, np.int32))
-            if not perfect.all():
-                parents, added = parents[~perfect], added[~perfect]
-                positions = Ragged(offsets_of(positions.lengths[~perfect]), positions.values)
-                itemsets = level.patterns.items.take(parents).joined(Ragged.singles(items[added]))
-                children = self._level(itemsets, free.take(parents - start), positions, parents, added)
-                stack += [(children, 0)] if len(children.patterns) else []
+            if children and len(children.patterns):
+                stack.append((children, 0))
+            if stack and not probed and self._work.total() > _PROBE_AFTER:
+                self._refuse_explosion(items, baskets, roots)
+                probed = True
+            if self._work.total() > candidate_limit(self._criteria):
+                raise self._too_many(self._estimated_work(items, baskets, roots) | self._work)
+
+    def _step(self, items: Ints, baskets: Baskets, level: _Level, start: int) -> tuple[int, Families, _Level | None]:
+        """Extend a batch of itemsets from `start`. Returns the row reached, those that pass, and their extensions."""
+        stop, parents, added, positions = self._extensions(baskets, level, start, len(items))
+        perfect = positions.lengths == 0
+        newly_free = offsets_of(np.bincount(parents[perfect] - start, minlength=stop - start))
+        free = level.free.slice(start, stop).joined(Ragged(newly_free, items[added[perfect]]))
+        rows, passes = level.patterns.slice(start, stop), level.passes[start:stop]
+        whole = PatternTable(rows.items.take(passes).joined(free.take(passes)), rows.take(passes).columns)
+        found = Families.of(whole, np.full(len(whole), level.length, np.int32))
+        if perfect.all():
+            return stop, found, None
+        parents, added = parents[~perfect], added[~perfect]
+        positions = Ragged(offsets_of(positions.lengths[~perfect]), positions.values)
+        itemsets = level.patterns.items.take(parents).joined(Ragged.singles(items[added]))
+        return stop, found, self._level(itemsets, free.take(parents - start), positions, parents, added)
+
+    def _refuse_explosion(self, items: Ints, baskets: Baskets, roots: _Level) -> None:
+        work = self._estimated_work(items, baskets, roots)
+        if work.total() > _MARGIN * candidate_limit(self._criteria):
+            raise self._too_many(work)
+
+    def _estimated_work(self, items: Ints, baskets: Baskets, roots: _Level) -> Counter[int]:
+        """The whole search's work for each length, from a search that extends only a sample of each batch.
+
+        This is Knuth's estimate of a search tree, which is unbiased. It stops once it is far past the limit.
+        """
+        probe, random = copy(self), np.random.default_rng(0)
+        probe._work, probe._population = Counter(), self._population.with_new_splitter()
+        estimate, queue = Counter[int](), deque([(roots, 1.0)])
+        while queue and probe._work.total() < _PROBE_WORK:
+            level, scale = queue.popleft()
+            share = _PROBE_NODES / max(np.count_nonzero(level.nodes.wanted), _PROBE_NODES)
+            sample = level.nodes.wanted & (random.random(len(level.patterns)) < share)
+            level, start = replace(level, nodes=level.nodes._replace(wanted=sample)), 0
+            while start < len(level.patterns):
+                before = probe._work.total()
+                start, _, children = probe._step(items, baskets, level, start)
+                estimate[level.length + 1] += int((probe._work.total() - before) * scale / share)
+                queue += [(children, scale / share)] if children and len(children.patterns) else []
+                if estimate.total() > _MARGIN * candidate_limit(self._criteria):
+                    return estimate
+        return estimate
+
+    def _too_many(self, work: Counter[int]) -> LimitError:
+        limit = candidate_limit(self._criteria)
+        totals = np.cumsum([float(work[length]) for length in range(1, max(work) + 1)])
+        # The longest length is unfinished, and the rest are estimates.
+        safe_length = max(int(np.count_nonzero(totals[:-1] <= limit / _MARGIN)), 1)
+        given = [option_text(*each) for measure in self._measures for each in measure.given.items()]
+        return LimitError(
+            f"With {' '.join(given)}, this run would still have to measure more than {limit:,} patterns. Limit them "
+            f"with --max-length {safe_length}, make a threshold stricter (--min-support is now a count of "
+            f"{self._criteria.min_count:,}), or raise --max-patterns."
+        )
 
     def _baskets(self, tidlists: Ragged, roots: _Level) -> Baskets:
         """Each position's items, as rows of `roots`, with the weights that those have there."""
@@ -119,7 +188,9 @@ class BoundedSearch:
         rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
         skip_perfect = not (baskets.least_weight or any(measure.depends_on_items for measure in self._measures))
         out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)
-        stop, count = extend(baskets, level.nodes, start, self._criteria.min_count, tally, out)
+        ends, entries = pooled(len(baskets.offsets), np.int64), len(baskets.values)
+        projection = Projection(ends, pooled(entries, np.int32), pooled(len(baskets.weights), np.int64))
+        stop, count = extend(baskets, level.nodes, start, self._criteria.min_count, tally, projection, out)
         offsets = rows.offsets[: count + 1]
         return stop, out.parents[:count], out.items[:count], Ragged(offsets, rows.values[: offsets[-1]])
 
@@ -129,8 +200,7 @@ class BoundedSearch:
         """Measure frequent itemsets of one length, and keep those that are within every bound."""
         criteria, length = self._criteria, int(itemsets.lengths[0])
         # Long itemsets cost more, and only a search that is out of hand has many of them.
-        self._seen += len(itemsets) * (1 + length // 4)
-        check_candidates(self._seen, criteria)
+        self._work[length] += len(itemsets) * (1 + length // 4)
         counts, hopeful = count_tidlists(positions, self._source, self._thresholds)
         patterns = PatternTable.counted(itemsets, counts)
         passes, wanted = meets(patterns, criteria), np.full(len(patterns), length < criteria.max_length)

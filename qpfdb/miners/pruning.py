@@ -39,8 +39,12 @@ def pruned_search(
     # Eclat finds closed patterns directly, which saves more than bounds do.
     finds_closed = (criteria.closed or criteria.maximal) and not any(measure.depends_on_items for measure in gates)
     can_switch = type(miner) is Eclat and miner.is_local and not finds_closed
+
+    def bounded(asked: ResolvedCriteria) -> Iterable[Families]:
+        return BoundedSearch(source, asked, gates, population, may_stop=criteria.top is not None).families()
+
     if can_switch and criteria.min_count == 1 and criteria.top is None:
-        return lambda asked: BoundedSearch(source, asked, gates, population).families()
+        return bounded
     hopeless, occurrences = _hopeless_items(gates, population, criteria)
     source = replace(source, hidden=(*source.hidden, *hopeless))
     unbounded = partial(checked_families, miner, source)
@@ -49,7 +53,7 @@ def pruned_search(
 
     def search(asked: ResolvedCriteria) -> Iterable[Families]:
         found = _if_few(unbounded(asked), gates, population, max(_WORK_PER_OCCURRENCE * occurrences, _LEAST_WORK))
-        return BoundedSearch(source, asked, gates, population).families() if found is None else found
+        return bounded(asked) if found is None else found
 
     return search
 

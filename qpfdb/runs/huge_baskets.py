@@ -19,9 +19,11 @@ from qpfdb.runs.searching import Search
 _ROUND_LENGTHS = [digit * 10**power for power in range(6, 0, -1) for digit in (5, 2, 1)]
 # Huge baskets are at most one in so many, and at least so many times the median length.
 _ONE_IN, _TIMES_MEDIAN = 50, 4
+# To save a run that is refused, more of them may go.
+_ONE_IN_IF_REFUSED = 10
 
 
-def _trimmed(search: Search) -> Iterator[tuple[Search, str]]:
+def _trimmed(search: Search, one_in: int = _ONE_IN) -> Iterator[tuple[Search, str]]:
     """The search without its longest baskets, and then without more of them; and those baskets in words."""
     selection, mask = search.selection, search.population.source.counted
     lengths = search.ledger.column(selection.window, "length").to_numpy()
@@ -30,7 +32,7 @@ def _trimmed(search: Search) -> Iterator[tuple[Search, str]]:
     for limit in _ROUND_LENGTHS:
         huge = int(np.count_nonzero(lengths > limit))
         if huge > fewer:
-            if huge > max(len(lengths) // _ONE_IN, 1) or limit < _TIMES_MEDIAN * np.median(lengths):
+            if huge > max(len(lengths) // one_in, 1) or limit < _TIMES_MEDIAN * np.median(lengths):
                 return
             where = f"({selection.where}) and length <= {limit}" if selection.where else f"length <= {limit}"
             words = f"{counted(huge, 'basket')} of more than {limit} items"
@@ -60,7 +62,9 @@ def explained(search: Search, method: Method) -> Iterator[PatternTable]:
     try:
         yield from search.patterns(method)
     except LimitError as error:
-        for trimmed, baskets in list(_trimmed(search))[-1:]:
+        shares = _ONE_IN, _ONE_IN_IF_REFUSED
+        trials = {baskets: trimmed for one_in in shares for trimmed, baskets in list(_trimmed(search, one_in))[-1:]}
+        for baskets, trimmed in trials.items():
             if _fits(trimmed, method):
                 raise type(error)(f"{error.message} The cause is {baskets}. {_remedy(trimmed)}") from None
         raise

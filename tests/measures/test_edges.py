@@ -1,7 +1,9 @@
 """The built-in measures' defaults, refusals and limits."""
 
+import re
 from datetime import datetime
 from decimal import Decimal
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +11,7 @@ import pytest
 
 import qpfdb
 from qpfdb.measures.seasons import seasons_of
+from qpfdb.miners.bounded import BoundedSearch
 
 
 @pytest.mark.parametrize(
@@ -36,9 +39,45 @@ def test_a_measure_says_what_it_lacks(cli, tmp_path, options, message):
 def test_too_many_splits_are_refused_with_a_fix_that_works(miner, monkeypatch, options):
     monkeypatch.setattr("qpfdb.counting.splits.MAX_SPLITS", 1000)
     baskets = [list("abcdefghij"), ["z"]] * 50
-    with pytest.raises(qpfdb.LimitError, match="Limit them with max_length 6"):
+    with pytest.raises(qpfdb.LimitError, match="Limit them with max_length 3, or at most 6"):
         qpfdb.mine(baskets, miner=miner, min_support=2, **options)
     assert len(qpfdb.mine(baskets, miner=miner, min_support=2, max_length=6, **options)) == 45 + 120 + 210 + 252 + 210
+
+
+def shop_with_wholesale(repo, huge):
+    """400 small orders, and some that each hold most of 150 items."""
+    random = Random(0)
+    baskets = [random.sample(range(150), 3 if order >= huge else 140) for order in range(400 + huge)]
+    lines = [
+        {"order": order, "item": f"i{item}", "price": 1} for order, basket in enumerate(baskets) for item in basket
+    ]
+    return repo.load(pa.Table.from_pylist(lines), transaction="order", item="item", price="price")
+
+
+@pytest.mark.parametrize("huge", [6, 20])
+def test_an_exploding_search_is_refused_early_with_fixes_that_work(repo, monkeypatch, huge):
+    shop, level, measured = shop_with_wholesale(repo, huge), BoundedSearch._level, []
+    monkeypatch.setattr(BoundedSearch, "_level", lambda *given: measured.append(len(given[1])) or level(*given))
+    with pytest.raises(qpfdb.LimitError, match=f"With min_value 30.*cause is {huge} baskets") as refusal:
+        shop.mine(min_value=30)
+    assert sum(measured) < 1_000_000
+    length, where = re.search(r'--max-length (\d+).*--where "(.*)"', refusal.value.message).groups()
+    assert int(length) > 1
+    shop.mine(min_value=30, max_length=int(length))
+    shop.mine(min_value=30, where=where)
+
+
+def test_a_search_within_the_limit_survives_its_estimate(monkeypatch):
+    random = Random(1)
+    baskets = [random.sample(range(14), 11) for _ in range(30)]
+    expected = qpfdb.mine(baskets, min_support=1, min_all_confidence=0.1)
+    monkeypatch.setattr("qpfdb.miners.bounded._PROBE_AFTER", 0)
+    monkeypatch.setattr("qpfdb.miners.bounded._PROBE_NODES", 20)
+    monkeypatch.setattr("qpfdb.miners.bounded.candidate_limit", lambda criteria: 3 * 2**14)
+    assert qpfdb.mine(baskets, min_support=1, min_all_confidence=0.1) == expected
+    monkeypatch.setattr("qpfdb.miners.bounded.candidate_limit", lambda criteria: 2**13)
+    with pytest.raises(qpfdb.LimitError, match="more than 8,192 patterns"):
+        qpfdb.mine(baskets, min_support=1, min_all_confidence=0.1)
 
 
 def test_one_long_pattern_is_measured_or_refused():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact
 
-from qpfdb.core import fisher
+from qpfdb.counting import fisher
 
 
 def tables():
