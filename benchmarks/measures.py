@@ -6,7 +6,7 @@ import math
 import time
 from collections import Counter
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 
 import numpy as np
@@ -24,24 +24,30 @@ PAMI = {
     "lability": ("stablePeriodicFrequentPattern.basic.SPPGrowth", True),
     "seasons": ("recurringPattern.basic.RPGrowth", True),
 }
-# The criteria are in the order of the peer's arguments.
-PAMI_CASES = {
-    "retail.dat": {
-        "rare share": {"min_support": 88, "min_rare_share": "0.1"},
-        "all-confidence": {"min_support": 88, "min_all_confidence": 0.1},
-        "lability": {"min_support": 88, "max_period": 1000, "max_lability": 1000},
+
+
+def criteria_at(count):
+    """Each measure's criteria, in the order of the peer's arguments."""
+    return {
+        "rare share": {"min_support": count, "min_rare_share": "0.1"},
+        "all-confidence": {"min_support": count, "min_all_confidence": 0.1},
+        "lability": {"min_support": count, "max_period": 1000, "max_lability": 1000},
         "seasons": {"max_period": 200, "season_length": 30, "min_seasons": 2},
-    },
-    "T10I4D100K.dat": {
-        "rare share": {"min_support": 100, "min_rare_share": "0.1"},
-        "all-confidence": {"min_support": 100, "min_all_confidence": 0.1},
-        "lability": {"min_support": 100, "max_period": 1000, "max_lability": 1000},
-        "seasons": {"max_period": 200, "season_length": 30, "min_seasons": 2},
-    },
-}
+    }
+
+
+# No code was tuned to bms1, nor to the generated baskets.
+PAMI_CASES = {"retail.dat": criteria_at(88), "T10I4D100K.dat": criteria_at(100), "bms1.dat": criteria_at(88)}
 # The least value, as a share of all.
-VALUE_CASES = [("retail.dat", "0.05%"), ("T10I4D100K.dat", "0.05%")]
-SPARSE_CASES = [("retail.dat", "0.1%"), ("retail.dat", "0.01%"), ("T10I4D100K.dat", "0.1%"), ("bms2.dat", "0.1%")]
+VALUE_CASES = [("retail.dat", "0.05%"), ("T10I4D100K.dat", "0.05%"), ("generated", "0.1%")]
+SPARSE_CASES = [
+    ("retail.dat", "0.1%"),
+    ("retail.dat", "0.01%"),
+    ("T10I4D100K.dat", "0.1%"),
+    ("bms2.dat", "0.1%"),
+    ("bms1.dat", "0.1%"),
+]
+read_rows = cache(common.read_rows)
 
 
 def run_pami(module, path, arguments):
@@ -62,7 +68,7 @@ def write_lines(path, rows):
 
 def beside_pami(file, measure, criteria):
     """The patterns, and the seconds of PAMI, and of qpfdb from the file and from memory."""
-    rows, (module, timed), arguments = common.read_rows(file), PAMI[measure], list(criteria.values())
+    rows, (module, timed), arguments = read_rows(file), PAMI[measure], list(criteria.values())
     from_file = partial(qpfdb.mine, common.DATA / file, **criteria)
     with common.folder() as folder:
         path = write_lines(folder / "baskets.csv", ([tid] * timed + row for tid, row in enumerate(rows, 1)))
@@ -91,7 +97,8 @@ def pami_rows():
 
 def priced(file):
     """A file's baskets with seeded whole values: a log-normal price for each item, times 1 to 5 units."""
-    baskets, random = common.coded(common.read_rows(file))[1], np.random.default_rng(0)
+    rows = common.generated(50_000, seed=14) if file == "generated" else read_rows(file)
+    baskets, random = common.coded(rows)[1], np.random.default_rng(0)
     prices = np.ceil(random.lognormal(1, 0.7, baskets.values.max() + 1)).astype(np.int64)
     return baskets, prices[baskets.values] * random.integers(1, 6, len(baskets.values))
 
@@ -113,7 +120,7 @@ def value_rows():
 
 def split_rows():
     for file, support in SPARSE_CASES:
-        plain = partial(qpfdb.mine, common.arrow(common.read_rows(file)), min_support=support)
+        plain = partial(qpfdb.mine, common.arrow(read_rows(file)), min_support=support)
         base, *others = best(plain, partial(plain, min_lift=2), partial(plain, significant=True), rounds=9)
         cells = [f"{ms(seconds)} ({times(seconds / base)})" for seconds in others]
         yield [common.label(file, support), len(plain()), ms(base), *cells]

@@ -168,7 +168,9 @@ def test_streams(repo, request, incremental):
 
 @pytest.mark.parametrize("options", [{"min_lift": 1.3}, {"significant": True}, {"measure": ["lift", "p_value"]}])
 @pytest.mark.parametrize("narrowing", [{}, {"min_length": 8}])
-def test_long_patterns(miner, options, narrowing):
+@pytest.mark.parametrize("few_subsets", [0, 2**21])
+def test_long_patterns(miner, monkeypatch, options, narrowing, few_subsets):
+    monkeypatch.setattr("qpfdb.measures.splitting._FEW_SUBSETS", few_subsets)
     baskets, expected = long_patterns(json.dumps(options))
     rows = qpfdb.mine(baskets, miner=miner, min_support=1, **options, **narrowing).to_pylist()
     assert_rows(rows, {key: own for key, own in expected.items() if len(key[1]) >= narrowing.get("min_length", 1)}, 0)
