@@ -13,10 +13,10 @@ import pyarrow as pa
 from qpfdb.analysis.timelines import TimeAxis
 from qpfdb.charts.content import Row, Season
 from qpfdb.core import compute as pc
-from qpfdb.core import fisher
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Longs, Mask, Ragged, offsets_of
 from qpfdb.core.transactions import AMOUNT_SCALE
+from qpfdb.counting import fisher
 from qpfdb.counting.population import Population
 from qpfdb.counting.splits import SHORT_LENGTH
 from qpfdb.measures.judging import judge

@@ -8,6 +8,7 @@ Of `total` transactions, `left` have one property, `right` have another and `bot
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,15 +65,14 @@ def _tables(*arguments: ArrayLike) -> Tables:
         np.ascontiguousarray(each, np.int64) if np.shape(each) == shape else np.full(shape, each, np.int64)
         for each in arguments
     )
-    logs = np.empty(min(int(total.max(initial=0)) + 1, 4 * len(both), _MOST_TABULATED))
-    _fill_logs(logs)
-    return Tables(both, left, right, total, logs)
+    tabulated = min(1 << int(total.max(initial=0)).bit_length(), _MOST_TABULATED)
+    return Tables(both, left, right, total, _log_factorials(tabulated))
 
 
-@kernel
-def _fill_logs(logs: OutReals) -> None:
-    for count in range(len(logs)):
-        logs[count] = math.lgamma(count + 1.0)
+@cache
+def _log_factorials(count: int) -> Reals:
+    # Compiled code rounds `lgamma` differently. With this table, kernels give the same p-values compiled or not.
+    return np.fromiter(map(math.lgamma, range(1, count + 1)), np.float64, count)
 
 
 @helper

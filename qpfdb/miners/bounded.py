@@ -143,7 +143,7 @@ class BoundedSearch:
         estimate, queue = Counter[int](), deque([(roots, 1.0)])
         while queue and probe._work.total() < _PROBE_WORK:
             level, scale = queue.popleft()
-            share = _PROBE_NODES / max(np.count_nonzero(level.nodes.wanted), _PROBE_NODES)
+            share = _PROBE_NODES / max(int(level.nodes.wanted.sum()), _PROBE_NODES)
             sample = level.nodes.wanted & (random.random(len(level.patterns)) < share)
             level, start = replace(level, nodes=level.nodes._replace(wanted=sample)), 0
             while start < len(level.patterns):
