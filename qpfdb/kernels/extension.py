@@ -49,15 +49,6 @@ class Tally(NamedTuple):
     seen: OutInts
 
 
-class Projection(NamedTuple):
-    """Scratch for the items that may extend one node, in each of its transactions, and for their weights."""
-
-    # For each of the node's transactions, where its items end.
-    ends: OutLongs
-    items: OutInts
-    weights: OutLongs
-
-
 class Extensions(NamedTuple):
     """Room for at least as many extensions as there are items, and for all the occurrences of items."""
 
@@ -81,84 +72,13 @@ def _sort(values: OutInts) -> None:
             values[at] = value
 
 
-@helper
-def _project(baskets: Baskets, own: Ints, last: int, tally: Tally, projection: Projection) -> int:
-    """Copy the items before `last` in the transactions `own`, and count them. Returns how many are distinct."""
-    (ends, items, weights), counts, weighted = projection, tally.counts, baskets.least_weight > 0
-    # With the starts read first, the processor can fetch several baskets at once.
-    for occurrence in range(len(own)):
-        ends[occurrence] = baskets.offsets[unsigned(own[occurrence])]
-    copied = distinct = 0
-    for occurrence in range(len(own)):
-        # Each of these transactions holds `last`.
-        at = ends[occurrence]
-        while baskets.values[unsigned(at)] < last:
-            item = baskets.values[unsigned(at)]
-            items[unsigned(copied)], tally.seen[unsigned(distinct)] = item, item
-            if weighted:
-                weights[unsigned(copied)] = baskets.weights[unsigned(at)]
-            distinct += not counts[unsigned(item)]
-            counts[unsigned(item)] += 1
-            at, copied = at + 1, copied + 1
-        ends[occurrence] = copied
-    return distinct
-
-
-@helper
-def _drop_light_items(own_weights: Longs, least: int, min_count: int, tally: Tally, projection: Projection) -> int:
-    """Drop the items that are infrequent, or whose transactions are too light. Returns how many entries are left."""
-    (ends, items, weights), sums, start = projection, tally.weights, 0
-    for occurrence in range(len(own_weights)):
-        whole, stop = own_weights[occurrence], ends[occurrence]
-        # Sums stop at what is needed, so they cannot overflow.
-        for at in range(start, stop):
-            whole = min(whole + weights[unsigned(at)], least)
-        for at in range(start, stop):
-            sums[unsigned(items[unsigned(at)])] = min(sums[unsigned(items[unsigned(at)])] + whole, least)
-        start = stop
-    kept = start = 0
-    for occurrence in range(len(own_weights)):
-        for at in range(start, ends[occurrence]):
-            item = items[unsigned(at)]
-            items[unsigned(kept)], weights[unsigned(kept)] = item, weights[unsigned(at)]
-            kept += (sums[unsigned(item)] >= least) & (tally.counts[unsigned(item)] >= min_count)
-        start, ends[occurrence] = ends[occurrence], kept
-    return kept
-
-
-@helper
-def _weigh(own_weights: Longs, least: int, min_count: int, seen: OutInts, tally: Tally, projection: Projection) -> None:
-    """Tally the most that each item's extension can come to weigh, with the items before it."""
-    (ends, items, weights), sums = projection, tally.weights
-    # Dropping items makes transactions lighter, which can rule out more items.
-    before = ends[len(own_weights) - 1]
-    while before:
-        kept = _drop_light_items(own_weights, least, min_count, tally, projection)
-        for item in seen:
-            sums[unsigned(item)] = 0
-        before = kept if 8 * kept < 7 * before else 0
-    start = 0
-    for occurrence in range(len(own_weights)):
-        weight = own_weights[occurrence]
-        for at in range(start, ends[occurrence]):
-            weight = min(weight + weights[unsigned(at)], least)
-            sums[unsigned(items[unsigned(at)])] = min(sums[unsigned(items[unsigned(at)])] + weight, least)
-        start = ends[occurrence]
-
-
 @kernel
 def extend(
-    baskets: Baskets,
-    nodes: Nodes,
-    first_row: int,
-    min_count: int,
-    tally: Tally,
-    projection: Projection,
-    out: Extensions,
+    baskets: Baskets, nodes: Nodes, first_row: int, min_count: int, tally: Tally, out: Extensions
 ) -> tuple[int, int]:
     """List the frequent extensions of the wanted nodes, each node's by rising item.
 
-    With weights, an extension is listed only if it is heavy enough together with the items that can be added to it.
+    With weights, an extension is listed only if it is heavy enough together with all the items before its last.
     Returns the row to go on from, and the number of extensions.
     """
     runs, counts, weights, cursors, seen = tally
@@ -173,11 +93,22 @@ def extend(
         if work > _BUDGET:
             return row, written
         start, stop = nodes.starts[row], nodes.stops[row]
-        own = nodes.positions[start:stop]
-        distinct = _project(baskets, own, last, tally, projection)
-        work += projection.ends[len(own) - 1]
-        if weighted:
-            _weigh(nodes.weights[start:stop], baskets.least_weight, min_count, seen[:distinct], tally, projection)
+        own, distinct = nodes.positions[start:stop], 0
+        for occurrence in range(start, stop):
+            position = nodes.positions[unsigned(occurrence)]
+            weight = nodes.weights[unsigned(occurrence)] if weighted else 0
+            for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
+                item = baskets.values[unsigned(at)]
+                if item >= last:
+                    break
+                seen[unsigned(distinct)] = item
+                distinct += not counts[unsigned(item)]
+                counts[unsigned(item)] += 1
+                if weighted:
+                    # Sums stop at what is needed, so they cannot overflow.
+                    weight = min(weight + baskets.weights[unsigned(at)], baskets.least_weight)
+                    weights[unsigned(item)] = min(weights[unsigned(item)] + weight, baskets.least_weight)
+                work += 1
         found = entries = 0
         for at in range(distinct):
             item = seen[at]
@@ -195,14 +126,15 @@ def extend(
             offsets[written + 1] = offsets[written] + cursors[item] * listed
             counts[item], cursors[item] = listed, offsets[written]
             written += 1
-        first = 0
-        for occurrence in range(len(own) if found else 0):
-            for at in range(first, projection.ends[occurrence]):
-                item = projection.items[unsigned(at)]
+        highest = frequent[found - 1] if found else -1
+        for position in own[: len(own) if found else 0]:
+            for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
+                item = baskets.values[unsigned(at)]
+                if item > highest:
+                    break
                 if counts[unsigned(item)]:
-                    values[unsigned(cursors[unsigned(item)])] = own[occurrence]
+                    values[unsigned(cursors[unsigned(item)])] = position
                     cursors[unsigned(item)] += 1
-            first = projection.ends[occurrence]
         for item in frequent:
             counts[item] = 0
     return len(nodes.last_items), written

@@ -23,7 +23,7 @@ from qpfdb.core.ragged import Ints, Mask, Ragged, offsets_of, pooled
 from qpfdb.counting.counter import count_tidlists, meets, potential_items, thresholds_of
 from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source, rows_of
-from qpfdb.kernels.extension import Baskets, Extensions, Nodes, Projection, Tally, extend
+from qpfdb.kernels.extension import Baskets, Extensions, Nodes, Tally, extend
 from qpfdb.kernels.jit import OutRows
 from qpfdb.measures.judging import judge
 from qpfdb.measures.protocol import Measure, Weights
@@ -188,9 +188,7 @@ class BoundedSearch:
         rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
         skip_perfect = not (baskets.least_weight or any(measure.depends_on_items for measure in self._measures))
         out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)
-        ends, entries = pooled(len(baskets.offsets), np.int64), len(baskets.values)
-        projection = Projection(ends, pooled(entries, np.int32), pooled(len(baskets.weights), np.int64))
-        stop, count = extend(baskets, level.nodes, start, self._criteria.min_count, tally, projection, out)
+        stop, count = extend(baskets, level.nodes, start, self._criteria.min_count, tally, out)
         offsets = rows.offsets[: count + 1]
         return stop, out.parents[:count], out.items[:count], Ragged(offsets, rows.values[: offsets[-1]])
 
