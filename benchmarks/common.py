@@ -60,7 +60,7 @@ def command(*arguments, status=0, **options):
 
 def measured_command(*arguments, status=0):
     """A command's seconds and peak megabytes."""
-    script = "import gc, os, qpfdb.cli; gc.set_threshold(200_000); "
+    script = "import gc, os, qpfdb.cli; gc.set_threshold(700_000); "
     script += "s = qpfdb.cli.main(own_process=True); os.system(f'cat /proc/{os.getpid()}/status'); os._exit(s)"
     start = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from qpfdb.cli.arguments import parse
 from qpfdb.cli.interrupts import Interrupts
-from qpfdb.cli.startup import spare_pandas
+from qpfdb.cli.startup import skipping_teardown, spare_pandas
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.errors import InputError, QpfdbError
 from qpfdb.core.progress import listening
@@ -55,13 +55,13 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
 
 def run() -> NoReturn:
     """The `qpfdb` program: `main`, in a process that starts and ends as quickly as it can."""
-    # Imports make a million objects, and looking for garbage among them would only find none.
-    gc.set_threshold(200_000)
+    # Imports make several hundred thousand objects, and looking for garbage among them would only find none.
+    gc.set_threshold(700_000)
+    succeed = skipping_teardown()
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     status = main(own_process=True)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The status is settled.
     if status:
         # After Ctrl-C a thread may still be compiling, and Python would wait for it.
         os._exit(status)
-    gc.freeze()
-    sys.exit(0)
+    succeed()

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from qpfdb.api.repository import Repository, connect
 from qpfdb.api.results import Result
+from qpfdb.cli.startup import importing
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
@@ -18,13 +19,19 @@ _TERMINAL_ROWS = 40
 
 
 @contextmanager
-def writing(store: str, create: bool) -> Iterator[Repository]:
-    """The store, for writing. A command that fails leaves no new store behind."""
-    repository = connect(store, create=create)
+def writing(store: str, create: bool, needs: Sequence[str] = ()) -> Iterator[Repository]:
+    """The store, for writing. A command that fails leaves no new store behind.
+
+    The modules that the command `needs` are imported while the store is made or opened.
+    """
+    repository = None
     try:
+        with importing(needs):
+            repository = connect(store, create=create)
         yield repository
     except BaseException:
-        repository.close(discard_if_new=True)
+        if repository:
+            repository.close(discard_if_new=True)
         raise
     repository.close()
 

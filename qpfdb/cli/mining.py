@@ -22,6 +22,8 @@ from qpfdb.core.records import revision_notes
 from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
 
 _TOP_ROWS = 10
+_LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading")
+_MINING = ("qpfdb.kernels.compiler", "qpfdb.runs.batch", "qpfdb.analysis.advice")
 
 
 def _has_source(options: Namespace) -> bool:
@@ -39,7 +41,7 @@ def load(options: Namespace, terminal: Terminal) -> None:
         raise InputError(
             "Give one or more files to load, or else --query. The store comes first: qpfdb load STORE FILE."
         )
-    with writing(options.store, create=True) as repository:
+    with writing(options.store, create=True, needs=_LOADING) as repository:
         given = picked(options, ["append", "replace", "drop_runs", *CONSENT_NAMES, *INPUT_NAMES])
         dataset = repository.load(_data(options, repository), options.dataset, **given)
         total = f", which now has {len(dataset):,}" if options.append else ""
@@ -63,7 +65,7 @@ def mine(options: Namespace, terminal: Terminal) -> None:
     has_source = _has_source(options)
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
-    with writing(options.store, create=has_source) as repository:
+    with writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository:
         with repository.atomic():
             if has_source:
                 dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
@@ -103,7 +105,7 @@ def _summarise(run: Run, store: str, terminal: Terminal) -> None:
 
 
 def stream(options: Namespace, terminal: Terminal) -> None:
-    with writing(options.store, create=_has_source(options)) as repository:
+    with writing(options.store, create=_has_source(options), needs=_LOADING) as repository:
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
         settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])

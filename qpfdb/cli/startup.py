@@ -1,8 +1,15 @@
-"""Starting the program's own process quickly. None of this suits a process that calls `main` among other work."""
+"""Starting and ending the program quickly. Only `importing` suits a process that calls `main` among other work."""
 
 from __future__ import annotations
 
+import atexit
+import os
 import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import NoReturn
 
 
 class _NoPandas:
@@ -18,3 +25,37 @@ def spare_pandas() -> None:
     sys.meta_path.insert(0, finder := _NoPandas())
     pa.array([])
     sys.meta_path.remove(finder)
+
+
+@contextmanager
+def importing(names: Sequence[str]) -> Iterator[None]:
+    """Import these modules on another thread, while the code inside waits for DuckDB. That code must not need them."""
+
+    def load() -> None:
+        with suppress(Exception):  # The command will meet the same error, and report it.
+            for name in names:
+                import_module(name)
+
+    thread = threading.Thread(target=load, name="qpfdb-imports")
+    thread.start()
+    yield
+    thread.join()
+
+
+def skipping_teardown() -> Callable[[], NoReturn]:
+    """A way to exit with success that runs the exit handlers added since, but does not free each module and object."""
+    succeeded = False
+
+    @atexit.register
+    def leave() -> None:
+        if succeeded:
+            with suppress(OSError):
+                sys.stdout.flush()
+                os._exit(0)
+
+    def succeed() -> NoReturn:
+        nonlocal succeeded
+        succeeded = True
+        sys.exit(0)
+
+    return succeed

@@ -27,7 +27,7 @@ from qpfdb.kernels.jit import (
     unsigned,
 )
 from qpfdb.kernels.layout import first_at_least
-from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, meets_ratio
+from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, count_gaps, meets_ratio
 
 
 class Windows(NamedTuple):
@@ -124,10 +124,9 @@ def _note_periodic(
     """Add an itemset with these positions to each window where it has the support and the ratio."""
     count, period = len(windows.min_counts), thresholds.max_period
     firsts, ends, after, counts = room.places[:count], room.places[count:], room.sums[count], room.sums[count + 1]
-    _clear(counts)
-    _add_gaps(positions, 0, len(positions) - 1, ticks, period, counts)
-    # A window has only some of these gaps, and its first and its final period.
-    if not meets_ratio(counts[INTERESTING] + 2, thresholds.fewest_periods, thresholds):
+    gaps, long, _, _ = count_gaps(positions, ticks, 0, period)
+    # A window's periods are some of these gaps, its first period and its final one.
+    if not meets_ratio(gaps - long + 2, thresholds.fewest_periods, thresholds):
         return
     pivot = reached = min(firsts[count - 1], len(positions) - 1)
     _clear(counts)

@@ -12,6 +12,7 @@ from typing import Any
 
 import duckdb
 from sqlalchemy import URL, Engine, NullPool, create_engine, event
+from sqlalchemy.dialects import registry
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
@@ -21,6 +22,9 @@ from qpfdb.store.tables import SCHEMA
 
 # BI drivers lag behind DuckDB, so files are written in a format that old clients read.
 STORAGE_VERSION = "v1.0.0"
+
+# Otherwise SQLAlchemy finds the dialect by reading the entry points of every installed package.
+registry.register("duckdb", "duckdb_sqlalchemy", "Dialect")
 
 
 def make_engine(path: str | None, read_only: bool = False) -> Engine:

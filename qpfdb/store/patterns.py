@@ -12,9 +12,9 @@ from qpfdb.core.patterns import POSITION_NAMES, PatternTable
 from qpfdb.core.ragged import Ragged
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.store import tables
-from qpfdb.store.session import Session
+from qpfdb.store.session import ROW_GROUP, Session
 
-_FLUSH_ROWS = 600_000
+_FLUSH_ROWS = 4 * ROW_GROUP
 _PERIOD_COUNTS = ("interesting_periods", "periods", "periodicity")
 
 
@@ -30,12 +30,16 @@ class RowBuffer:
         self._parts.append(pa.table({name: column for name, column in columns.items() if column is not None}))
         self.rows += len(self._parts[-1])
         if self.rows >= _FLUSH_ROWS:
-            self.flush(session)
+            self._write(session, self.rows - self.rows % ROW_GROUP)
 
     def flush(self, session: Session) -> None:
-        if self.rows:
-            session.insert(self._table, pa.concat_tables(self._parts, promote_options="default"), **self._constants)
-        self._parts, self.rows = [], 0
+        self._write(session, self.rows)
+
+    def _write(self, session: Session, count: int) -> None:
+        if count:
+            rows = pa.concat_tables(self._parts, promote_options="default")
+            session.insert(self._table, rows.slice(0, count), **self._constants)
+            self._parts, self.rows = [rows.slice(count)] if count < self.rows else [], self.rows - count
 
 
 def _read(session: Session, run: RunRecord, number: int, columns: Sequence[str], condition: str) -> PatternTable:

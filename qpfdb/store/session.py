@@ -15,7 +15,8 @@ from sqlalchemy import Connection, Delete, Executable, Insert, RowMapping, Table
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 Memory = dict[Any, Any]
 
-_BATCH_ROWS = 122_880
+# DuckDB compresses so many rows together.
+ROW_GROUP = 122_880
 
 
 class Session:
@@ -77,7 +78,7 @@ class Session:
 
     def batches(self, query: str, parameters: Parameters = None) -> pa.RecordBatchReader:
         """A result read piece by piece. Nothing else may run in this session meanwhile."""
-        return self.driver.sql(query, params=parameters).to_arrow_reader(_BATCH_ROWS)
+        return self.driver.sql(query, params=parameters).to_arrow_reader(ROW_GROUP)
 
     @contextmanager
     def holding(self, rows: pa.Table | pa.RecordBatchReader) -> Iterator[str]:
@@ -93,17 +94,16 @@ class Session:
         if not len(rows):
             return
         self.memory.pop(table, None)
-        size, given = min(len(rows), _BATCH_ROWS), set(rows.column_names)
+        size = min(len(rows), ROW_GROUP)
         # Giving every column in its place spares a view and the binding of names, a third of a small insert's time.
-        others = {name: pa.array(np.full(size, value, np.int32)) for name, value in constants.items()}
-        others = dict.fromkeys(table.c.keys(), pa.nulls(size)) | others
-        assert given <= others.keys(), given - others.keys()
-        waiting = [
-            pa.record_batch(
-                {name: batch[name] if name in given else rest[: len(batch)] for name, rest in others.items()}
-            )
-            for batch in rows.to_batches(_BATCH_ROWS)[::-1]
-        ]
+        filled = dict.fromkeys(table.c.keys(), pa.nulls(size))
+        filled |= {name: pa.array(np.full(size, value, np.int32)) for name, value in constants.items()}
+        waiting = []
+        # Batches of any other size would be compressed, joined, and compressed again.
+        for start in reversed(range(0, len(rows), ROW_GROUP)):
+            part = rows.slice(start, ROW_GROUP).combine_chunks()
+            columns = filled if len(part) == size else {name: each[: len(part)] for name, each in filled.items()}
+            waiting += pa.table(columns | dict(zip(part.column_names, part.columns, strict=True))).to_batches()[::-1]
         # DuckDB may keep its source until the transaction ends, so it gets a reader that lets go of each batch.
         batches = map(list.pop, repeat(waiting, len(waiting)))  # No Python runs here for Ctrl-C to break.
         self.driver.from_arrow(pa.RecordBatchReader.from_batches(waiting[0].schema, batches)).insert_into(str(table))

@@ -24,10 +24,11 @@ class Terms:
         self._dataset, self._level = dataset, level
         # The term id of each item id, or 0.
         self._ids = np.zeros(0, np.int32)
-        # The blank ids, the highest id, the highest that is written, and the terms that are not written yet.
+        # The blank ids, the highest id, the highest that is written, and the items whose terms are not written.
         self._blank: Ints = np.zeros(0, np.int32)
         self._highest = self._stored = 0
-        self._added: list[pa.Table] = []
+        self._added: list[np.ndarray] = []
+        self._names = pa.nulls(0, pa.string())
 
     def ids_of(self, session: Session, itemsets: Ragged, names: pa.Array) -> Ragged:
         """The same itemsets as term ids. Their item ids are positions in `names`, which may only ever grow."""
@@ -38,9 +39,10 @@ class Terms:
             return terms
         if not self._added and session.memory.get(tables.terms) is not self:
             self._read(session, names)
-        used = np.zeros(len(names), np.bool_)
-        used[itemsets.values] = True
-        self._add(np.flatnonzero(used & (self._ids == 0)), names)
+            terms = itemsets.mapped(self._ids)
+        missing = np.zeros(len(names), np.bool_)
+        missing[itemsets.values[terms.values == 0]] = True
+        self._add(np.flatnonzero(missing), names)
         return itemsets.mapped(self._ids)
 
     def item_ids(self, session: Session, terms: Ragged, names: pa.Array) -> Ragged:
@@ -59,15 +61,17 @@ class Terms:
         fresh = np.arange(len(items) - len(reused)) + self._highest + 1
         self._ids[items], self._highest = np.concatenate([reused, fresh]), self._highest + len(fresh)
         if len(items):
-            self._added.append(pa.table({"term_id": self._ids[items], "text": names.take(items).cast(pa.string())}))
+            self._added.append(items)
+            self._names = names
 
     def flush(self, session: Session, dataset: DatasetRecord) -> None:
         """Write the new terms. `dataset` is the record as it is now, which says whether items have names."""
         added, self._added = self._added, []
         if not added:
             return
-        rows = pa.concat_tables(added)
-        if pc.min(rows["term_id"]).as_py() <= self._stored:
+        items = np.concatenate(added)
+        rows = pa.table({"term_id": self._ids[items], "text": self._names.take(items)})
+        if self._ids[items].min() <= self._stored:
             with session.holding(rows) as reused:
                 session.driver.execute(f"DELETE FROM {tables.terms} WHERE term_id IN (SELECT term_id FROM {reused})")
         rows = rows.append_column("level", pa.repeat(self._level, len(rows)))

@@ -30,6 +30,7 @@ def frequent_itemsets(
         exclude=criteria.exclude,
         max_patterns=capacity,
         threads=criteria.threads,
+        max_work=criteria.max_work,
     )
     found = find_patterns(Method(Eclat()), Population.of(source, period), wanted)
     return PatternTable.concat([*found] or [PatternTable.none(period is not None)])
