@@ -2,35 +2,25 @@
 
 from __future__ import annotations
 
-import time
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from typing import Any
 
 from qpfdb.analysis.relaxations import Relaxation, relaxations
-from qpfdb.core.errors import QpfdbError
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.progress import listening, progress, silenced
 from qpfdb.miners.engine import find_patterns
 from qpfdb.miners.narrowing import TooManyPatternsError
 from qpfdb.runs.searching import Search
-from qpfdb.runs.trials import varied
+from qpfdb.runs.trials import time_limit, varied
 
 # Options and their new values. None leaves an option out.
 Change = dict[str, Any]
 
 # The trials of one option give up after searching for so long.
 _SECONDS = 2.0
-# A longer pause between two steps of a search is the compiler at work, and does not count.
-_LONGEST_STEP = 0.25
 # These options never leave a run empty, and without them a trial can stop at its second pattern.
 _ANY_PATTERN: Change = {"closed": None, "maximal": None, "top": None, "max_patterns": 1}
 _TOP_IF_TOO_MANY = 100
-
-
-class _OutOfTimeError(QpfdbError):
-    pass
 
 
 def remedies(search: Search) -> list[Change]:
@@ -49,7 +39,7 @@ def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
             working.append(place)
         return found
 
-    with _time_limit():
+    with time_limit(_SECONDS):
         # The loosest value need not be the likeliest: a period as long as the window leaves no room for seasons.
         last = len(way.values) - 1
         probes = sorted({min(4**power - 1, last) for power in range(9)}) if way.name == "max_period" else [last]
@@ -62,7 +52,7 @@ def _with_lower_support(search: Search, others: Change) -> Change | None:
     """`others` with the highest minimum support that finds patterns, if any does."""
     criteria = search.criteria
     lowest = {"min_support": 1, "min_count": None, "top": 1, "max_patterns": None}
-    with _time_limit():
+    with time_limit(_SECONDS):
         transactions = varied(search, {**criteria.written, **others})[0].population.source.transactions
         if criteria.least_support(transactions) > 1 and (best := _first(search, others | _ANY_PATTERN | lowest)):
             support = int(best.support[0])
@@ -91,7 +81,7 @@ def _together(search: Search, ways: list[Relaxation]) -> list[Change]:
 
 def _within_limit(search: Search, change: Change) -> Change:
     """The change, with `--top` if it would otherwise be refused for finding too many patterns."""
-    with _time_limit():
+    with time_limit(_SECONDS):
         try:
             _first(search, change)
         except TooManyPatternsError:
@@ -100,7 +90,7 @@ def _within_limit(search: Search, change: Change) -> Change:
 
 
 def _works(search: Search, change: Change) -> bool:
-    with _time_limit():
+    with time_limit(_SECONDS):
         return _finds(search, change)
     return False
 
@@ -116,20 +106,3 @@ def _first(search: Search, change: Mapping[str, Any]) -> PatternTable | None:
     """The first piece of the result with these options changed, or None if the result is empty."""
     trial, method = varied(search, {**search.criteria.written, **change})
     return next(filter(len, find_patterns(method, trial.population, trial.resolved())), None)
-
-
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    """Leave the block early if its searches take too long, or one is refused."""
-    spent, last = 0.0, time.monotonic()
-
-    def check(*_: object) -> None:
-        nonlocal spent, last
-        now = time.monotonic()
-        spent, last = spent + min(now - last, _LONGEST_STEP), now
-        if spent > _SECONDS:
-            raise _OutOfTimeError("The trials took too long.")
-
-    progress("Trying other settings")
-    with suppress(QpfdbError), silenced(), listening(check):
-        yield

@@ -29,6 +29,7 @@ from qpfdb.measures.judging import judge
 from qpfdb.measures.protocol import Measure, Weights
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import candidate_limit
+from qpfdb.miners.work import within_limits
 
 # A batch has about so many positions, and about so many items.
 _BATCH_ENTRIES = 2**20
@@ -36,6 +37,8 @@ _BATCH_ENTRIES = 2**20
 _PROBE_AFTER, _MARGIN = 200_000, 20
 # The estimate extends about so many itemsets of each batch, and gives up after so much work.
 _PROBE_NODES, _PROBE_WORK = 200, 2_000_000
+# What counts against `max_work`.
+_STEPS_PER_POSITION, _STEPS_PER_ITEMSET = 30, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ class BoundedSearch:
             yield Families.of(alone.patterns.take(alone.passes))
             items, tidlists = items[~is_required], tidlists.take(~is_required)
         if len(required) < self._criteria.max_length and len(items):
-            yield from self._descend(items, tidlists)
+            yield from within_limits(self._descend(items, tidlists), self._criteria, 0, None)
 
     def _descend(self, items: Ints, tidlists: Ragged) -> Iterator[Families]:
         ranks, first = np.arange(len(items), dtype=np.int32), np.zeros(len(items), np.int32)
@@ -95,11 +98,11 @@ class BoundedSearch:
         # Only the items that are within every bound go into the baskets.
         items, baskets = items[roots.nodes.last_items], self._baskets(tidlists, roots)
         roots = replace(roots, nodes=roots.nodes._replace(last_items=ranks[: len(items)]))
-        stack, probed = [(roots, 0)], self._may_stop
+        stack, probed, share = [(roots, 0)], self._may_stop, 0.0
         while stack:
             level, start = stack.pop()
-            if level is roots:
-                progress("Mining", start / len(roots.patterns))
+            share = start / len(roots.patterns) if level is roots else share
+            progress("Mining", share)
             stop, found, children = self._step(items, baskets, level, start)
             yield found
             if stop < len(level.patterns):
@@ -121,6 +124,8 @@ class BoundedSearch:
         rows, passes = level.patterns.slice(start, stop), level.passes[start:stop]
         whole = PatternTable(rows.items.take(passes).joined(free.take(passes)), rows.take(passes).columns)
         found = Families.of(whole, np.full(len(whole), level.length, np.int32))
+        visited = int(rows.support.sum()) + len(positions.values)
+        found = replace(found, work=_STEPS_PER_POSITION * visited + _STEPS_PER_ITEMSET * len(positions))
         if perfect.all():
             return stop, found, None
         parents, added = parents[~perfect], added[~perfect]

@@ -34,8 +34,9 @@ def too_many_patterns(criteria: ResolvedCriteria) -> LimitError:
 def too_much_work(criteria: ResolvedCriteria, estimate: float | None = None) -> LimitError:
     about = f", about {float(f'{estimate:.1g}'):,.0f} billion" if estimate else ""
     return LimitError(
-        f"This search would take more than {criteria.max_work // WORK_UNIT:,} billion steps (--max-work){about}. Narrow "
-        f"it with a higher --min-support (now a count of {criteria.min_count:,}) or --max-length, or raise --max-work."
+        f"This search would take more than {criteria.max_work // WORK_UNIT:,} billion steps (--max-work){about}. "
+        f"Narrow it with a higher --min-support (now a count of {criteria.min_count:,}) or --max-length, "
+        "or raise --max-work."
     )
 
 

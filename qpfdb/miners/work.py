@@ -6,6 +6,7 @@ Work is counted in steps, not seconds, so a search that is refused on one machin
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from random import Random
 from statistics import fmean
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import numpy as np
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.limits import WORK_UNIT
-from qpfdb.core.progress import progress, without_progress
+from qpfdb.core.progress import listening, progress
 from qpfdb.miners.eclat_tasks import Index, dive
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import candidate_limit, too_many_candidates, too_many_patterns, too_much_work
@@ -36,7 +37,8 @@ class Estimate(NamedTuple):
 
 
 def estimate(index: Index, criteria: ResolvedCriteria, seed: int, budget: int) -> Estimate:
-    """The size of a whole Eclat search, from random dives that take about `budget` steps."""
+    """The size of a whole Eclat search, from contextlib import nullcontext
+    from random dives that take about `budget` steps."""
     random, ranges = Random(seed), index.problem.root_ranges(_SAMPLED_ROOTS)
     work = patterns = 0.0
     for first, stop in ranges:
@@ -54,7 +56,12 @@ def within_limits(
     done = checks = 0
     sizes: list[float] = []
     first_estimate = _FIRST_ESTIMATE + _STEPS_PER_OCCURRENCE * occurrences
-    for batch in without_progress(batches):
+    batches = iter(batches)
+    while True:
+        # Until there is an estimate, the search's own rough progress will do.
+        with listening(None) if sizes else nullcontext():
+            if (batch := next(batches, None)) is None:
+                return
         if (done := done + batch.work) > criteria.max_work:
             raise too_much_work(criteria)
         # A search for the top k is cut short as soon as it has enough, so its whole size does not matter.
@@ -64,7 +71,8 @@ def within_limits(
             _refuse_if_far_past(Estimate(*np.min(estimates, axis=0)), criteria, batch.reduced)
             sizes += [each.work for each in estimates]
             checks += 1
-        progress("Mining", min(done / fmean(sizes), 0.99) if sizes else None)
+        if sizes:
+            progress("Mining", min(done / fmean(sizes), 0.99))
         yield batch
 
 

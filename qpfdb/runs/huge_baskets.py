@@ -9,11 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from qpfdb.core.display import counted
-from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.progress import without_progress
 from qpfdb.counting.counter import Counter
-from qpfdb.miners.engine import Method
 from qpfdb.runs.searching import Search
 
 _ROUND_LENGTHS = [digit * 10**power for power in range(6, 0, -1) for digit in (5, 2, 1)]
@@ -40,7 +37,7 @@ def _trimmed(search: Search, one_in: int = _ONE_IN) -> Iterator[tuple[Search, st
             fewer = huge
 
 
-def _remedy(trimmed: Search) -> str:
+def remedy(trimmed: Search) -> str:
     where = trimmed.selection.where or ""
     quoted = shlex.quote(where) if set(where) & set('"$`\\!') else f'"{where}"'
     return f"To leave out such baskets, use --where {quoted}."
@@ -53,27 +50,12 @@ def cause_of_result(search: Search, read_sample: Callable[[], PatternTable]) -> 
         source, sample = trimmed.ledger.source(trimmed.selection), sample or read_sample()
         supports = Counter(source, sample.items.values, None).supports(sample.items)
         if (share := np.mean(supports < search.criteria.least_support(source.transactions))) > 0.5:
-            return f"About {share:.0%} of these patterns are frequent only because of {baskets}. {_remedy(trimmed)}"
+            return f"About {share:.0%} of these patterns are frequent only because of {baskets}. {remedy(trimmed)}"
     return None
 
 
-def explained(search: Search, method: Method) -> Iterator[PatternTable]:
-    """The search's patterns. If there are too many, but not without its huge baskets, the error says so."""
-    try:
-        yield from search.patterns(method)
-    except LimitError as error:
-        shares = _ONE_IN, _ONE_IN_IF_REFUSED
-        trials = {baskets: trimmed for one_in in shares for trimmed, baskets in list(_trimmed(search, one_in))[-1:]}
-        for baskets, trimmed in trials.items():
-            if _fits(trimmed, method):
-                raise type(error)(f"{error.message} The cause is {baskets}. {_remedy(trimmed)}") from None
-        raise
-
-
-def _fits(search: Search, method: Method) -> bool:
-    try:
-        # A search counts all of its patterns before it gives the first.
-        next(without_progress(search.patterns(method)), None)
-    except LimitError:
-        return False
-    return True
+def without_huge_baskets(search: Search) -> list[tuple[Search, str]]:
+    """The trimmed searches that might save one that was refused, the gentler first, each with its baskets in words."""
+    shares = _ONE_IN, _ONE_IN_IF_REFUSED
+    trials = {baskets: trimmed for one_in in shares for trimmed, baskets in list(_trimmed(search, one_in))[-1:]}
+    return [(trimmed, baskets) for baskets, trimmed in trials.items()]

@@ -2,15 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from qpfdb.core.errors import QpfdbError
+from qpfdb.core.progress import listening, progress, silenced
 from qpfdb.measures.chosen import parse_criteria
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method
 from qpfdb.runs.searching import Search
 from qpfdb.runs.snapshots import period_ticks
+
+# A longer pause between two steps of a search is the compiler at work, and counts as only this long.
+_LONGEST_STEP = 0.15
+
+
+class _OutOfTimeError(QpfdbError):
+    pass
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Leave the block early if its searches take longer than this, or one is refused."""
+    spent, last = 0.0, time.monotonic()
+
+    def check(*_: object) -> None:
+        nonlocal spent, last
+        now = time.monotonic()
+        spent, last = spent + min(now - last, _LONGEST_STEP), now
+        if spent > seconds:
+            raise _OutOfTimeError("The trials took too long.")
+
+    progress("Trying other settings")
+    with suppress(QpfdbError), silenced(), listening(check):
+        yield
 
 
 def varied(search: Search, given: Mapping[str, Any]) -> tuple[Search, Method]:

@@ -13,8 +13,8 @@ from qpfdb.miners.engine import Method
 from qpfdb.runs.automatic_support import with_min_support
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import Definition, check_prices
-from qpfdb.runs.huge_baskets import explained
 from qpfdb.runs.memory import MemoryLedger
+from qpfdb.runs.refusals import explained
 from qpfdb.runs.searching import Search
 from qpfdb.runs.snapshots import period_ticks
 from qpfdb.runs.windows import Range

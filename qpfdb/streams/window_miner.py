@@ -10,7 +10,7 @@ from qpfdb.core.windows import Window
 from qpfdb.counting.source import Source
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method
-from qpfdb.runs.huge_baskets import explained
+from qpfdb.runs.refusals import explained
 from qpfdb.runs.searching import Search
 from qpfdb.streams.maintenance import PatternTree
 

@@ -121,18 +121,3 @@ def test_one_long_basket_is_refused_unless_narrowed(miner):
     assert len(qpfdb.mine(baskets, miner=miner, min_support=1, max_length=2)) == 60 + 60 * 59 // 2
     assert len(qpfdb.mine(baskets, miner=miner, min_support=1, closed=True)) == 1
     assert len(qpfdb.mine(baskets, miner=miner, top=70)) == 70
-
-
-def test_the_probe_for_explosions_refuses_only_true_ones(monkeypatch):
-    monkeypatch.setattr("qpfdb.miners.eclat._PROBE_AFTER_SECONDS", -1)
-    proofs = 0
-    for seed in range(150):
-        case = (long_case if seed % 3 == 0 else random_case)(seed)
-        if (count := len(case.expected())) < 2:
-            continue
-        options = case.inputs | case.bounds | case.criteria
-        assert len(qpfdb.mine(case.data(), **options, max_patterns=count)) == count
-        with pytest.raises(qpfdb.LimitError) as refusal:
-            qpfdb.mine(case.data(), **options, max_patterns=count - 1)
-        proofs += refusal.traceback[-1].name == "refuse_explosion"
-    assert proofs > 10

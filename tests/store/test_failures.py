@@ -38,7 +38,8 @@ with open("dense.txt", "w") as file:
         print(*chance.sample(range(90), 80), file=file)
 Terminal.progress = lambda self, text, share: print(text, flush=True)
 # No itemset is this long, and finding that out would take years.
-if status := main(["mine", "shop.duckdb", "dense.txt", "--min-support", "20", "--min-length", "60"]):
+endless = ["--min-support", "20", "--min-length", "60", "--max-work", "9" * 18, "--max-patterns", "9" * 18]
+if status := main(["mine", "shop.duckdb", "dense.txt", *endless]):
     print("status", status)
 """
 INTERRUPT_OFTEN = """
