@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpfdb.kernels.instructions import LANES, copy_lanes, lanes_below, popcount
+from qpfdb.kernels.instructions import LANES, copy_lanes_with, lanes_below, popcount
 from qpfdb.kernels.jit import ALL, Ints, Longs, OutInts, OutLongs, OutRows, Rows, helper, kernel, unsigned
 
 # Counts stop here, far past any result that fits anywhere, so that sums of them cannot overflow.
@@ -64,13 +64,12 @@ def count_members(families: FamilyRows, members: OutLongs, entries: OutLongs) ->
 @helper
 def _insert(target: OutInts, at: int, source: Ints, start: int, length: int, place: int, item: int) -> None:
     """Copy a row, with `item` put in at `place`."""
-    copy_lanes(target, at, source, start)
-    for done in range(LANES, place, LANES):
-        copy_lanes(target, at + done, source, start + done)
-    target[unsigned(at + place)] = item
-    copy_lanes(target, at + place + 1, source, start + place)
-    for done in range(place + LANES, length, LANES):
-        copy_lanes(target, at + done + 1, source, start + done)
+    copy_lanes_with(target, at, source, start, place, item)
+    done = LANES
+    while done <= length:
+        carried = item if place >= done else source[unsigned(start + done - 1)]
+        copy_lanes_with(target, at + done, source, start + done, max(place - done, 0), carried)
+        done += LANES
 
 
 @helper

@@ -37,6 +37,8 @@ leading_zeros: Callable[[Any], Any] = _Instruction("leading_zeros")
 lanes_below: Callable[[Ints, int, int], Any] = _Instruction("lanes_below")
 # (target, at, source, start)
 copy_lanes: Callable[[OutInts, int, Ints, int], None] = _Instruction("copy_lanes")
+# (target, at, source, start, place, value): copy, with the value put in at that place and the last lane left out.
+copy_lanes_with: Callable[[OutInts, int, Ints, int, int, int], None] = _Instruction("copy_lanes_with")
 # (target, at, value)
 fill_lanes: Callable[[OutInts, int, int], None] = _Instruction("fill_lanes")
 # (array, at): start fetching an entry that will soon be read.

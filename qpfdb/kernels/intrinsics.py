@@ -47,7 +47,7 @@ def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)
 
 
-def _place(context: Any, builder: Any, vector: Any, kind: Any, array: Any, index: Any) -> Any:
+def _address(context: Any, builder: Any, vector: Any, kind: Any, array: Any, index: Any) -> Any:
     first = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
     return builder.bitcast(first, vector.as_pointer())
 
@@ -99,16 +99,29 @@ for _symbol, _operation in (
 @_instruction
 def copy_lanes(_context: Any, target: Any, _at: Any, source: Any, _start: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        lanes = builder.load(_place(context, builder, _LANES, source, *arguments[2:]), align=4)
-        builder.store(lanes, _place(context, builder, _LANES, target, *arguments[:2]), align=4)
+        lanes = builder.load(_address(context, builder, _LANES, source, *arguments[2:]), align=4)
+        builder.store(lanes, _address(context, builder, _LANES, target, *arguments[:2]), align=4)
 
     return types.void(target, types.int64, source, types.int64), generate
 
 
 @_instruction
+def copy_lanes_with(_context: Any, target: Any, _at: Any, source: Any, _start: Any, _place: Any, _value: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        lanes = builder.load(_address(context, builder, _LANES, source, *arguments[2:4]), align=4)
+        numbers, place = ir.Constant(_LANES, list(range(16))), _repeated(builder, _LANES, arguments[4])
+        moved = builder.shuffle_vector(lanes, lanes, ir.Constant(_LANES, [0, *range(15)]))
+        rest = builder.select(builder.icmp_signed(">", numbers, place), moved, _repeated(builder, _LANES, arguments[5]))
+        lanes = builder.select(builder.icmp_signed("<", numbers, place), lanes, rest)
+        builder.store(lanes, _address(context, builder, _LANES, target, *arguments[:2]), align=4)
+
+    return types.void(target, types.int64, source, types.int64, types.int32, types.int32), generate
+
+
+@_instruction
 def fill_lanes(_context: Any, target: Any, _at: Any, _value: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        place = _place(context, builder, _LANES, target, *arguments[:2])
+        place = _address(context, builder, _LANES, target, *arguments[:2])
         builder.store(_repeated(builder, _LANES, arguments[2]), place, align=4)
 
     return types.void(target, types.int64, types.int32), generate
@@ -117,7 +130,7 @@ def fill_lanes(_context: Any, target: Any, _at: Any, _value: Any) -> Any:
 @_instruction
 def lanes_below(_context: Any, source: Any, _start: Any, _value: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        lanes = builder.load(_place(context, builder, _LANES, source, *arguments[:2]), align=4)
+        lanes = builder.load(_address(context, builder, _LANES, source, *arguments[:2]), align=4)
         return _bits_of(builder, builder.icmp_signed("<", lanes, _repeated(builder, _LANES, arguments[2])))
 
     return types.uint64(source, types.int64, types.int32), generate
@@ -126,7 +139,7 @@ def lanes_below(_context: Any, source: Any, _start: Any, _value: Any) -> Any:
 @_instruction
 def load_vector(_context: Any, source: Any, _start: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load(_place(context, builder, _WORDS, source, *arguments), align=8)
+        return builder.load(_address(context, builder, _WORDS, source, *arguments), align=8)
 
     return _VECTOR(source, types.int64), generate
 
@@ -134,7 +147,7 @@ def load_vector(_context: Any, source: Any, _start: Any) -> Any:
 @_instruction
 def store_vector(_context: Any, target: Any, _at: Any, _vector: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _place(context, builder, _WORDS, target, *arguments[:2]), align=8)
+        builder.store(arguments[2], _address(context, builder, _WORDS, target, *arguments[:2]), align=8)
 
     return types.void(target, types.int64, _VECTOR), generate
 
@@ -173,7 +186,7 @@ def nonzero_words(_context: Any, _vector: Any) -> Any:
 @_instruction
 def prefetch(_context: Any, source: Any, _at: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        place = _place(context, builder, ir.IntType(8), source, *arguments)
+        place = _address(context, builder, ir.IntType(8), source, *arguments)
         # To be read, into every level of the cache, as data.
         _llvm(builder, "prefetch.p0", ir.VoidType(), place, _INT(0), _INT(3), _INT(1))
 

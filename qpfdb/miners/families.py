@@ -17,6 +17,8 @@ from qpfdb.kernels.families import FamilyRows, Listing, copy_to_members, count_m
 from qpfdb.kernels.instructions import LANES
 from qpfdb.kernels.jit import OutFamilies, OutRows, as_rows
 
+_HALF_PAGE = 512
+
 
 def room_for_families(rows: int, longest: int, counts: int) -> OutFamilies:
     """Buffers for one step of a search: so many rows, of at most `longest` items and with so many counts each."""
@@ -155,9 +157,10 @@ class Families:
         items = self.rows.items
         if name_ranks is None:
             name_ranks = np.arange(items.values.max(initial=0) + 1, dtype=np.int32)
-        width = int(items.lengths.max(initial=0)) + LANES + 1
+        width = (int(items.lengths.max(initial=0)) // LANES + 2) * LANES
         depth = int((self.longest - self.fixed).max(initial=0)) + 1
-        keys = pooled(len(items.values) + LANES, np.int32)
+        # Half a page along: a read has to wait for a write to the same place in another page, and `out` gets those.
+        keys = pooled(_HALF_PAGE + len(items.values) + LANES, np.int32)[_HALF_PAGE:]
         room = Listing(keys, np.empty(4 * width, np.int32), np.empty(depth * width, np.int32))
         out = OutRows(pooled(self.count + 1, np.int64), pooled(self.entries + width, np.int32))
         families, columns = pooled(self.count, np.int32), {}
