@@ -16,6 +16,7 @@ SUITES = [
     "startup",
     "scale",
     "streams",
+    "history",
     "answers",
     "loading",
     "segments",
@@ -32,12 +33,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
     parser.add_argument("--data", type=Path, default=common.DATA, help="the folder of public data sets")
+    parser.add_argument("--older", metavar="PYTHON", help="an older checkout's interpreter, for streams and startup")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"there is no suite {min(unknown)}")
     if not (options.data / "retail.dat").exists():
         parser.error(f"{options.data} lacks the data sets that docs/benchmarks.md lists; give their folder with --data")
-    common.DATA = options.data.resolve()
+    common.DATA, common.OLDER = options.data.resolve(), [options.older] if options.older else []
+    common.compile_bytecode()
     packages = ["duckdb", "numba", "numpy", "pyarrow", "pyfim", "rusket", "pami"]
     versions = ", ".join(
         f"{package} {metadata.version(package)}" for package in packages if find_spec(MODULES.get(package, package))

@@ -20,6 +20,8 @@ import pyarrow as pa
 from qpfdb.core.ragged import Ragged, offsets_of
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# The interpreter of an older checkout to time side by side, if one was given.
+OLDER = []
 PAPER_CASES = [("T10I4D100K.dat", "0.1%"), ("retail.dat", "0.1%"), ("mushroom.dat", "10%")]
 QUASI_PERIODIC = {"max_period": "0.5%", "min_ratio": 0.5}
 QPFDB = str(Path(sys.executable).with_name("qpfdb"))
@@ -56,6 +58,18 @@ def command(*arguments, status=0, **options):
     done = subprocess.run([QPFDB, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == status, done.stderr
     return done.stdout
+
+
+def python(interpreter, *arguments, **options):
+    """Run an interpreter on the qpfdb that it has installed, and not on the one in the working folder."""
+    done = subprocess.run([interpreter, "-P", *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def compile_bytecode(interpreter=sys.executable):
+    """pip does this for an ordinary install, and not for an editable one."""
+    python(interpreter, "-c", "import compileall, qpfdb; compileall.compile_dir(qpfdb.__path__[0], quiet=1)")
 
 
 def measured_command(*arguments, status=0):

@@ -43,7 +43,7 @@ def main():
             stores = (folder / f"{number}.duckdb" for number in range(99))
             options = common.flags({"min_support": support} | QUASI_PERIODIC)
             tree = best(growth)
-            whole = best(lambda: common.command("mine", next(stores), path, *options))  # noqa: B023
+            whole = best(lambda: common.command("mine", next(stores), path, *options), rounds=3)  # noqa: B023
             count = common.command("sql", folder / "0.duckdb", "select count(*) from patterns").split()[-1]
             assert int(count) == len(expected)
         ratios.append((peers[0] / tree, min(peers) / whole))

@@ -11,7 +11,6 @@ import pytest
 
 import qpfdb
 from qpfdb.store import schema, tables
-from qpfdb.store.engine import make_engine
 
 from . import released
 from .old_formats import FOLDER, make_new, make_old
@@ -103,10 +102,8 @@ def test_alembic_upgrades_from_the_checkout(tmp_path, sample):
 
 
 def test_the_migrations_make_the_tables_that_the_code_declares(tmp_path, sample):
-    with make_engine(str(tmp_path / "declared.duckdb")).begin() as connection:
-        connection.exec_driver_sql(f"CREATE SCHEMA {tables.SCHEMA}")
-        tables.metadata.create_all(connection)
-    assert query(sample, COLUMNS) == query(tmp_path / "declared.duckdb", COLUMNS) != []
+    make_old(tmp_path / "migrated.duckdb", HEAD, rows=False)
+    assert query(sample, COLUMNS) == query(tmp_path / "migrated.duckdb", COLUMNS) != []
 
 
 def view_rows(path, columns=None):
