@@ -22,6 +22,8 @@ from qpfdb.store.window_rows import window_rows
 
 # Transactions are written in stretches of about so many items, which bounds the memory of a load.
 _STRETCH_ENTRIES = 4_000_000
+# A stream reads what it has just added, so up to so many new items, or entries of new baskets, stay in memory.
+_REMEMBERED = 100_000
 NO_NAMES = pa.nulls(0, pa.string())
 _DATASET_TABLES = (
     tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists, tables.lines,
@@ -51,6 +53,9 @@ def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NA
     """The dataset's item names by id. Within one revision items are only added, so those `known` are not read again."""
     if len(known) == dataset.items:
         return known
+    wanted = dataset.dataset_id, len(known), dataset.items
+    if (newest := session.memory.get(tables.items)) and newest[0] == wanted:
+        return pa.concat_arrays([known, newest[1].cast(pa.string())])
     rows = session.arrow(
         f"SELECT item FROM {tables.items} WHERE dataset_id = ? AND item_id >= ? ORDER BY item_id",
         [dataset.dataset_id, len(known)],
@@ -68,6 +73,9 @@ def append(
     session.insert(
         tables.items, {"item_id": ids[fresh], "item": added.names.filter(fresh)}, dataset_id=dataset.dataset_id
     )
+    if np.count_nonzero(fresh) <= _REMEMBERED:
+        place = dataset.dataset_id, len(names), len(names) + np.count_nonzero(fresh)
+        session.memory[tables.items] = place, added.names.filter(fresh)
     offsets = added.baskets.offsets
     cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _STRETCH_ENTRIES))
     for start, stop in pairwise(sorted({0, len(added), *cuts.tolist()})):
@@ -99,16 +107,19 @@ def save(session: Session, stored: DatasetRecord, changed: DatasetRecord) -> Dat
 def _write_stretch(
     session: Session, dataset_id: int, first_tid: int, stretch: Transactions, ids: Ints, source_ids: pa.Array | None
 ) -> None:
+    baskets = stretch.baskets.mapped(ids)
     columns = {
         "tid": np.arange(first_tid, first_tid + len(stretch), dtype=np.int32),
         "label": stretch.labels,
         "moment": stretch.times,
         "size": stretch.baskets.lengths,
-        "item_ids": stretch.baskets.mapped(ids).to_arrow(),
+        "item_ids": baskets.to_arrow(),
         "utc_offset": stretch.utc_offsets,
         "source_id": source_ids,
     }
     session.insert(tables.transactions, columns, dataset_id=dataset_id)
+    if len(baskets.values) <= _REMEMBERED:
+        session.memory[tables.transactions] = (dataset_id, first_tid, first_tid + len(stretch) - 1), baskets
     tidlists = stretch.baskets.inverted(len(ids))
     supports = tidlists.lengths
     used = supports > 0
@@ -170,6 +181,9 @@ def namesakes(session: Session, dataset: DatasetRecord, labels: pa.Array, days: 
 
 
 def read_baskets(session: Session, dataset: DatasetRecord, window: Window) -> Ragged:
+    wanted = dataset.dataset_id, window.first_tid, window.last_tid
+    if (newest := session.memory.get(tables.transactions)) and newest[0] == wanted:
+        return newest[1]
     return Ragged.from_arrow(_window_columns(session, dataset, window, "item_ids")["item_ids"])
 
 

@@ -20,6 +20,7 @@ def truncate(session: Session, dataset: DatasetRecord, kept: int) -> DatasetReco
     """Delete all but the first `kept` transactions. Items and their descriptions wait for `tidy`."""
     own = f"dataset_id = {dataset.dataset_id}"
     tail = f"{own} AND tid > {kept}"
+    session.memory.clear()
     session.driver.execute(
         f"""UPDATE {t.descriptions} d SET lines = d.lines - gone.lines FROM (
             SELECT id, count(*) AS lines FROM (
@@ -73,6 +74,7 @@ def tidy(session: Session, dataset: DatasetRecord, lost_items: Ints) -> DatasetR
 def _drop_items(session: Session, dataset: DatasetRecord, unused: Ints) -> None:
     """Item ids have no gaps, so the newest items take the ids that become free."""
     own, size = f"dataset_id = {dataset.dataset_id}", dataset.items - len(unused)
+    session.memory.clear()
     with session.holding(pa.table({"item_id": unused})) as gone:
         session.driver.execute(f"DELETE FROM {t.items} WHERE {own} AND item_id IN (FROM {gone})")
     moved, free = np.setdiff1d(np.arange(size, dataset.items), unused), unused[unused < size]
