@@ -33,7 +33,7 @@ _DATASET_TABLES = (
 
 def all_datasets(session: Session) -> list[DatasetRecord]:
     rows = session.records(tables.datasets)
-    records = [DatasetRecord(**row | {"attribute_names": tuple(row["attribute_names"])}) for row in rows]
+    records = [DatasetRecord(attribute_names=tuple(row.pop("attribute_names")), **row) for row in rows]
     return sorted(records, key=lambda dataset: dataset.dataset_id)
 
 
