@@ -58,7 +58,7 @@ class PatternTree:
     def can_reach(self, window: Window, criteria: ResolvedCriteria) -> bool:
         """Whether enough margin is left to move to this window. Periods can be extended, but not cut."""
         margin, block = criteria.min_count - self._ceiling, window.last_tid - self.block_start + 1
-        moves = window.first_tid != self.window.first_tid
+        moves = (window.first_tid, window.start) != (self.window.first_tid, self.window.start)
         return (
             margin * len(window) >= max(TRACKED_SHARE * criteria.min_count * block, 1)
             and window.first_tid <= self.block_start

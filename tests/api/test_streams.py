@@ -115,6 +115,14 @@ def test_a_pattern_that_arrives_late_is_verified_against_the_history(repo, store
     assert len(always_incremental) > 20
 
 
+def test_periods_start_later_when_an_empty_pane_leaves(repo, stored, always_incremental):
+    times = [date(2026, 1, day) for day in (1, *range(6, 22)) for _ in range(5)]
+    data = [["a"]] * len(times)
+    settings = {"window": "sliding", "window_size": "14d", "pane_size": "1d", "min_support": 40, "max_period": "3d"}
+    repo.load(pa.table({"items": data, "time": times}), time="time").stream(run="r", **settings)
+    assert_matches(repo, stored, "r", oracle.stream(data, times, **settings))
+
+
 def test_an_explosion_just_under_the_threshold_falls_back_to_mining(repo, stored, always_incremental):
     wide = [str(item) for item in range(40)]
     data = [wide if tid % 20 == 7 else ["a", "b"] for tid in range(200)]
