@@ -25,6 +25,7 @@ from qpfdb.core.windows import Bound, parse_bound
 from qpfdb.counting.workers import thread_count
 from qpfdb.ingest import editing, loading, readers
 from qpfdb.ingest.plans import Consent
+from qpfdb.ingest.receipts import Receipt, note_counts
 from qpfdb.ingest.rereading import FileCursor, known_sources
 from qpfdb.runs.definition import Definition
 from qpfdb.store import datasets, lookup, runs
@@ -112,7 +113,7 @@ class Stream(Run):
                 _complete_through(session, lookup.dataset_of(session, run), through, consent)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
         self._refresh_copy()
-        _note_counts("The push", plan.counts)
+        note_counts("The push", plan.counts)
         return self._own(revised) + snapshots
 
     def catch_up(self) -> Iterator[Snapshot]:
@@ -168,12 +169,19 @@ class Stream(Run):
         if ready:
             yield from self._catch_up()
         unread = self._unread(name, [cursor for file, cursor in cursors.items() if file is not followed])
-        for source in parts:
-            cursor = cursors.get(source)
-            if source is followed or not (cursor or isinstance(source, Result)):
-                yield from self._read_lines(source, cursor, name, inputs, consent)
-            elif cursor is None or unread.pop(cursor.digest, None) is not None:
-                yield from self._read_whole(source, cursor, name, inputs, consent, alone=len(parts) == 1)
+        receipt = Receipt()
+        try:
+            for source in parts:
+                cursor = cursors.get(source)
+                if source is followed or not (cursor or isinstance(source, Result)):
+                    receipt.tell()
+                    yield from self._read_lines(source, cursor, name, inputs, consent)
+                elif cursor is None or unread.pop(cursor.digest, None) is not None:
+                    yield from self._read_whole(source, cursor, name, inputs, consent, receipt, len(parts) == 1)
+        except readers.UnclearInputError as error:
+            raise error.repeating({key: value for key, value in inputs.items() if key not in given}) from None
+        finally:
+            receipt.tell()
         if through is not None:
             with self._transaction(name) as (session, _, dataset):
                 _complete_through(session, dataset, through, consent)
@@ -213,6 +221,7 @@ class Stream(Run):
         name: str,
         inputs: Mapping[str, Any],
         consent: Consent,
+        receipt: Receipt,
         alone: bool,
     ) -> Iterator[Snapshot]:
         subject = str(source) if cursor else "The query"
@@ -223,10 +232,14 @@ class Stream(Run):
             # A day without sales must not stop a stream that is under way.
             if alone and not self._is_saved:
                 raise
-            note(error.message)
+            receipt.add_empty(subject, error.tally)
             return
-        counts, revised = self._store(new, cursor, name, inputs, consent)
-        _note_counts(subject, counts, notes)
+        try:
+            counts, revised = self._store(new, cursor, name, inputs, consent)
+        except InputError as error:
+            # In a folder, the user could not tell which file is at fault.
+            raise error if subject in error.message else type(error)(f"{subject}: {error.message}") from None
+        receipt.add(subject, notes, counts)
         yield from revised
         yield from self._catch_up()
 
@@ -236,7 +249,7 @@ class Stream(Run):
         for part in readers.feed(source, inputs, follow=cursor is not None):
             if len(part):
                 counts, revised = self._store(part.canonical(), cursor, name, inputs, consent)
-                _note_counts(str(source) if cursor else "The input", counts)
+                note_counts(str(source) if cursor else "The input", counts)
                 yield from revised
                 yield from self._catch_up()
             else:
@@ -320,11 +333,6 @@ class Stream(Run):
         self._refresh_copy()
         self._database.release()
         self._idle_stamp = self._database.stamp()
-
-
-def _note_counts(subject: str, counts: Mapping[str, int], notes: Sequence[str] = ()) -> None:
-    if words := "; ".join([*notes, *loading.count_notes(counts)]):
-        note(f"{subject}: {words}.")
 
 
 def _through_time(through: Bound) -> int:

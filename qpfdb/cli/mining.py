@@ -122,10 +122,10 @@ def stream(options: Namespace, terminal: Terminal) -> None:
             if not options.follow:
                 raise
             live.flush()
-        except InputError as error:
+        except InputError:
             if stored := live.stored:
                 live.flush()
-                raise type(error)(f"{error.message} The dataset keeps its {counted(stored, 'transaction')}.") from error
+                terminal.note(f"The stream stops here. The dataset keeps its {counted(stored, 'transaction')}.")
             raise
         pending = live.pending
         waiting = (

@@ -189,8 +189,8 @@ class Snapshot:
 
 
 def revision_notes(revised: Sequence[Snapshot]) -> list[str]:
-    """A sentence for each run among the snapshots that a correction wrote."""
-    lines = []
+    """A sentence for each run among the snapshots that a correction wrote again."""
+    lines, revised = [], [snapshot for snapshot in revised if snapshot.revised_at]
     for run in dict.fromkeys(snapshot.run for snapshot in revised):
         first, *later = [snapshot.snapshot for snapshot in revised if snapshot.run == run]
         numbers = f"snapshots {first} to {later[-1]}" if later else f"snapshot {first}"

@@ -10,6 +10,7 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.ragged import Longs
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.ticks import DAY, as_datetime
+from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.comparing import agree, stored_at
 from qpfdb.ingest.editing import Edit
 from qpfdb.ingest.marks import days_of, identities_of, outlines_of
@@ -36,7 +37,9 @@ def settle(session: Session, dataset: DatasetRecord, plan: Plan, on_conflict: st
     returning = _skip_deleted(session, dataset, plan, conflicts)
     if on_conflict is None:
         if len(returning) or len(conflicts):
-            raise _refusal(dataset, plan, np.union1d(conflicts, returning), was_deleted=not len(conflicts))
+            raise _refusal(session, dataset, plan, np.union1d(conflicts, returning), was_deleted=not len(conflicts))
+        if len(plan.withdrawn):
+            raise _withdrawal(session, dataset, plan.withdrawn)
     elif on_conflict == "keep-both":
         plan.counts["doubled"] += len(np.unique(conflicts))
     elif len(rows):
@@ -48,6 +51,9 @@ def settle(session: Session, dataset: DatasetRecord, plan: Plan, on_conflict: st
             plan.counts["replaced"] += len(own)
         else:
             _merge(session, dataset, plan, own, tids[firsts])
+    if on_conflict == "replace":
+        plan.remove(plan.withdrawn)
+        plan.counts["withdrawn"] += len(plan.withdrawn)
 
 
 def _namesakes(session: Session, dataset: DatasetRecord, plan: Plan) -> tuple[Longs, Longs]:
@@ -87,22 +93,40 @@ def _merge(session: Session, dataset: DatasetRecord, plan: Plan, rows: Longs, ti
     plan.skip(rows, "merged")
 
 
-def _refusal(dataset: DatasetRecord, plan: Plan, rows: Longs, was_deleted: bool) -> InputError:
-    shown = taken(plan.new, rows[:_EXAMPLES])
+def _examples(shown: Transactions) -> str:
     assert shown.labels is not None
     examples = [repr(label) for label in shown.labels.cast(pa.string()).to_pylist()]
     if (days := days_of(shown)) is not None:
         examples = [
             f"{text} on {time_text(as_datetime(day))}" for text, day in zip(examples, days.tolist(), strict=True)
         ]
-    amount, listed = counted(len(rows), "transaction"), f"such as {', '.join(examples)}"
+    return f"such as {', '.join(examples)}"
+
+
+def _lost_words(session: Session, dataset: DatasetRecord, tids: Longs) -> str:
+    listed = _examples(stored_at(session, dataset, tids[:_EXAMPLES]))
+    return f"no longer has {counted(len(tids), 'transaction')} that it had when it was last read, {listed}"
+
+
+def _withdrawal(session: Session, dataset: DatasetRecord, tids: Longs) -> InputError:
+    return InputError(
+        f"The input {_lost_words(session, dataset, tids)}. Add --on-conflict replace to remove them from the dataset "
+        f"{dataset.name!r}, or keep-both to keep them."
+    )
+
+
+def _refusal(session: Session, dataset: DatasetRecord, plan: Plan, rows: Longs, was_deleted: bool) -> InputError:
+    amount, listed = counted(len(rows), "transaction"), _examples(taken(plan.new, rows[:_EXAMPLES]))
+    lost = ""
+    if len(plan.withdrawn):
+        lost = f" The input also {_lost_words(session, dataset, plan.withdrawn)}; replace removes those."
     if was_deleted:
         return InputError(
             f"The input has other content for {amount} deleted from the dataset {dataset.name!r}, {listed}. "
-            "To store the new content add --on-conflict replace, or else leave those rows out with --filter."
+            f"To store the new content add --on-conflict replace, or else leave those rows out with --filter.{lost}"
         )
     return InputError(
         f"The dataset {dataset.name!r} already holds {amount} of the input with other content, {listed}. Add "
         "--on-conflict replace if these are corrections, merge if they are further lines, or keep-both if the labels "
-        "are used again for other transactions."
+        f"are used again for other transactions.{lost}"
     )

@@ -30,7 +30,8 @@ _COUNT_WORDS = {
     "files": "skipped {files} read before",
     "seen": "skipped {transactions} seen before",
     "deleted": "skipped {transactions} deleted before",
-    "superseded": "took back {transactions} that the file had when it was last read, and has no longer",
+    "superseded": "completed or replaced {transactions} from when the file was last read",
+    "withdrawn": "removed {transactions} that the file no longer has",
     "replaced": "replaced {transactions}",
     "merged": "merged {transactions} into those stored",
     "doubled": "kept {transactions} beside stored ones with the same label",
@@ -97,13 +98,13 @@ def add_data(
     if given and not files:
         counts["seen"] = sum(source.transactions or 0 for source in known if source.digest in digests)
         return LoadReport(0, 0, None, "nothing new", tuple(count_notes(counts)))
-    new, layout, notes = read_data([file.path for file in files] if given else data, options)
+    new, layout, read = read_data([file.path for file in files] if given else data, options)
     plan, revised = store(session, dataset, datasets.item_names(session, dataset), new, files, consent)
     fresh = plan.wanted & ~plan.rewritten
     added, span = new if fresh.all() else taken(new, np.flatnonzero(fresh)).canonical(), None
     if added.times is not None and len(added):
         span = " to ".join(time_text(user_time(int(time), added.time_kind)) for time in added.times[[0, -1]])
-    notes = (*notes, *_differences(dataset, added), *count_notes(counts + plan.counts))
+    notes = (*read.lines(), *_differences(dataset, added), *count_notes(counts + plan.counts))
     return LoadReport(len(added), len(added.names), span, layout, notes, tuple(revised))
 
 
@@ -160,11 +161,11 @@ def _differences(dataset: DatasetRecord, added: Transactions) -> Iterator[str]:
             yield f"{sides[True]} lack the attribute {name!r}"
 
 
-def read_data(data: Any, options: Mapping[str, Any]) -> tuple[Transactions, str, tuple[str, ...]]:
+def read_data(data: Any, options: Mapping[str, Any]) -> tuple[Transactions, str, readers.Notes]:
     """Canonical transactions, how they were read, and notes on the reading."""
     progress("Reading")
     reading = readers.read(data_paths(data) if any(map(is_folder, readers.paths_of(data))) else data, options)
-    added, notes = reading.transactions.canonical(), reading.notes
-    if repeats := len(reading.transactions.baskets.values) - len(added.baskets.values):
-        notes += (f"merged {counted(repeats, 'repeat')} of an item within its transaction",)
+    added, notes = reading.transactions.canonical(), reading.tally
+    repeats = len(reading.transactions.baskets.values) - len(added.baskets.values)
+    notes.count(repeats, "merged {n} repeat{s} of an item within its transaction")
     return added, reading.layout, notes

@@ -36,6 +36,8 @@ class Plan:
         self.places, self.removed = np.full(len(new), end + 1), NO_TIDS
         # Which come from a file that was read before, and are either written again or complete what was read.
         self.rewritten, self.continued = np.zeros((2, len(new)), np.bool_)
+        # The stored transactions that a new version of their file no longer has.
+        self.withdrawn = NO_TIDS
         self.source_ids: np.ndarray | None = None
         self.merged: Edit | None = None
         self.counts: Counter[str] = Counter()

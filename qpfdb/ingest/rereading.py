@@ -20,13 +20,13 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.progress import silenced
 from qpfdb.core.ragged import Longs
 from qpfdb.core.records import DatasetRecord
-from qpfdb.ingest import overlaps, readers
+from qpfdb.ingest import overlaps, readers, versions
 from qpfdb.ingest.comparing import stored_at
 from qpfdb.ingest.marks import common_start, found_in, marks_of
 from qpfdb.ingest.plans import Plan
 from qpfdb.store import sources
 from qpfdb.store.session import Session
-from qpfdb.store.sources import SourceRecord
+from qpfdb.store.sources import REWRITTEN, SourceRecord
 from qpfdb.store.targets import location_of
 
 _CHUNK_BYTES = 2**22
@@ -62,6 +62,8 @@ class FileCursor:
     def stored_as(self, session: Session, known: Sequence[SourceRecord]) -> SourceRecord | None:
         """The source with this very content, if any. The store then learns where the file is now."""
         source = next((source for source in reversed(known) if source.digest == self.digest), None)
+        if source and self._path_mark + REWRITTEN in source.location:
+            return None  # An edit was undone, which is one more edit.
         if source and not source.location.endswith(self._path_mark):
             sources.save(session, self._moved_here(source))
         return source
@@ -81,9 +83,15 @@ class FileCursor:
         on_conflict: str | None,
     ) -> int:
         """Decide on the file's next transactions, which are these rows of the plan. Returns its source id."""
+        labelled = plan.new.labels is not None
+        if labelled and on_conflict == "merge":
+            # Merged lines no longer look as they did when they were read, and would be added again.
+            plan.skip(rows[sources.were_read(session, dataset.dataset_id, marks)], "seen")
         if self._source_id is None:
             times = None if plan.new.times is None else plan.new.times[rows]
-            source = self._recognise(session, dataset, known, marks, times, plan.new.labels is not None, on_conflict)
+            source = self._recognise(session, dataset, known, marks, times, labelled, on_conflict)
+            if source is None and labelled and not self._follow and self._were_here(known):
+                self._follow_versions(session, dataset, plan, rows, marks)
             source = source or SourceRecord(dataset.dataset_id, sources.next_id(session))
         else:
             source = next((each for each in known if each.source_id == self._source_id), None)
@@ -107,6 +115,17 @@ class FileCursor:
         sources.save(session, replace(self._moved_here(source), name=source.name or (self.name if has_rows else None)))
         self._source_id, self._position = source.source_id, stop
         return source.source_id
+
+    def _were_here(self, known: Sequence[SourceRecord]) -> list[SourceRecord]:
+        return [source for source in known if self._path_mark in source.location]
+
+    def _follow_versions(self, session: Session, dataset: DatasetRecord, plan: Plan, rows: Longs, marks: Longs) -> None:
+        """Take the place of the file that was last read at this path, unless that has moved elsewhere."""
+        # An earlier file of the same input may just have moved it.
+        here = self._were_here(sources.find(session, dataset.dataset_id))
+        if here and here[-1].location.endswith(self._path_mark):
+            versions.compare(session, dataset, here, plan, rows, marks)
+            sources.save(session, replace(here[-1], location=here[-1].location + REWRITTEN))
 
     def _supersede(
         self,
@@ -150,13 +169,16 @@ class FileCursor:
             marks, times = self._preview(marks, times)
         starts, grown = self._digests_at({source.size for source in known if source.size}), None
         for source in reversed(known):
+            if self._path_mark + REWRITTEN in source.location:
+                continue
             has_grown = source.size is not None and starts.get(source.size) == source.start_digest
             was_here = self._path_mark in source.location or self._inode_mark in source.location
             if has_grown or (was_here and not labelled):
                 old = sources.read_marks(session, source)
                 same = common_start(old, marks)
                 agrees = has_grown or (same > 0 and same in (len(old), len(marks) if self._follow else len(old)))
-                if agrees and (was_here or (labelled and same)):
+                # Elsewhere, a file with labels is one of its own unless it completes what was caught half written.
+                if agrees and (was_here or (labelled and 0 < same < len(old))):
                     self._may_differ = has_grown
                     return source
                 grown = grown or (source if has_grown else None)
@@ -213,7 +235,7 @@ class FileCursor:
         certain: list[overlaps.Overlap],
     ) -> SourceRecord | None:
         """The file that was last seen at this path, unless this one plainly comes after it."""
-        source = next((each for each in reversed(known) if self._path_mark in each.location), None)
+        source = next(reversed(self._were_here(known)), None)
         if source is None or not source.location.endswith(self._path_mark):
             return None
         is_later = times is not None and dataset.last_moment is not None and times[0] > dataset.last_moment

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -9,22 +10,24 @@ import pyarrow as pa
 from sqlalchemy import delete, insert
 
 from qpfdb.core import compute as pc
-from qpfdb.core.ragged import Longs
+from qpfdb.core.ragged import Longs, Mask
 from qpfdb.store import tables
 from qpfdb.store.session import Session
 from qpfdb.store.tables import sources
 
 # The source id of a transaction that came from one of several files, if it is not known which.
 UNKNOWN = 0
+REWRITTEN = "-rewritten"
 
 
 @dataclass(frozen=True)
 class SourceRecord:
     """A file as it was last read.
 
-    `location` holds hashes of the places where it has been, the newest last. `digest` hashes the input options and
-    its content, once it has been read to its end. `start_digest` hashes the options and its `size` bytes, so that it
-    is known after it has grown. `transactions` counts those read; it is None for a file from an older format.
+    `location` holds hashes of the places where it has been, the newest last, with `REWRITTEN` after one where another
+    version has taken its place. `digest` hashes the input options and its content, once it has been read to its end.
+    `start_digest` hashes the options and its `size` bytes, so that it is known after it has grown. `transactions`
+    counts those read; it is None for a file from an older format.
     """
 
     dataset_id: int
@@ -83,6 +86,17 @@ def all_marks(session: Session, dataset_id: int) -> dict[int, Longs]:
     )
     ids, starts = np.unique(rows[0].to_numpy(), return_index=True)
     return dict(zip(ids.tolist(), np.split(rows[1].to_numpy(), starts[1:]), strict=False))
+
+
+def were_read(session: Session, dataset_id: int, marks: Longs, apart_from: Sequence[SourceRecord] = ()) -> Mask:
+    """Which of these marks any of the dataset's other sources has."""
+    others = ", ".join(str(source_id) for source_id in (UNKNOWN, *(source.source_id for source in apart_from)))
+    with session.holding(pa.table({"mark": marks})) as wanted:
+        rows = session.arrow(
+            f"""SELECT mark FROM {tables.marks} SEMI JOIN {wanted} USING (mark)
+            WHERE dataset_id = {dataset_id} AND source_id NOT IN ({others})"""
+        )
+    return np.isin(marks, rows[0].to_numpy())
 
 
 def write_marks(session: Session, source: SourceRecord, start: int, marks: Longs) -> None:

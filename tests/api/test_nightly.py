@@ -2,6 +2,8 @@
 
 import io
 import logging
+import shlex
+import shutil
 from datetime import date, datetime
 
 import pyarrow as pa
@@ -11,6 +13,7 @@ import qpfdb
 
 DAILY = {"window": "sliding", "window_size": "1d", "pane_size": "1d", "min_support": 1}
 COUNTED = {"window": "sliding", "window_size": 4, "pane_size": 2, "min_support": 2}
+FLAGS = ["--window", "sliding", "--window-size", 4, "--pane-size", 2, "--min-support", 2]
 HEADER = "invoice,item,date,customer\n"
 
 
@@ -326,3 +329,80 @@ def test_answers_name_an_overflow_or_skip_it(repo, tmp_path):
     live.push([["a"]] * 2)
     live.report(tmp_path / "r.html")
     assert {row["pattern"] for row in live.changes()} == {"b", "a, b"}
+
+
+DAY = [(1, "a", 1, "x"), (2, "b", 1, "x"), (3, "c", 1, "x"), (4, "d", 1, "x")]
+
+
+@pytest.mark.parametrize(
+    ("version", "replaced", "kept"),
+    [([*DAY[:2], DAY[3]], "abd", "abcd"), ([*DAY[:2], DAY[3], (3, "c", 2, "x")], "abdc", "abcdc")],
+)
+@pytest.mark.parametrize("way", ["replace", "keep-both"])
+def test_a_new_version_that_loses_or_moves_a_transaction_is_refused(repo, save, feed, version, replaced, kept, way):
+    feed(save("1.csv", sales(*DAY)))
+    with pytest.raises(qpfdb.InputError, match=r"1\.csv: The input no longer has 1 transaction .* '3' on 2024-01-01"):
+        feed(path := save("1.csv", sales(*version)))
+    for _ in range(2):
+        feed(path, on_conflict=way)
+        assert baskets(repo) == list(replaced if way == "replace" else kept)
+    assert repo.check() == []
+
+
+def test_a_rolling_export_and_another_files_transactions_are_not_withdrawn(repo, save, feed):
+    feed(save("recent.csv", sales(*DAY)), save("other.csv", sales(DAY[2])))
+    feed(save("recent.csv", sales(DAY[1], DAY[3], (5, "e", 2, "x"))), on_conflict="replace")
+    assert baskets(repo) == list("abcde")
+
+
+def test_an_edit_can_be_undone(repo, save, feed):
+    for items in "bxbx":
+        feed(save("1.csv", sales(DAY[0], (2, items, 1, "x"))), on_conflict="replace")
+        assert baskets(repo) == ["a", items]
+
+
+@pytest.mark.parametrize(("way", "expected"), [("merge", [("a", 1), ("b", 1)]), ("replace", [("b", 1)])])
+def test_a_new_filter_neither_repeats_nor_undoes_a_correction(repo, save, feed, way, expected):
+    files = [save(f"{item}.csv", f"invoice,item,quantity\n1,{item},1\n") for item in "ab"]
+    feed(*files, on_conflict=way)
+    feed(*files[::-1], on_conflict=way, filter="quantity > 0")
+    if way == "merge":
+        feed(save("again.csv", "invoice,item,quantity\n1,b,1\n\n"), on_conflict=way)
+    rows = repo.sql("select item, quantity from transaction_items order by item")
+    assert [tuple(row.values()) for row in rows] == expected
+
+
+def test_an_export_that_starts_with_another_is_a_source_of_its_own(repo, save, feed):
+    feed(save("1.csv", sales(*DAY[:2])), save("2.csv", sales(*DAY)))
+    assert repo.dataset().delete("source = '2.csv'").labels == ("3", "4")
+
+
+def test_a_folders_notes_are_summed_and_returns_do_not_stop_it(cli, save, tmp_path):
+    (tmp_path / "days").mkdir()
+    for day, rows in enumerate(["1,a,-1\n", "2,a,1\n3,a,-1\n", "4,b,1\n5,a,-1\n"]):
+        save(f"days/{day}.csv", "invoice,item,quantity\n" + rows)
+    said = cli("stream", "s.duckdb", "days", "--run", "r", *FLAGS).err
+    assert said.count("left out") == 1 and "3 files: read 3 header rows; left out 3 returns" in said
+    assert "no transactions in days/0.csv" in said and "the dataset holds 2" in said
+
+
+def test_a_later_files_refusal_gives_whole_commands_that_work(cli, save, tmp_path):
+    header = "invoice,item,customer\n"
+    cli("stream", "s.duckdb", save("1.csv", header + "1,a,x\n"), "--run", "r", *FLAGS, "--attribute", "customer")
+    said = cli("stream", "s.duckdb", save("2.csv", header + "2,a,y\n3,b,y\nEnd,2,y\n"), "--run", "r", status=2).err
+    commands = [shlex.split(line)[1:] for line in said.splitlines() if line.startswith("  qpfdb stream")]
+    assert len(commands) == 2 and "keeps its 1 transaction" in said
+    for number, command in enumerate(commands):
+        command[1] = shutil.copy(tmp_path / "s.duckdb", tmp_path / f"{number}.duckdb")
+        cli(*command)
+        with qpfdb.connect(command[1]) as repo:
+            assert len(repo.sql("from transaction_attributes")) == len(repo.dataset()) == 3 + number
+
+
+def test_the_real_folder_is_streamed_as_it_is_loaded(repo, shared):
+    folder, inputs = shared / "data/online-retail", {"item": "StockCode", "price": "UnitPrice"}
+    repo.load(folder, "loaded", **inputs)
+    list(repo.stream("live", dataset="streamed", **DAILY | {"window_size": "1000d"}).feed(folder, **inputs))
+    query = "select * exclude (dataset) from transaction_items where dataset = ? order by all"
+    loaded, streamed = (repo.sql(query, [name]).to_arrow() for name in ("loaded", "streamed"))
+    assert streamed == loaded and len(loaded) == 101_300

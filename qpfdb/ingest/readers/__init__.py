@@ -2,11 +2,13 @@
 
 from qpfdb.ingest.readers.feeding import feed
 from qpfdb.ingest.readers.files import data_files, default_name, file_name, fingerprint, is_pipe, options_hash, paths_of
+from qpfdb.ingest.readers.notes import Notes
 from qpfdb.ingest.readers.reading import NoTransactionsError, Reading, read
 from qpfdb.ingest.readers.refusals import UnclearInputError
 
 __all__ = [
     "NoTransactionsError",
+    "Notes",
     "Reading",
     "UnclearInputError",
     "data_files",

@@ -23,6 +23,9 @@ class Notes:
         if number:
             self._counts[template] += int(number)
 
+    def add(self, other: Notes) -> None:
+        self._counts.update(other._counts)
+
     def lines(self) -> tuple[str, ...]:
         return tuple(
             template.replace("{n}", f"{number:,}").replace("{s}", "" if number == 1 else "s")

@@ -32,6 +32,8 @@ _FILE = ""
 class NoTransactionsError(InputError):
     """The files hold no transactions, or only returns and rows that the filter leaves out."""
 
+    tally: Notes
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -42,7 +44,11 @@ class Reading:
 
     transactions: Transactions
     layout: str
-    notes: tuple[str, ...]
+    tally: Notes
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.tally.lines()
 
 
 def read(data: object, options: Mapping[str, Any]) -> Reading:
@@ -66,11 +72,13 @@ def read(data: object, options: Mapping[str, Any]) -> Reading:
     if paths and not len(transactions):
         subject = f"{paths[0]} holds" if len(paths) == 1 else f"{paths[0]} and the other files hold"
         causes = "".join(f" Reading {line}." for line in job.notes.left_out())
-        raise NoTransactionsError(f"{subject} no transactions.{causes or ' Check that it is the right file.'}")
+        error = NoTransactionsError(f"{subject} no transactions.{causes or ' Check that it is the right file.'}")
+        error.tally = job.notes
+        raise error
     if paths and whole.long and not len(whole.names):
         raise InputError(f"{paths[0]}: the item column is empty. Name the right one with --item.")
     layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
-    return Reading(transactions, layout, job.notes.lines())
+    return Reading(transactions, layout, job.notes)
 
 
 def assembled(batches: Iterable[Batch], job: Job) -> Transactions:

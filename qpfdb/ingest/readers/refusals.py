@@ -68,6 +68,14 @@ class UnclearInputError(InputError):
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), (self.problem, self.rows, self.alternatives)
 
+    def repeating(self, options: Choice) -> UnclearInputError:
+        """The same, where --format would drop these options unless they are given again."""
+        complete = [
+            Alternative(options | each.options, each.outcome) if "format" in each.options else each
+            for each in self.alternatives
+        ]
+        return UnclearInputError(self.problem, self.rows, complete)
+
     def __str__(self) -> str:
         def keywords(alternative: Alternative) -> str:
             return ", ".join(f"{name}={value!r}" for name, value in alternative.options.items())
