@@ -23,7 +23,8 @@ SELECT
         'rare_share': list_position(r.column_names, 'rare_share'),
         'lift': list_position(r.column_names, 'lift'),
         'p_value': list_position(r.column_names, 'p_value'),
-        'value': list_position(r.column_names, 'value')
+        'value': list_position(r.column_names, 'value'),
+        'weighted_support': list_position(r.column_names, 'weighted_support')
     } AS places
 FROM qpfdb_private.runs r
 JOIN qpfdb_private.datasets d ON d.dataset_id = r.dataset_id;

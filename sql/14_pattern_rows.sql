@@ -48,6 +48,7 @@ SELECT
     p.reals[p.places.lift] AS lift,
     p.reals[p.places.p_value] AS p_value,
     (p.integers[p.places.value]::DECIMAL(19, 0) * 0.0001)::DECIMAL(18, 4) AS value,
+    p.reals[p.places.weighted_support] AS weighted_support,
     p.names,
     p.segment,
     p.integers,

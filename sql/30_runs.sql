@@ -25,14 +25,16 @@ SELECT
     r.by_attribute,
     r.level,
     r.criteria,
-    r.miner_options
+    r.miner_options,
+    json_extract_string(r.window_options, '$.decay') AS decay,
+    json_extract_string(r.window_options, '$.max_drift') AS max_drift
 FROM qpfdb_private.run_details r;
 
 COMMENT ON VIEW runs IS 'One row per run.';
 COMMENT ON COLUMN runs.run IS 'The run''s name.';
 COMMENT ON COLUMN runs.dataset IS 'The dataset''s name.';
 COMMENT ON COLUMN runs.miner IS 'The miner that it last used.';
-COMMENT ON COLUMN runs.window_model IS 'batch, landmark or sliding.';
+COMMENT ON COLUMN runs.window_model IS 'batch, landmark, sliding, damped or adaptive.';
 COMMENT ON COLUMN runs.window_size IS 'A stream''s --window-size, as written.';
 COMMENT ON COLUMN runs.pane_size IS 'A stream''s --pane-size, as written.';
 COMMENT ON COLUMN runs.min_support IS '--min-support, as written.';
@@ -55,3 +57,5 @@ COMMENT ON COLUMN runs.by_attribute IS '--by.';
 COMMENT ON COLUMN runs.level IS 'item or category.';
 COMMENT ON COLUMN runs.criteria IS 'Every criterion and measure''s option that was given, as a JSON object.';
 COMMENT ON COLUMN runs.miner_options IS 'The miner''s own options, as a JSON object.';
+COMMENT ON COLUMN runs.decay IS 'A damped window''s --decay, as written.';
+COMMENT ON COLUMN runs.max_drift IS 'An adaptive window''s --max-drift, as written.';

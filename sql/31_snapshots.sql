@@ -20,7 +20,8 @@ SELECT
     s.lost AS lost_patterns,
     s.segment,
     s.status,
-    s.revised_at
+    s.revised_at,
+    s.drift
 FROM qpfdb_private.run_snapshots s;
 
 COMMENT ON VIEW snapshots IS 'One row per snapshot and, in a run with --by, per segment that has transactions or has just lost patterns.';
@@ -36,7 +37,7 @@ COMMENT ON COLUMN snapshots.window_start IS 'The first instant of a window that 
 COMMENT ON COLUMN snapshots.window_end IS 'The last instant of a window that dates bound.';
 COMMENT ON COLUMN snapshots.transactions IS 'How many transactions count, which leaves out those that are screened or not selected.';
 COMMENT ON COLUMN snapshots.null_transactions IS 'How many of the selected ones hold fewer than two items, screened or not.';
-COMMENT ON COLUMN snapshots.min_count IS 'The minimum support, in transactions.';
+COMMENT ON COLUMN snapshots.min_count IS 'The minimum support, in transactions. In a damped window, only the floor that --min-count sets.';
 COMMENT ON COLUMN snapshots.max_period_ticks IS 'The longest interesting period, in ticks.';
 COMMENT ON COLUMN snapshots.tick_unit IS 'tid, step, second, minute, hour, day, week or month.';
 COMMENT ON COLUMN snapshots.patterns IS 'How many patterns it has.';
@@ -45,3 +46,4 @@ COMMENT ON COLUMN snapshots.lost_patterns IS 'How many of the complete snapshot 
 COMMENT ON COLUMN snapshots.segment IS 'The value of the --by attribute; NULL in a run without one.';
 COMMENT ON COLUMN snapshots.status IS 'complete, or overflow if the window passed --max-patterns and so has no patterns.';
 COMMENT ON COLUMN snapshots.revised_at IS 'When a correction last recomputed it, in UTC; NULL if none has.';
+COMMENT ON COLUMN snapshots.drift IS 'In an adaptive window, the share of patterns that had changed since the mark, before anything was dropped.';

@@ -30,5 +30,6 @@ COMMENT ON COLUMN patterns.rare_share IS 'Support as a share of its rarest item'
 COMMENT ON COLUMN patterns.lift IS 'The lowest lift over its splits into two parts. NULL for one item.';
 COMMENT ON COLUMN patterns.p_value IS 'The highest one-sided Fisher p-value over those splits. NULL for one item.';
 COMMENT ON COLUMN patterns.value IS 'The sum of its own items'' values in the transactions that hold it.';
+COMMENT ON COLUMN patterns.weighted_support IS 'The weight of its transactions as a share of the weight of all. NULL unless the window is damped.';
 COMMENT ON COLUMN patterns.names IS 'The items'' names, spelled like pattern. An item without a name stands for itself.';
 COMMENT ON COLUMN patterns.segment IS 'The value of the --by attribute; NULL in a run without one.';

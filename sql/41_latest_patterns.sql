@@ -36,5 +36,6 @@ COMMENT ON COLUMN latest_patterns.rare_share IS 'Support as a share of its rares
 COMMENT ON COLUMN latest_patterns.lift IS 'The lowest lift over its splits into two parts. NULL for one item.';
 COMMENT ON COLUMN latest_patterns.p_value IS 'The highest one-sided Fisher p-value over those splits. NULL for one item.';
 COMMENT ON COLUMN latest_patterns.value IS 'The sum of its own items'' values in the transactions that hold it.';
+COMMENT ON COLUMN latest_patterns.weighted_support IS 'The weight of its transactions as a share of the weight of all. NULL unless the window is damped.';
 COMMENT ON COLUMN latest_patterns.names IS 'The items'' names, spelled like pattern. An item without a name stands for itself.';
 COMMENT ON COLUMN latest_patterns.segment IS 'The value of the --by attribute; NULL in a run without one.';

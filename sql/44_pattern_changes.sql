@@ -9,6 +9,7 @@ SELECT
     p.interesting_periods / p.periods AS periodic_ratio,
     p.previous_ratio AS previous_periodic_ratio,
     p.coverage,
+    p.reals[p.places.weighted_support] AS weighted_support,
     p.names,
     p.segment
 FROM qpfdb_private.pattern_rows p;
@@ -23,5 +24,6 @@ COMMENT ON COLUMN pattern_changes.previous_support IS 'Its support in the snapsh
 COMMENT ON COLUMN pattern_changes.periodic_ratio IS 'Its periodic ratio; NULL if lost.';
 COMMENT ON COLUMN pattern_changes.previous_periodic_ratio IS 'Its periodic ratio in the snapshot before; NULL if new.';
 COMMENT ON COLUMN pattern_changes.coverage IS 'Its coverage; NULL if lost.';
+COMMENT ON COLUMN pattern_changes.weighted_support IS 'Its weighted support; NULL if lost, or unless the window is damped.';
 COMMENT ON COLUMN pattern_changes.names IS 'The items'' names, spelled like pattern.';
 COMMENT ON COLUMN pattern_changes.segment IS 'The value of the --by attribute; NULL in a run without one.';

@@ -109,7 +109,7 @@ def upgrade_runs() -> None:
     for table, columns in (("snapshots", {"segment": TEXT}), ("rules", {})):
         add(table, **columns, segment_id=INT)
         op.execute(f"UPDATE {SCHEMA}.{table} SET segment_id = 0")
-    add("snapshots", status=TEXT, revised_at=sa.DateTime())
+    add("snapshots", status=TEXT, revised_at=sa.DateTime(), drift=REAL, mark=INT)
     op.execute(f"UPDATE {SCHEMA}.snapshots SET status = 'complete'")
     op.execute(f"CREATE TABLE {SCHEMA}.past_snapshots AS FROM {SCHEMA}.snapshots LIMIT 0")
     add("rules", p_value=REAL)

@@ -103,6 +103,8 @@ def _differences(before: StoredSnapshot, after: StoredSnapshot, alpha: Fraction)
     # The rest come last, so that a reader who goes by position finds the others where they always were.
     columns |= {name: columns.pop(name) for name in ("previous_coverage", "coverage")}
     columns |= {"p_value": p_values, "significant": significant}
+    for name, side in (("previous_weighted_support", old), ("weighted_support", new)):
+        columns |= {name: side.weighted_share} if side.criteria.is_weighted else {}
     if any(side.stored.dataset.has_names and side.run.criteria.level == "item" for side in (before, after)):
         known = [
             side.ledger.descriptions("name").take(pc.index_in(names, side.ledger.names)) for side in (after, before)
@@ -111,6 +113,7 @@ def _differences(before: StoredSnapshot, after: StoredSnapshot, alpha: Fraction)
     if compared.segments is not None:
         columns["segment"] = compared.segments.take(compared.groups)
     differs = (old.stored != new.stored) | (old.measured.support != new.measured.support) | (change != 0) | significant
+    differs |= old.weighted_share != new.weighted_share
     keys = {"noise": ~significant, "size": -np.abs(change), "pattern": columns["pattern"], "segment": compared.groups}
     order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
     return pa.table(columns).take(order[differs[order]])

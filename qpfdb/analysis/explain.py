@@ -158,8 +158,9 @@ def _failures(search: Search, pattern: PatternTable, items: list[str], of_measur
     failures = []
     if support < criteria.min_count > 1:
         failures.append(f"its support {support:,} is below --min-count {criteria.min_count:,}")
-    elif support < resolved.min_count:
-        given = f"--min-support {criteria.min_support.text} ({resolved.min_count:,})"
+    elif support < resolved.min_count and not (criteria.is_weighted and support):
+        given = f"--min-support {criteria.min_support.text}"
+        given += "" if criteria.is_weighted else f" ({resolved.min_count:,})"
         failures.append(f"its support {support:,} is below {given}")
     if not meets(pattern, replace(resolved, min_count=0))[0]:
         ratio = pattern["interesting_periods"][0] / pattern["periods"][0]

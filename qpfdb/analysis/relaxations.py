@@ -27,8 +27,9 @@ class Relaxation(NamedTuple):
 
 
 def relaxations(search: Search) -> list[Relaxation]:
-    """Every way to loosen one option, apart from the minimum support."""
-    return [each for each in (*_of_period(search), *_of_measures(search), *_of_narrowing(search)) if each.values]
+    """Every way to loosen one option, apart from a minimum support that comes down to a count."""
+    ways = (*_of_period(search), *_of_measures(search), *_of_narrowing(search), *_of_weights(search))
+    return [each for each in ways if each.values]
 
 
 def idle_ticks(search: Search) -> int:
@@ -61,6 +62,14 @@ def _of_measures(search: Search) -> Iterator[Relaxation]:
                 # Unless its name says which way is looser, both are tried.
                 for lower in {"min": [True], "max": [False]}.get(option.name.partition("_")[0], [True, False]):
                     yield Relaxation(option.name, _numbers(option, value, lower))
+
+
+def _of_weights(search: Search) -> Iterator[Relaxation]:
+    criteria = search.criteria
+    if criteria.is_weighted:
+        yield Relaxation("min_count", range(criteria.min_count - 1, 0, -1))
+        if criteria.min_support.is_share:
+            yield Relaxation("min_support", _numbers(_CRITERIA["min_support"], criteria.min_support.value, lower=True))
 
 
 def _of_narrowing(search: Search) -> Iterator[Relaxation]:

@@ -61,6 +61,8 @@ def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
 def _with_lower_support(search: Search, others: Change) -> Change | None:
     """`others` with the highest minimum support that finds patterns, if any does."""
     criteria = search.criteria
+    if criteria.is_weighted:
+        return None
     lowest = {"min_support": 1, "min_count": None, "top": 1, "max_patterns": None}
     with _time_limit():
         transactions = varied(search, {**criteria.written, **others})[0].population.source.transactions

@@ -15,11 +15,12 @@ from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.patterns import COUNT_NAMES, PatternTable
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.thresholds import small_ratio
-from qpfdb.counting.counter import Counter, meets
+from qpfdb.counting.counter import Counter, meets, position_batches
 from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.source import GivenTidlists, Source
 from qpfdb.measures.coverage import Coverage
 from qpfdb.measures.judging import judge
+from qpfdb.measures.weighted_support import WeightedSupport
 from qpfdb.runs.stored import StoredSnapshot
 from qpfdb.store import runs
 
@@ -85,6 +86,8 @@ class Side:
         self.transactions = self._transactions_among(self._counts)
         self.measured = self._measure(rows)
         self.share = self.measured.support / np.maximum(self.transactions, 1)
+        # The share that a damped window's minimum support applies to.
+        self.weighted_share = self._weighted_shares() if self.criteria.is_weighted else self.share
         self.ratio = self.periodicity = self.current_gap = np.full(len(rows), np.nan)
         if timeline := self._source.timeline:
             seen, counts = self.measured.support > 0, self.measured.columns
@@ -96,14 +99,17 @@ class Side:
     def period(self) -> object:
         return self.snapshot.max_period_ticks, self.snapshot.tick_unit, self.criteria.skip_idle
 
-    def least_support(self, criteria: Criteria) -> Longs:
-        """The support that each itemset would need here under those criteria."""
+    def support_reached(self, criteria: Criteria) -> Reals:
+        """Each itemset's support as a multiple of what it would need here under those criteria."""
         sizes, places = np.unique(self.transactions, return_inverse=True)
-        return np.array([criteria.least_support(size) for size in sizes.tolist()], np.int64)[places]
+        needed = np.array([criteria.least_support(size) for size in sizes.tolist()], np.int64)[places]
+        if criteria.is_weighted and criteria.min_support.is_share:
+            return np.minimum(self.measured.support / needed, self.weighted_share / float(criteria.min_support.value))
+        return self.measured.support / needed
 
     def meets(self, criteria: Criteria) -> Mask:
         regular = meets(self.measured, ResolvedCriteria(0, min_ratio=small_ratio(criteria.min_ratio)))
-        return regular & (self.measured.support >= self.least_support(criteria))
+        return regular & (self.support_reached(criteria) >= 1)
 
     def columns(self, prefix: str) -> dict[str, pa.Array]:
         counts = {"support": self.measured.support, "periodicity": self.periodicity, "current_gap": self.current_gap}
@@ -167,7 +173,27 @@ class Side:
                 columns[name][lacking] = np.nan_to_num(counted[name])
         return PatternTable(self._itemsets, {"coverage": np.full(len(rows), np.nan)} | columns)
 
+    def _weighted_shares(self) -> Reals:
+        shares, seen = np.zeros(len(self._itemsets)), self.measured.support > 0
+        if seen.any():
+            counter, itemsets = self._counter(seen, self._source, None)
+            population = self._side.search.population
+            shares[seen] = np.concatenate(
+                [
+                    judge(WeightedSupport(), batch, population, positions=counter.positions(batch)).columns[
+                        "weighted_support"
+                    ]
+                    for batch in position_batches(PatternTable(itemsets, {"support": self.measured.support[seen]}))
+                ]
+            )
+        return shares
+
     def _count(self, rows: Mask, source: Source, period: int | None) -> PatternTable:
+        counter, itemsets = self._counter(rows, source, period)
+        return counter.count(itemsets)
+
+    def _counter(self, rows: Mask, source: Source, period: int | None) -> tuple[Counter, Ragged]:
+        """A counter for these rows, and their itemsets as it knows them."""
         itemsets = self._itemsets.take(rows)
         if (segments := self._compared.segments) is not None:
             # Each segment becomes one more item, so that a single pass counts in all of them.
@@ -177,4 +203,4 @@ class Side:
             source = replace(source, names=pa.nulls(len(tidlists)), reader=GivenTidlists(tidlists))
             own_segments = Ragged.singles(self._compared.groups[rows] + len(items))
             itemsets = Ragged(itemsets.offsets, ids.astype(np.int32)).joined(own_segments)
-        return Counter(source, itemsets.values, period).count(itemsets)
+        return Counter(source, itemsets.values, period), itemsets

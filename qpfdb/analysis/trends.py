@@ -46,10 +46,11 @@ def trends_of(old: Side, new: Side, significant: Mask) -> tuple[pa.Array, Reals]
 def _reasons(absent: Side, present: Side, significant: Mask) -> Longs:
     """A `_Reason` for each itemset, supposing that it is a pattern only on the side `present`."""
     same_period, meets = absent.period == present.period, absent.meets(absent.criteria)
-    support, needed = absent.measured.support, absent.least_support(absent.criteria)
+    support = absent.support_reached(absent.criteria)
     with np.errstate(divide="ignore", invalid="ignore"):
-        kept = np.fmin(absent.share / present.share, absent.ratio / present.ratio if same_period else np.nan)
-        reached = np.fmin(support / needed, absent.ratio / float(absent.criteria.min_ratio))
+        kept = absent.weighted_share / present.weighted_share
+        kept = np.fmin(kept, absent.ratio / present.ratio if same_period else np.nan)
+        reached = np.fmin(support, absent.ratio / float(absent.criteria.min_ratio))
     near_miss = ~meets & (reached >= _NEAR)
     by_criteria = absent.meets(present.criteria) | ~near_miss | (not same_period)
     reasons = np.select(
@@ -58,5 +59,5 @@ def _reasons(absent: Side, present: Side, significant: Mask) -> Longs:
         _Reason.NEAR_MISS,
     )
     # The test is of shares, so it says nothing about an itemset that is frequent but misses the ratio.
-    only_irregular = (support >= needed) & ~meets
+    only_irregular = (support >= 1) & ~meets
     return np.where((reasons <= _Reason.NEAR_MISS) & ~significant & ~only_irregular, _Reason.NOISE, reasons)

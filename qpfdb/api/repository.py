@@ -185,8 +185,9 @@ class Repository:
         Args:
             run: The run's name.
             dataset: The default is the run's own, the first file's stem, or the only dataset.
-            **options: `window` ("landmark" or "sliding"); `window_size` and `pane_size`, as counts or as durations
-                such as "28d"; `keep`, the number of snapshots to keep or "all"; `publish`, a copy to keep fresh or "";
+            **options: `window` ("landmark", "sliding", "damped" with `decay`, or "adaptive" with `max_drift`);
+                `window_size` and `pane_size`, as counts or as durations such as "28d";
+                `keep`, the number of snapshots to keep or "all"; `publish`, a copy to keep fresh or "";
                 `replace`, to start the run again with other criteria; `accept_leap`, to accept a leap in time;
                 `miner` and its own options; `threads`; and the criteria, listed below.
         """

@@ -86,7 +86,7 @@ class Run:
         contains: Items | None = None,
         sort: str | None = None,
     ) -> PatternResult:
-        """A snapshot's patterns, highest support first.
+        """A snapshot's patterns, highest support first or, in a damped window, highest weighted support.
 
         Args:
             snapshot: The default is the newest.
@@ -105,6 +105,7 @@ class Run:
             record = self._record()
             dataset, found = lookup.dataset_of(session, record), lookup.snapshot_of(session, record, snapshot, segment)
             lookup.check_complete(found)
+            sort = "weighted_support" if sort is None and record.criteria.is_weighted else sort
             query = pattern_queries.patterns_of(record, dataset, found, item_names(contains), sort)
             return PatternResult(
                 self._database, query, pattern_queries.main_columns(record, dataset, found, sort), self, found

@@ -43,7 +43,7 @@ _TRIM_COMMITS = 25
 
 
 class Stream(Run):
-    """A landmark or sliding run. Each snapshot is committed together with its checkpoint.
+    """A run over a window that moves. Each snapshot is committed together with its checkpoint.
 
     After any failure or crash, `stored` says how many transactions the dataset holds: send the rest again.
     """

@@ -71,6 +71,9 @@ def definition(report: Report) -> list[str]:
         given = criteria.min_support.text
         least = ("" if given.isdigit() or share else "a share of ") + f"{given} of a segment's transactions"
         least += f", and never fewer than {criteria.min_count:,}" if criteria.min_count > 1 else ""
+    if criteria.is_weighted and criteria.min_support.is_share:
+        least = f"{float(criteria.min_support.value) * 100:.10g}% of the transactions, with older ones weighing less"
+        least += f", and never fewer than {criteria.min_count:,}" if criteria.min_count > 1 else ""
     said = [f"A pattern is one {thing}, or several in the same transaction, found in at least {least}."]
     if criteria.by:
         only = f"Only transactions whose {criteria.by} is {snapshot.segment} count."
@@ -95,7 +98,12 @@ def definition(report: Report) -> list[str]:
         said.append(f"Patterns were also chosen by these options: {' '.join(others)}.")
     if run.window_model:
         size, pane = (_size_text(run.window_options[name]) for name in ("window_size", "pane_size"))
-        covered = {"sliding": f"the last {size}", "landmark": "everything so far"}.get(run.window_model)
+        covered = {
+            "sliding": f"the last {size}",
+            "landmark": "everything so far",
+            "damped": f"the past, whose weight is multiplied by {run.window_options.get('decay')} each time",
+            "adaptive": f"the recent past, cut short when its drift passes {run.window_options.get('max_drift')}",
+        }.get(run.window_model)
         said.append(
             f"The patterns are found again every {pane}, each time in a window of "
             f"{covered or f'the kind “{run.window_model}”'}. This page shows window {snapshot.snapshot:,}."

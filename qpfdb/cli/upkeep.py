@@ -19,7 +19,8 @@ _DATASETS = """
         date_trunc('second', complete_through) AS complete_through
     FROM datasets ORDER BY dataset"""
 _RUNS = """
-    SELECT run, dataset, concat_ws(' ', window_model, window_size || ' by ' || pane_size) AS "window", miner,
+    SELECT run, dataset, concat_ws(' ', window_model, window_size || ' by ' || pane_size, 'decay ' || decay,
+            'max drift ' || max_drift) AS "window", miner,
         min_support, max_period, min_ratio, coalesce(snapshots, 0) AS snapshots, patterns,
         pending_transactions AS pending, up_to
     FROM runs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from qpfdb.core import compute as pc
 from qpfdb.core.errors import InputError
+from qpfdb.core.fading import FULL_WEIGHT
 from qpfdb.core.limits import DEFAULT_MAX_PATTERNS
 from qpfdb.core.options import declared_options, option, several
 from qpfdb.core.selection import Selection
@@ -61,6 +63,8 @@ class ResolvedCriteria:
     top: int | None = None
     max_patterns: int = DEFAULT_MAX_PATTERNS
     threads: int = 1
+    # In a damped window, patterns must have a share of the weight. `min_count` is then only what that takes at best.
+    is_weighted: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,14 +107,17 @@ class Criteria:
         "refuse more patterns than this (default: 50 million)", parse_count, metavar="N", default=DEFAULT_MAX_PATTERNS
     )
     written: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    # In a damped window, `min_support` is a share of the weight and not of the transactions.
+    is_weighted: bool = False
 
     @classmethod
-    def parse(cls, written: Mapping[str, Any]) -> Criteria:
+    def parse(cls, written: Mapping[str, Any], weighted: bool = False) -> Criteria:
         """From options in their stored form."""
         given = {"min_ratio": 1, **written} if "max_period" in written else written
         criteria = cls(
             **_DEFAULTS | {name: _BY_NAME[name].parsed(given[name]) for name in given.keys() & _DEFAULTS},
             written=written,
+            is_weighted=weighted,
         )
         for name, flag in (("min_ratio", "--min-ratio"), ("skip_idle", "--skip-idle")):
             if name in written and criteria.max_period is None:
@@ -147,7 +154,12 @@ class Criteria:
 
     def least_support(self, transactions: int) -> int:
         """The support that a pattern needs among so many transactions."""
-        return max(self.min_support.count(transactions), self.min_count)
+        return self.min_count if self.is_weighted else max(self.min_support.count(transactions), self.min_count)
+
+    def least_support_for(self, total_weight: int) -> int:
+        """In a damped window of this weight, the support that a pattern needs even if it is all at full weight."""
+        share = self.min_support.value if self.min_support.is_share else 0
+        return max(math.ceil(share * total_weight / FULL_WEIGHT), self.min_count)
 
     def resolve(self, transactions: int, period: int | None, names: pa.Array, threads: int) -> ResolvedCriteria:
         """For a window that counts this many transactions, with its period already in ticks."""
@@ -164,6 +176,7 @@ class Criteria:
             top=self.top,
             max_patterns=self.max_patterns,
             threads=threads,
+            is_weighted=self.is_weighted,
         )
 
 

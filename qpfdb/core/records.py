@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 from qpfdb.core.columns import Column
 from qpfdb.core.criteria import CRITERIA_OPTIONS, NARROWING_OPTIONS, Criteria
 from qpfdb.core.display import counted, time_text
+from qpfdb.core.fading import parse_decay
 from qpfdb.core.options import option_text
 from qpfdb.core.ticks import as_datetime, period_meaning
 from qpfdb.core.transactions import TimeKind
@@ -70,7 +72,12 @@ class RunRecord:
 
     @cached_property
     def criteria(self) -> Criteria:
-        return Criteria.parse(self.written)
+        return Criteria.parse(self.written, weighted=self.decay is not None)
+
+    @property
+    def decay(self) -> Fraction | None:
+        """A damped window's."""
+        return parse_decay(self.window_options["decay"]) if "decay" in self.window_options else None
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -97,11 +104,17 @@ class RunRecord:
         transactions = counted(snapshot.transactions, "transaction") + screened
         support = f"min support {criteria.min_support.text}"
         support += f", min count {criteria.min_count:,}" if "min_count" in self.written else ""
+        if self.decay:
+            lines.append(f"decay {self.window_options['decay']}: each pane leaves that share of every older weight")
+            support = support.replace("min support", "min weighted support")
+        if (limit := self.window_options.get("max_drift")) is not None:
+            lines.append(f"max drift {limit}: older data is dropped when more of the patterns than that have changed")
         if criteria.by and snapshot.segment is None:
             lines += [f"by {criteria.by}: {transactions} in all", f"{support}, within each segment"]
         else:
             lines += [f"segment: {criteria.by} is {snapshot.segment!r}"] if criteria.by else []
-            lines.append(f"{support}: at least {snapshot.min_count:,} of {transactions}")
+            needed = "over" if self.decay else f"at least {snapshot.min_count:,} of"
+            lines.append(f"{support}: {needed} {transactions}")
         if criteria.max_period and snapshot.max_period_ticks and snapshot.tick_unit:
             meaning = period_meaning(snapshot.max_period_ticks, snapshot.tick_unit, criteria.skip_idle)
             share = f"at least {float(criteria.min_ratio) * 100:.10g}% of periods are that short"
@@ -125,6 +138,9 @@ class Snapshot:
     `status` is "overflow" if the window passed `max_patterns`, and then it has no patterns. `revised_at` is when a
     correction last recomputed it, in UTC.
 
+    In an adaptive window, `drift` is how far the patterns had moved from those at the mark before anything was dropped,
+    and `mark` is the snapshot that the next one is compared with.
+
     In a run with `by`, each segment has a snapshot of its own, and the one without a segment adds them up.
     """
 
@@ -146,10 +162,16 @@ class Snapshot:
     segment_id: int = 0
     status: str = "complete"
     revised_at: datetime | None = None
+    drift: float | None = None
+    mark: int | None = None
 
     @property
     def overflowed(self) -> bool:
         return self.status == "overflow"
+
+    @property
+    def _was_cut(self) -> bool:
+        return self.drift is not None and self.mark in (None, self.snapshot)
 
     @property
     def first_tid(self) -> int | None:
@@ -180,7 +202,10 @@ class Snapshot:
 
     def __str__(self) -> str:
         found = f"{counted(self.patterns, 'pattern')}, {self.new:,} new, {self.lost:,} lost"
-        found = (OVERFLOW_WORDS if self.overflowed else found) + (" (revised)" if self.revised_at else "")
+        found = OVERFLOW_WORDS if self.overflowed else found
+        if self.drift is not None:
+            found += f"; drift {self.drift:.3g}" + (", so older data was dropped" if self._was_cut else "")
+        found += " (revised)" if self.revised_at else ""
         segment = "" if self.segment is None else f", segment {self.segment!r}"
         return f"snapshot {self.snapshot}{segment}: {self.extent}: {found}"
 

@@ -15,7 +15,7 @@ RESERVED_COLUMNS = frozenset({
     *COUNT_NAMES, "run", "snapshot", "segment", "pattern", "items", "names", "length", "relative_support",
     "periodic_ratio", "first_tid", "last_tid", "first_time", "last_time", "first_step", "last_step", "run_id",
     "pattern_id", "segment_id", "term_ids", "first_moment", "last_moment", "integers", "reals", "previous_support",
-    "previous_ratio",
+    "previous_ratio", "weighted_support",
 })  # fmt: skip
 
 # The other keywords of the calls that take criteria.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from qpfdb.core.fading import Fading
 from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.windows import Window
 
@@ -26,6 +27,8 @@ class Selection:
     where: str | None = None
     by: str | None = None
     segment: str | None = None
+    # The weights of a damped window.
+    fading: Fading | None = None
 
     def over(self, window: Window) -> Selection:
         return replace(self, window=window)

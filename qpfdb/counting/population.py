@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
@@ -15,6 +15,9 @@ from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.counting.counter import Counter
 from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.counting.splits import Splitter
+
+# A whole, where shares are summed as integers.
+SHARE_UNITS = 2**48
 
 
 class Calendar(NamedTuple):
@@ -32,6 +35,21 @@ class Lines(NamedTuple):
 
     baskets: Ragged
     values: Longs
+
+
+class Weighting(NamedTuple):
+    """For each position of a damped window: its weight, its segment's total, and the one as a share of the other."""
+
+    each: Longs
+    totals: Longs
+    # In `SHARE_UNITS`, rounded up.
+    shares: Longs
+
+    @classmethod
+    def of(cls, each: Longs, segments: Ints | None) -> Weighting:
+        """A position that does not count weighs 0, and has the segment -1."""
+        totals = np.full(len(each), each.sum()) if segments is None else np.bincount(segments + 1, each)[segments + 1]
+        return cls(each, totals.astype(np.int64), np.ceil(each / np.maximum(totals, 1) * SHARE_UNITS).astype(np.int64))
 
 
 class Segments(NamedTuple):
@@ -82,6 +100,7 @@ class Population:
     segments: Segments | None = None
     # The window's ticks, if that is known without reading it.
     known_span: int | None = None
+    read_weighting: Callable[[], Weighting] = field(default_factory=lambda: _unavailable)
 
     @classmethod
     def of(cls, source: Source, max_period: int | None) -> Population:
@@ -89,7 +108,8 @@ class Population:
         return cls(source.names, source.size, max_period, lambda: source, _unavailable, _unavailable)
 
     def of_items(self, items: NDArray[Any], known_span: int | None = None) -> Population:
-        return replace(self, items=items, known_span=known_span, read_source=lambda: self.source)
+        shared: dict[str, Any] = {"read_source": lambda: self.source, "read_weighting": lambda: self.weighting}
+        return replace(self, items=items, known_span=known_span, **shared)
 
     @cached_property
     def source(self) -> Source:
@@ -123,6 +143,10 @@ class Population:
     @cached_property
     def lines(self) -> Lines:
         return self.read_lines()
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        return self.read_weighting()
 
     @cached_property
     def item_supports(self) -> Longs:

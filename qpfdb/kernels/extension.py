@@ -12,8 +12,8 @@ _BUDGET = 50_000_000
 class Nodes(NamedTuple):
     """Itemsets, in runs of siblings. A node is extended by the last items of the siblings before it.
 
-    With weights, it is extended by any item before its own last one. A sibling that was too light to be listed may
-    still be worth adding to a later one.
+    With additive weights, it is extended by any item before its own last one. A sibling that was too light to be
+    listed may still be worth adding to a later one.
     """
 
     last_items: Ints
@@ -28,7 +28,7 @@ class Nodes(NamedTuple):
 
 
 class Baskets(NamedTuple):
-    """Each position's items, rising, and each of their weights."""
+    """Each position's items, rising, and each of their weights if those are additive."""
 
     offsets: Longs
     values: Ints
@@ -78,17 +78,17 @@ def extend(
 ) -> tuple[int, int]:
     """List the frequent extensions of the wanted nodes, each node's by rising item.
 
-    With weights, an extension is listed only if it is heavy enough together with all the items before its last.
-    Returns the row to go on from, and the number of extensions.
+    With weights, an extension is listed only if it is heavy enough: if they are additive, together with all the items
+    before its last. Returns the row to go on from, and the number of extensions.
     """
     runs, counts, weights, cursors, seen = tally
     offsets, values = out.positions
     offsets[0] = written = work = 0
-    weighted = baskets.least_weight > 0
+    weighted, additive = baskets.least_weight > 0, len(baskets.weights) > 0
     for row in range(nodes.first_siblings[first_row], len(nodes.last_items)):
         run, last = nodes.first_siblings[row], nodes.last_items[row]
         runs[last] = run
-        if row < first_row or (row == run and not weighted) or not nodes.wanted[row]:
+        if row < first_row or (row == run and not additive) or not nodes.wanted[row]:
             continue
         if work > _BUDGET:
             return row, written
@@ -96,7 +96,7 @@ def extend(
         own, distinct = nodes.positions[start:stop], 0
         for occurrence in range(start, stop):
             position = nodes.positions[unsigned(occurrence)]
-            weight = nodes.weights[unsigned(occurrence)] if weighted else 0
+            weight = min(nodes.weights[unsigned(occurrence)], baskets.least_weight) if weighted else 0
             for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
                 item = baskets.values[unsigned(at)]
                 if item >= last:
@@ -104,15 +104,16 @@ def extend(
                 seen[unsigned(distinct)] = item
                 distinct += not counts[unsigned(item)]
                 counts[unsigned(item)] += 1
-                if weighted:
-                    # Sums stop at what is needed, so they cannot overflow.
+                # Sums stop at what is needed, so they cannot overflow.
+                if additive:
                     weight = min(weight + baskets.weights[unsigned(at)], baskets.least_weight)
+                if weighted:
                     weights[unsigned(item)] = min(weights[unsigned(item)] + weight, baskets.least_weight)
                 work += 1
         found = entries = 0
         for at in range(distinct):
             item = seen[at]
-            if counts[item] >= min_count and (weights[item] >= baskets.least_weight if weighted else runs[item] == run):
+            if counts[item] >= min_count and weights[item] >= baskets.least_weight and (additive or runs[item] == run):
                 seen[found], cursors[item] = item, counts[item]
                 found, entries = found + 1, entries + counts[item]
             counts[item] = weights[item] = 0

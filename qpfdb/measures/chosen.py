@@ -12,6 +12,7 @@ from qpfdb.core.options import Option, option_text, written_options
 from qpfdb.measures.judging import blamed
 from qpfdb.measures.protocol import Measure
 from qpfdb.measures.registry import refreshed_registry, register, registry
+from qpfdb.measures.weighted_support import WeightedSupport
 
 
 def _parse_measures(given: tuple[Any, ...]) -> tuple[str, ...]:
@@ -42,8 +43,8 @@ def written_criteria(given: Mapping[str, Any]) -> dict[str, Any]:
     return written_options(given, (*CRITERIA_OPTIONS, *measure_options()))
 
 
-def parse_criteria(given: Mapping[str, Any]) -> tuple[Criteria, list[Measure]]:
-    """A run's criteria and measures, from keywords or from its stored settings."""
+def parse_criteria(given: Mapping[str, Any], weighted: bool = False) -> tuple[Criteria, list[Measure]]:
+    """A run's criteria and measures, from keywords or from its stored settings. A damped window is `weighted`."""
     written = written_criteria(given)
     named = {registry().by_column[name] for name in written.get("measure", ())}
     measures = []
@@ -56,7 +57,8 @@ def parse_criteria(given: Mapping[str, Any]) -> tuple[Criteria, list[Measure]]:
                 measures.append(kind(**own))
                 if defaults := measures[-1].defaults():
                     written = written_criteria(defaults) | written
-    return Criteria.parse(written), measures
+    criteria = Criteria.parse(written, weighted)
+    return criteria, [WeightedSupport(criteria.min_support), *measures] if weighted else measures
 
 
 def asked_for(kind: type[Measure], given: Mapping[str, Any]) -> str:

@@ -86,7 +86,8 @@ def _judge_batch(measure: Measure, found: Occurrences, with_bounds: bool) -> Ver
         tests = [checked(test(found, values), np.bool_, test.__name__) for test in asked]
         weights = measure.weights(found, values) if with_bounds and measure.has_threshold else None
         if weights is not None:
-            weights = Weights(np.ascontiguousarray(weights.each, np.int64), int(np.int64(weights.least)))
+            each = np.ascontiguousarray(weights.each, np.int64)
+            weights = Weights(each, int(np.int64(weights.least)), bool(weights.is_additive))
             if weights.each.shape != found.positions.values.shape:
                 raise ValueError("weights must give a weight for each position of each pattern")
     passes, bound, branch_bound = tests + [true] * (3 - len(tests))

@@ -12,7 +12,7 @@ from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 
 if TYPE_CHECKING:
-    from qpfdb.counting.population import Calendar, Lines, Population
+    from qpfdb.counting.population import Calendar, Lines, Population, Weighting
     from qpfdb.counting.splits import Splits
 
 Shared = TypeVar("Shared")
@@ -111,6 +111,11 @@ class Occurrences:
     def lines(self) -> Lines:
         """For each position, its items and their values. It needs prices."""
         return _read_only(self._population.lines)
+
+    @property
+    def weighting(self) -> Weighting:
+        """For each position, its weight. It needs a damped window."""
+        return _read_only(self._population.weighting)
 
     @property
     def item_count(self) -> int:

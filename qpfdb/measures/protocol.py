@@ -29,6 +29,8 @@ class Weights(NamedTuple):
 
     each: Longs
     least: int
+    # False promises that a transaction weighs the same for every pattern, which prunes far more.
+    is_additive: bool = True
 
 
 class Measure:

@@ -41,6 +41,7 @@ class _Level:
     free: Ragged
     nodes: Nodes
     least_weight: int
+    is_additive: bool
 
 
 class BoundedSearch:
@@ -100,11 +101,11 @@ class BoundedSearch:
 
     def _baskets(self, tidlists: Ragged, roots: _Level) -> Baskets:
         """Each position's items, as rows of `roots`, with the weights that those have there."""
-        kept, weights = np.zeros(len(tidlists), np.bool_), roots.nodes.weights
+        kept, weights = np.zeros(len(tidlists), np.bool_), np.empty(0, np.int64)
         kept[roots.nodes.last_items] = True
         own = tidlists if kept.all() else tidlists.take(kept)
         rows, places = rows_of(own, self._source.size, self._criteria.threads)
-        if roots.least_weight:
+        if roots.least_weight and roots.is_additive:
             weights = pooled(len(own.values), np.int64)
             weights[rows.offsets[own.values] + places] = roots.nodes.weights[kept.repeat(tidlists.lengths)]
         return Baskets(rows.offsets, rows.values, weights, roots.least_weight)
@@ -117,7 +118,7 @@ class BoundedSearch:
         counts, weights, cursors = np.zeros((3, item_count), np.int64)
         tally = Tally(np.full(item_count, -1, np.int32), counts, weights, cursors, pooled(item_count, np.int32))
         rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
-        skip_perfect = not (baskets.least_weight or any(measure.depends_on_items for measure in self._measures))
+        skip_perfect = not (len(baskets.weights) or any(measure.depends_on_items for measure in self._measures))
         out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)
         stop, count = extend(baskets, level.nodes, start, self._criteria.min_count, tally, out)
         offsets = rows.offsets[: count + 1]
@@ -141,10 +142,10 @@ class BoundedSearch:
             hopeful &= verdict.bound
             # Required items may be more frequent than those that are added to them.
             wanted &= True if criteria.require else verdict.branch_bound
-            weights = verdict.weights or weights
+            weights = weights if weights.least else verdict.weights or weights
         if parents is None or added is None:
             parents = added = np.zeros(len(patterns), np.int32)
         first_siblings = np.searchsorted(parents[hopeful], parents[hopeful]).astype(np.int32)
         starts, stops = positions.offsets[:-1][hopeful], positions.offsets[1:][hopeful]
         nodes = Nodes(added[hopeful], first_siblings, wanted[hopeful], starts, stops, positions.values, weights.each)
-        return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes, weights.least)
+        return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes, *weights[1:])

@@ -21,8 +21,12 @@ class TooManyPatternsError(LimitError):
     """A search would find more patterns than `max_patterns`."""
 
 
+def _present_support(criteria: ResolvedCriteria) -> str:
+    return "" if criteria.is_weighted else f" (now a count of {criteria.min_count:,})"
+
+
 def too_many_patterns(criteria: ResolvedCriteria) -> LimitError:
-    ways = [f"a higher --min-support (now a count of {criteria.min_count:,})"]
+    ways = [f"a higher --min-support{_present_support(criteria)}"]
     ways.append("--max-length" if criteria.max_length == NO_MAX_LENGTH else "a lower --max-length")
     ways += [f"--{name}" for name in ("closed", "maximal", "top") if not getattr(criteria, name)]
     return TooManyPatternsError(
@@ -39,7 +43,7 @@ def candidate_limit(criteria: ResolvedCriteria) -> int:
 def too_many_candidates(criteria: ResolvedCriteria) -> LimitError:
     return LimitError(
         f"This run would have to measure or compare more than {candidate_limit(criteria):,} patterns. Raise "
-        f"--min-support (now a count of {criteria.min_count:,}) or --max-patterns, give a --max-length, lower any "
+        f"--min-support{_present_support(criteria)} or --max-patterns, give a --max-length, lower any "
         "--min-length, and leave out any --miner: the default compares the fewest."
     )
 

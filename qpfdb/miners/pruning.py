@@ -44,7 +44,8 @@ def pruned_search(
     hopeless, occurrences = _hopeless_items(gates, population, criteria)
     source = replace(source, hidden=(*source.hidden, *hopeless))
     unbounded = partial(checked_families, miner, source)
-    if not can_switch:
+    # In a damped window the count says little, so no miner could be left to it.
+    if not (can_switch or criteria.is_weighted):
         return unbounded
 
     def search(asked: ResolvedCriteria) -> Iterable[Families]:

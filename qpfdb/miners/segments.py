@@ -16,7 +16,7 @@ from qpfdb.core.patterns import POSITION_NAMES, PatternTable
 from qpfdb.core.progress import progress, without_progress
 from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.core.ticks import Timeline
-from qpfdb.counting.population import Calendar, Lines, Population, Segments
+from qpfdb.counting.population import Calendar, Lines, Population, Segments, Weighting
 from qpfdb.counting.source import GivenTidlists, Source
 from qpfdb.kernels.jit import OutRows, as_rows
 from qpfdb.kernels.segments import SegmentLists, split_tidlists
@@ -109,6 +109,11 @@ def _population_of(
         ids = np.where(keys[ids] == wanted, ids, len(items)).astype(np.int32)
         return Lines(Ragged(entries.offsets, ids), values[entries.values])
 
+    def weighting() -> Weighting:
+        return Weighting(*(column[positions] for column in whole.weighting))
+
     tidlists = Ragged(np.append(tidlists.offsets, tidlists.offsets[-1]), tidlists.values)
     source = Source(names.take(np.append(items, 0)), len(positions), timeline, GivenTidlists(tidlists))
-    return Population(source.names, source.size, whole.max_period, lambda: source, calendar, lines)
+    return Population(
+        source.names, source.size, whole.max_period, lambda: source, calendar, lines, read_weighting=weighting
+    )

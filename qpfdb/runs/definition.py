@@ -14,6 +14,7 @@ from qpfdb.core.records import RunRecord
 from qpfdb.measures.chosen import asked_for, columns_of, parse_criteria
 from qpfdb.measures.protocol import Measure
 from qpfdb.measures.registry import refreshed_registry, registry
+from qpfdb.measures.weighted_support import WeightedSupport
 from qpfdb.miners.cluster import cluster_miner
 from qpfdb.miners.protocol import Miner
 from qpfdb.miners.registry import DEFAULT_MINER, ChosenMiner, find_miner
@@ -28,11 +29,16 @@ class Definition:
 
     @classmethod
     def parse(
-        cls, given: Mapping[str, Any], miner: str | Miner | type | None = None, *, batch: bool = False
+        cls,
+        given: Mapping[str, Any],
+        miner: str | Miner | type | None = None,
+        *,
+        batch: bool = False,
+        weighted: bool = False,
     ) -> Definition:
         """From the criteria, the measures' options and the miner's own. Only a `batch` run may have no threshold."""
         chosen, rest = find_miner(miner).taking(given)
-        criteria, measures = parse_criteria(rest)
+        criteria, measures = parse_criteria(rest, weighted)
         has_others = "min_count" in criteria.written or criteria.min_ratio or any(m.has_threshold for m in measures)
         if not criteria.bounds_support and (has_others or not batch):
             raise InputError(
@@ -68,13 +74,14 @@ class Definition:
 def measures_of(run: RunRecord) -> list[Measure]:
     """The measures of a stored run, which must still be installed to compute anything for it."""
     names = [column.name for column in run.columns]
-    for name in names:
+    for name in set(names) - {WeightedSupport.columns[0].name}:
         if name not in registry().by_column and name not in refreshed_registry().by_column:
             raise InputError(
                 f"The run {run.name!r} has the measure {name!r}, which is not installed or does not load. Its patterns "
                 "can still be read. For anything else, install its package; `qpfdb measures` shows what is there."
             )
-    measures = [measure for measure in parse_criteria(run.written)[1] if measure.columns[0].name in names]
+    measures = parse_criteria(run.written, run.criteria.is_weighted)[1]
+    measures = [measure for measure in measures if measure.columns[0].name in names]
     if {(each.name, each.type) for each in columns_of(measures)} != {(each.name, each.type) for each in run.columns}:
         raise InputError(
             f"A measure's columns have changed since the run {run.name!r} was made. Its patterns can still be read. "

@@ -12,7 +12,9 @@ from qpfdb.core.display import counted
 from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import without_progress
-from qpfdb.counting.counter import Counter
+from qpfdb.core.ragged import Mask, Ragged
+from qpfdb.measures.judging import judge
+from qpfdb.measures.weighted_support import WeightedSupport
 from qpfdb.miners.engine import Method
 from qpfdb.runs.searching import Search
 
@@ -44,13 +46,21 @@ def _remedy(trimmed: Search) -> str:
     return f"To leave out such baskets, use --where {quoted}."
 
 
+def _are_frequent(search: Search, itemsets: Ragged) -> Mask:
+    population, criteria = search.population.of_items(itemsets.values), search.criteria
+    patterns = PatternTable(itemsets, {"support": population.counter.supports(itemsets)})
+    frequent = patterns.support >= criteria.least_support(population.source.transactions)
+    if criteria.is_weighted:
+        frequent[frequent] = judge(WeightedSupport(criteria.min_support), patterns.take(frequent), population).passes
+    return frequent
+
+
 def cause_of_result(search: Search, read_sample: Callable[[], PatternTable]) -> str | None:
     """What to say if most of a sample of the result is frequent only through huge baskets."""
     sample = None
     for trimmed, baskets in _trimmed(search):
-        source, sample = trimmed.ledger.source(trimmed.selection), sample or read_sample()
-        supports = Counter(source, sample.items.values, None).supports(sample.items)
-        if (share := np.mean(supports < search.criteria.least_support(source.transactions))) > 0.5:
+        sample = sample or read_sample()
+        if (share := 1 - np.mean(_are_frequent(trimmed, sample.items))) > 0.5:
             return f"About {share:.0%} of these patterns are frequent only because of {baskets}. {_remedy(trimmed)}"
     return None
 

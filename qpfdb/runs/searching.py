@@ -15,7 +15,7 @@ from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs
 from qpfdb.core.selection import Selection, is_null
 from qpfdb.core.ticks import is_elapsed, natural_unit, ticks_of
-from qpfdb.counting.population import Calendar, Lines, Population
+from qpfdb.counting.population import Calendar, Lines, Population, Weighting
 from qpfdb.miners.engine import Method, find_patterns
 from qpfdb.miners.segments import find_by_segment
 from qpfdb.runs.ledger import Ledger
@@ -62,6 +62,12 @@ class Search:
             assert found is not None, 'a measure that reads lines must say `needs = ("prices",)`'
             return Lines(*found)
 
+        def weighting() -> Weighting:
+            assert self.selection.fading is not None
+            counted, weights = self.population.source.counted, self.selection.fading.weights_in(window)
+            segments = self.segmentation.of_position if self.selection.by else None
+            return Weighting.of(weights if counted is None else weights * counted, segments)
+
         return Population(
             names=ledger.names,
             size=len(window),
@@ -69,12 +75,16 @@ class Search:
             read_source=lambda: ledger.source(self.selection, self.unit, self.criteria.skip_idle),
             read_calendar=calendar,
             read_lines=lines,
+            read_weighting=weighting,
         )
 
     def resolved(self, transactions: int | None = None) -> ResolvedCriteria:
         """The criteria as numbers. Giving the count of transactions, where it is known, spares reading them."""
         transactions = self.population.source.transactions if transactions is None else transactions
-        return self.criteria.resolve(transactions, self.period, self.ledger.names, self.threads)
+        resolved = self.criteria.resolve(transactions, self.period, self.ledger.names, self.threads)
+        if self.selection.fading is None:
+            return resolved
+        return replace(resolved, min_count=self.criteria.least_support_for(int(self.population.weighting.each.sum())))
 
     @cached_property
     def segmentation(self) -> Segmentation:
@@ -93,5 +103,8 @@ class Search:
         """The patterns in pieces. With `by`, their column `segment` has positions in the segmentation's `texts`."""
         if self.selection.by is None:
             return find_patterns(method, self.population, self.resolved())
-        segments = self.segmentation
-        return find_by_segment(method, self.population, self.resolved(), segments.of_position, segments.min_counts)
+        segments, min_counts = self.segmentation.of_position, self.segmentation.min_counts
+        if self.selection.fading:
+            totals = np.bincount(segments + 1, self.population.weighting.each, len(min_counts) + 1)[1:]
+            min_counts = np.array([self.criteria.least_support_for(int(total)) for total in totals], np.int64)
+        return find_by_segment(method, self.population, self.resolved(), segments, min_counts)

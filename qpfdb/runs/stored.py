@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.errors import InputError
+from qpfdb.core.fading import Decay
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
@@ -18,7 +19,7 @@ from qpfdb.counting.source import TidlistReader
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.ledger import Ledger
 from qpfdb.runs.searching import Search
-from qpfdb.store import attributes, datasets, lines, lookup, patterns, sources, terms
+from qpfdb.store import attributes, datasets, lines, lookup, patterns, runs, sources, terms
 from qpfdb.store.session import Session
 
 
@@ -124,6 +125,9 @@ class StoredSnapshot:
     def search(self) -> Search:
         criteria, snapshot = self.run.criteria, self.snapshot
         selection = criteria.selection(snapshot.window, snapshot.segment)
+        if decay := self.run.decay:
+            last_tids = runs.last_tids(self.stored.session, self.run, snapshot.snapshot)
+            selection = replace(selection, fading=Decay(decay).fading(last_tids))
         return Search(self.ledger, selection, criteria, snapshot.max_period_ticks)
 
     @cached_property

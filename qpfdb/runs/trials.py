@@ -15,8 +15,9 @@ from qpfdb.runs.snapshots import period_ticks
 
 def varied(search: Search, given: Mapping[str, Any]) -> tuple[Search, Method]:
     """The search of the same window with these options alone, and the default miner with their measures."""
-    criteria, measures = parse_criteria(given)
+    criteria, measures = parse_criteria(given, search.criteria.is_weighted)
     selection = criteria.selection(search.selection.window, search.selection.segment)
+    selection = replace(selection, fading=search.selection.fading)
     same_period = criteria.max_period == search.criteria.max_period
     period = search.period if same_period else period_ticks(criteria, search.ledger, selection.window)
     other = replace(search, criteria=criteria, selection=selection, period=period)

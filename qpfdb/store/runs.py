@@ -123,6 +123,14 @@ def outline(
     return None
 
 
+def last_tids(session: Session, run: RunRecord, up_to: int) -> list[int]:
+    """Where each snapshot up to this one ended, kept or not."""
+    return session.arrow(
+        f"""SELECT last_tid FROM (FROM {tables.snapshots} UNION ALL FROM {tables.past_snapshots})
+        WHERE run_id = {run.run_id} AND segment_id = 0 AND snapshot <= {up_to} ORDER BY snapshot"""
+    )[0].to_pylist()
+
+
 def kept_numbers(session: Session, run: RunRecord, up_to: int = 2**31 - 1) -> tuple[int, int]:
     """Among the kept snapshots up to this one: the oldest, and the newest that is complete. 0 stands for none."""
     rows = session.arrow(

@@ -73,7 +73,7 @@ _SNAPSHOT: dict[str, Any] = {
     "run_id": INT, "snapshot": INT, "first_tid": BIG, "last_tid": BIG, "start_moment": BIG, "end_moment": BIG,
     "idle_start": FLAG, "idle_end": FLAG, "first_moment": BIG, "last_moment": BIG, "transactions": BIG,
     "null_transactions": BIG, "min_count": BIG, "max_period_ticks": BIG, "tick_unit": TEXT, "patterns": BIG, "new": BIG,
-    "lost": BIG, "segment": TEXT, "segment_id": INT, "status": TEXT, "revised_at": TIME,
+    "lost": BIG, "segment": TEXT, "segment_id": INT, "status": TEXT, "revised_at": TIME, "drift": REAL, "mark": INT,
 }  # fmt: skip
 
 # Segment 0 is the whole window. A run with segments has a row for each of them as well.

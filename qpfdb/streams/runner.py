@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from datetime import datetime
 
 from qpfdb.core.errors import LimitError, MinerError
 from qpfdb.core.progress import listening, progress
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
+from qpfdb.core.selection import Selection
 from qpfdb.core.windows import Window
 from qpfdb.miners.engine import Method
 from qpfdb.runs.definition import Definition, check_prices
@@ -19,6 +21,7 @@ from qpfdb.store.session import Session
 from qpfdb.streams.recent import RecentLedger
 from qpfdb.streams.window_miner import WindowMiner
 from qpfdb.streams.windows import window_model
+from qpfdb.streams.windows.panes import Mined
 
 # A window that drops nothing stays in memory up to this length. After that it is read from the tidlists when needed.
 HELD_LANDMARK = 200_000
@@ -36,6 +39,7 @@ class StreamRunner:
         self.revision = dataset.revision
         self._model, self._measures = window_model(run.window_model, run.window_options), definition.measures
         previous = runs.outline(session, run, dataset.time_kind, checkpoint.snapshot)
+        self._model.resume(session, run, previous)
         self._writer = SnapshotWriter(session, run, dataset, previous)
         self._miner = WindowMiner(Method(definition.miner.instance(), definition.measures, UNSTORED))
         self.ledger = RecentLedger(self._first_needed_tid(), run.criteria.level, threads)
@@ -49,7 +53,7 @@ class StreamRunner:
         if (previous := self._writer.previous) is None:
             return 1
         window, tree = previous.window, self._miner.tree
-        if self._model.panes_dropped(previous.snapshot + 1) or len(window) <= HELD_LANDMARK or self.run.criteria.by:
+        if self._model.stays_in_memory or len(window) <= HELD_LANDMARK or self.run.criteria.by:
             return window.first_tid
         return window.last_tid if tree is None else min(window.last_tid, tree.block_start)
 
@@ -58,9 +62,30 @@ class StreamRunner:
         run, ledger, previous, found = self.run, self.ledger, self._writer.previous, []
         ledger.bind(session, dataset)
         while selection := self._model.next_selection(ledger, run.criteria, previous):
-            found.append(previous := build_snapshot(run.name, run.criteria, ledger, selection, previous, now))
+            if self._model.depends_on_patterns:
+                mined = self._take(dataset, selection, previous, now)
+                previous = replace(mined.snapshot, patterns=sum(map(len, mined.patterns)))
+            else:
+                previous = build_snapshot(run.name, run.criteria, ledger, selection, previous, now)
+            found.append(previous)
             ledger.forget_before(previous.window.first_tid)
         return found
+
+    def _take(
+        self, dataset: DatasetRecord, selection: Selection, previous: Snapshot | None, revised_at: datetime | None
+    ) -> Mined:
+        criteria = self.run.criteria
+        draft = build_snapshot(self.run.name, criteria, self.ledger, selection, previous, revised_at)
+        progress(f"Snapshot {draft.snapshot}", draft.window.last_tid / dataset.transactions)
+        search = Search(self.ledger, selection, criteria, draft.max_period_ticks, self._threads)
+        return self._model.take(self.ledger, draft, search, previous, self._mine)
+
+    def _mine(self, snapshot: Snapshot, search: Search, previous: Snapshot | None) -> Mined:
+        try:
+            with listening(None):
+                return Mined(snapshot, search, self._miner.patterns(search, snapshot, previous))
+        except LimitError as error:
+            return Mined(snapshot, search, [], error)
 
     def write(
         self,
@@ -86,19 +111,15 @@ class StreamRunner:
             if written and seconds is not None and time.monotonic() - started > seconds:
                 break
             now = revised[1] if revised and self.number < revised[0] else None
-            snapshot = build_snapshot(run.name, run.criteria, ledger, selection, writer.previous, now)
-            progress(f"Snapshot {snapshot.snapshot}", snapshot.window.last_tid / dataset.transactions)
-            search = Search(ledger, selection, run.criteria, snapshot.max_period_ticks, self._threads)
             try:
-                with listening(None):
-                    patterns = self._miner.patterns(search, snapshot, writer.previous)
-            except LimitError as error:
-                written.append(writer.add_overflow(snapshot, search))
-                note_overflow(run, snapshot, error)
+                snapshot, search, patterns, overflow = self._take(dataset, selection, writer.previous, now)
             except MinerError:
                 if written and seconds is not None:
                     break  # Keep what is done. The next call meets the same error with nothing to lose.
                 raise
+            if overflow:
+                written.append(writer.add_overflow(snapshot, search))
+                note_overflow(run, snapshot, overflow)
             else:
                 written.append(writer.add(session, snapshot, search, patterns))
             ledger.forget_before(self._first_needed_tid())

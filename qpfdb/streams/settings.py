@@ -62,8 +62,7 @@ class StreamSettings:
                 raise InputError(
                     "--replace starts the run again, so give its criteria, --window, --window-size and --pane-size."
                 )
-            Definition.parse(self._written)
-            window_model(self._windows["window"], self._windows)
+            self._definition()
         elif run is None:
             if _REQUIRED - self._windows.keys():
                 known = [repr(other.name) for other in runs.find(session) if other.window_model]
@@ -71,8 +70,7 @@ class StreamSettings:
                     f"There is no run {name!r} yet, so give its criteria, --window, --window-size and --pane-size."
                     + (f" To resume a stream, name one of: {', '.join(known)}." if known else "")
                 )
-            Definition.parse(self._written)
-            window_model(self._windows["window"], self._windows)
+            self._definition()
         elif run.window_model is None:
             raise InputError(f"The run {name!r} is a batch run, not a stream. Choose another --run.")
         elif differences := self._differences(run, lookup.dataset_of(session, run).name, dataset):
@@ -81,6 +79,17 @@ class StreamSettings:
                 "Leave them out to resume it, add --replace to start it again, or choose another --run."
             )
         return run
+
+    def _definition(self) -> Definition:
+        """That of a new run, if its window and its criteria work together."""
+        is_weighted = window_model(self._windows["window"], self._windows).is_weighted
+        definition = Definition.parse(self._written, weighted=is_weighted)
+        if is_weighted and "min_support" in self._written and not definition.criteria.min_support.is_share:
+            raise InputError(
+                f"--min-support {self._written['min_support']} is a count, but in a damped window it is a share of the "
+                "weight. Give a share, such as 2%. To ask for a number of transactions as well, add --min-count."
+            )
+        return definition
 
     def _differences(self, run: RunRecord, own_dataset: str, dataset: str | None) -> list[str]:
         stored = run.written | run.window_options | {"window": run.window_model}
@@ -116,7 +125,7 @@ class StreamSettings:
     def _create(self, session: Session, name: str, dataset: str | None, new_dataset: str | None) -> RunRecord:
         if new_dataset and not lookup.find_dataset(session, new_dataset):
             datasets.create(session, lookup.checked_name(new_dataset, "dataset"))
-        record, definition = lookup.dataset_named(session, new_dataset or dataset), Definition.parse(self._written)
+        record, definition = lookup.dataset_named(session, new_dataset or dataset), self._definition()
         options = {name: value for name, value in self._windows.items() if name != "window"}
         window = {"window_model": self._windows["window"], "window_options": options}
         run = runs.create(session, name, record, definition.criteria, definition.columns, DEFAULT_MINER, **window)

@@ -44,6 +44,8 @@ class WindowMiner:
         criteria, window = search.criteria, snapshot.window
         if type(self._method.miner) is not Eclat or criteria.top or criteria.by or snapshot.snapshot < self._rest_until:
             return False
+        if search.selection.fading:
+            return False  # Every weight changes at each snapshot.
         left = window.first_tid - previous.window.first_tid
         # The tree tracks every frequent pattern, and cannot undo a period.
         if any(measure.prunes for measure in self._method.gates) or (criteria.max_period and left):

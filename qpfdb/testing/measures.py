@@ -129,6 +129,11 @@ def _weight_faults(
             parts = sets.index(items - {item}), sets.index(frozenset([item]))
             if (own[row] > sum(own[part][np.isin(positions[part], positions[row])] for part in parts)).any():
                 yield f"`weights` is unsound: {names[row]} weighs more than its parts."
+            if (
+                not weights.is_additive
+                and (own[row] != own[parts[0]][np.isin(positions[parts[0]], positions[row])]).any()
+            ):
+                yield f"`is_additive` must be True: {names[row]} and a part of it weigh differently in a transaction."
 
 
 def _same(left: Verdict, row: int, right: Verdict, other: int) -> bool:

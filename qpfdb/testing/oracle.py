@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from fractions import Fraction
 from itertools import combinations, count, pairwise
@@ -35,7 +35,7 @@ _INSTANT = timedelta(microseconds=1)
 
 
 class Measures(NamedTuple):
-    """A pattern's measures. Without a period it has only a support."""
+    """A pattern's measures. Without a period it has only a support and, in a damped window, its weighted support."""
 
     support: int
     interesting_periods: int | None = None
@@ -44,6 +44,7 @@ class Measures(NamedTuple):
     first_tid: int | None = None
     last_tid: int | None = None
     coverage: float | None = None
+    weighted_support: float | None = None
 
 
 class Setting(NamedTuple):
@@ -70,6 +71,7 @@ class Snapshot(NamedTuple):
     transactions: int
     min_count: int
     patterns: dict[Itemset, Measures]
+    drift: float | None = None
 
 
 class Rule(NamedTuple):
@@ -104,9 +106,11 @@ def stream(
     window: str,
     window_size: int | str,
     pane_size: int | str,
+    decay: float | str | None = None,
+    max_drift: float | str | None = None,
     **criteria: Any,
 ) -> list[Snapshot]:
-    """Every snapshot of a "landmark" or "sliding" stream."""
+    """Every snapshot of a "landmark", "sliding", "damped" or "adaptive" stream."""
     whole = _whole(baskets, times)
     size, pane, sliding = _amount(window_size), _amount(pane_size), window == "sliding"
     if size[1] in ("", "tx"):
@@ -114,6 +118,10 @@ def stream(
     else:
         windows = list(_duration_windows(whole, size, pane, sliding))
     period = _period(windows[0], criteria) if windows else None
+    if window == "adaptive":
+        return list(_adaptive_snapshots(windows, _exact(max_drift), period, criteria))
+    if window == "damped":
+        windows = list(_damped_windows(windows, _exact(decay)))
     return [_snapshot(each, period, criteria) for each in windows]
 
 
@@ -164,6 +172,13 @@ class _Window:
     tids: list[int]
     start: Any = None
     end: Any = None
+    weights: dict[int, int] | None = None
+
+    def after(self, earlier: _Window) -> _Window:
+        """What is left once everything up to the end of an earlier landmark window is dropped."""
+        dropped = set(earlier.tids)
+        start = None if earlier.end is None else earlier.end + _INSTANT
+        return self.part([tid for tid in self.tids if tid not in dropped], start, self.end)
 
     def part(self, tids: Iterable[int], start: Any = None, end: Any = None) -> _Window:
         inside = [tid for tid in tids if start is None or self.times[tid - 1] >= start]
@@ -274,6 +289,38 @@ def _duration_windows(whole: _Window, size: tuple[int, str], pane: tuple[int, st
         yield whole.part(whole.tids, moved if sliding else origin, stop - _INSTANT)
 
 
+def _damped_windows(landmarks: list[_Window], decay: Fraction) -> Iterator[_Window]:
+    for now, window in enumerate(landmarks):
+        weights: dict[int, int] = {}
+        for then, earlier in enumerate(landmarks[: now + 1]):
+            weight = math.floor(2**20 * decay ** (now - then))
+            weights = dict.fromkeys(earlier.tids, weight) | weights
+            window = window if weight else window.after(earlier)
+        yield replace(window, weights=weights)
+
+
+def _adaptive_snapshots(
+    landmarks: list[_Window], max_drift: Fraction, period: int | None, criteria: dict[str, Any]
+) -> Iterator[Snapshot]:
+    def patterns(window: _Window) -> set[tuple[str | None, Itemset]]:
+        """Those of all segments, which share one window."""
+        segments = set(criteria["segments"]) - {None} if criteria.get("segments") else {None}
+        own = {segment: _snapshot(window, period, criteria | {"segment": segment}) for segment in segments}
+        return {(segment, items) for segment, snapshot in own.items() for items in snapshot.patterns}
+
+    dropped, mark, remembered = None, None, set()
+    for landmark in landmarks:
+        window, drift = landmark.after(dropped) if dropped else landmark, None
+        if mark:
+            present = patterns(window)
+            drift = Fraction(len(remembered ^ present), len(remembered | present) or 1)
+            if drift > max_drift:
+                window, dropped, mark = landmark.after(mark), mark, None
+        if not mark:
+            mark, remembered = landmark, patterns(window)
+        yield _snapshot(window, period, criteria)._replace(drift=None if drift is None else float(drift))
+
+
 def _period(window: _Window, criteria: dict[str, Any]) -> int | None:
     written = criteria.get("max_period")
     if written is None:
@@ -296,12 +343,21 @@ def _snapshot(window: _Window, period: int | None, criteria: dict[str, Any]) -> 
     counted = window.in_segment(criteria)
     support = str(criteria.get("min_support") or 1)
     min_count = int(support) if support.isdigit() else math.ceil(_exact(support) * len(counted))
-    min_count = max(min_count if counted else 1, floor)
+    min_count = max(min_count if counted and window.weights is None else 1, floor)
     ticks = window.ticks(criteria if period else {"max_period": "1tx"})
     setting = Setting({tid: window.baskets[tid - 1] for tid in counted}, *ticks, period, criteria)
     patterns = {}
-    for items, tids in _frequent(window.baskets, (), counted, min_count):
+    weights = window.weights or dict.fromkeys(counted, 1)
+    total = sum(weights[tid] for tid in counted)
+    least_weight = 0 if window.weights is None or support.isdigit() else _exact(support) * total
+
+    def is_frequent(tids: list[int]) -> bool:
+        return len(tids) >= min_count and (not least_weight or sum(weights[tid] for tid in tids) >= least_weight)
+
+    for items, tids in _frequent(window.baskets, (), counted, is_frequent):
         measures = Measures(len(tids)) if period is None else _periodic(tids, setting, period)
+        if measures and window.weights:
+            measures = measures._replace(weighted_support=sum(weights[tid] for tid in tids) / total)
         if measures and ("passes" not in criteria or criteria["passes"](items, setting)):
             patterns[items] = measures
     return Snapshot(window.tids[0], window.tids[-1], len(counted), min_count, _narrowed(patterns, criteria))
@@ -323,15 +379,15 @@ def _periodic(tids: list[int], setting: Setting, period: int) -> Measures | None
 
 
 def _frequent(
-    baskets: list[Any], prefix: Itemset, tids: list[int], min_count: int
+    baskets: list[Any], prefix: Itemset, tids: list[int], is_frequent: Callable[[list[int]], bool]
 ) -> Iterator[tuple[Itemset, list[int]]]:
     """The frequent itemsets that begin with `prefix`, which occurs in `tids`, and the tids of each."""
     for item in sorted({item for tid in tids for item in baskets[tid - 1]}):
         if not prefix or item > prefix[-1]:
             holding = [tid for tid in tids if item in baskets[tid - 1]]
-            if len(holding) >= min_count:
+            if is_frequent(holding):
                 yield (*prefix, item), holding
-                yield from _frequent(baskets, (*prefix, item), holding, min_count)
+                yield from _frequent(baskets, (*prefix, item), holding, is_frequent)
 
 
 def _items(written: Any) -> set[str]:

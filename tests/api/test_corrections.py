@@ -50,7 +50,7 @@ def views(repo):
 class History:
     """A store that is corrected step by step, beside the plain list of what it should hold."""
 
-    def __init__(self, seed, folder):
+    def __init__(self, seed, folder, models):
         self.random, self.folder, self.dated = Random(seed), folder, seed % 4 != 3
         self.sales, self.files, self.count, self.day, self.through = [], [], 0, 0, None
         self.batches, self.streams, self.rules = {}, {}, {}
@@ -59,8 +59,8 @@ class History:
         self.shop = self.repo.load(self.file(self.sales), "shop", **INPUTS)
         self.day = 5
         self.add_batch()
-        for keep in (None, self.random.choice((1, 2, 3))):
-            self.add_stream(keep)
+        for keep, model in zip((None, self.random.choice((1, 2, 3))), models, strict=True):
+            self.add_stream(keep, model)
 
     def made(self, days, count):
         random, sales = self.random, []
@@ -106,11 +106,12 @@ class History:
         self.shop.mine(run=name, start=start, end=covered[-1].time, **criteria).rules(0.6)
         self.batches[name] = criteria, (start, covered[-1].time) if self.dated else {sale.label for sale in covered}
 
-    def add_stream(self, keep):
+    def add_stream(self, keep, model):
         random, name = self.random, f"stream{len(self.streams)}"
         sizes = ("3d", "1d") if self.dated and random.random() < 0.7 else (10, 4)
-        settings = {"window": random.choice(("sliding", "landmark")), "window_size": sizes[0], "pane_size": sizes[1]}
+        settings = {"window": model, "window_size": sizes[0], "pane_size": sizes[1]}
         settings |= self.criteria() | {"keep": keep, "max_patterns": random.choice((None, 9, 14))}
+        settings |= {"damped": {"decay": 0.05, "min_support": "25%"}, "adaptive": {"max_drift": 0.3}}.get(model, {})
         self.streams[name] = settings, (live := self.shop.stream(run=name, **settings))
         if not keep and (complete := [each for each in live.snapshots() if not each.overflowed]):
             live.rules(0.6, snapshot=complete[-1].snapshot)
@@ -183,9 +184,14 @@ class History:
         return repo
 
 
-@pytest.mark.parametrize("seed", range(4))
+# The model of a stream that keeps every snapshot, and of one that does not.
+MODELS = [("sliding", "landmark"), ("damped", "adaptive"), ("landmark", "sliding")]
+MODELS += [("sliding", "sliding"), ("adaptive", "damped")]
+
+
+@pytest.mark.parametrize("seed", range(len(MODELS)))
 def test_every_view_equals_a_fresh_stores(tmp_path, seed):
-    history = History(seed, tmp_path)
+    history = History(seed, tmp_path, MODELS[seed % len(MODELS)])
     steps = ["append", "append", "late", "correct", "delete", "restart", "close_windows", "add_batch"]
     history.random.shuffle(steps)
     for number, step in enumerate(["append", *steps]):

@@ -17,7 +17,11 @@ from qpfdb.testing import long_case, oracle, random_case
 SLIDING = {"window": "sliding", "window_size": 4, "pane_size": 2, "min_support": 2}
 
 
-def random_stream(seed, make_case, **fixed):
+# With a decay of 0.01 a pane leaves after four snapshots.
+MODEL_OPTIONS = {"damped": ("decay", (0.01, 0.1, "1/2", "90%")), "adaptive": ("max_drift", (0, 0.2, "1/3", 0.5, 0.7))}
+
+
+def random_stream(seed, make_case, models=("landmark", "sliding"), **fixed):
     """A case and windows that the oracle accepts, and that give a modest number of snapshots."""
     random = Random(seed)
     while True:
@@ -33,9 +37,14 @@ def random_stream(seed, make_case, **fixed):
         if span < 3 or size < 3:
             continue
         pane = random.randint(max(1, span // 30), max(1, span // 6))
-        model = random.choice(("landmark", "sliding"))
+        model = random.choice(models)
         width = random.randint(pane if model == "sliding" else 1, max(pane, span // 2))
         windows = {"window": model, "window_size": f"{width}{unit}", "pane_size": f"{pane}{unit}"}
+        if model in MODEL_OPTIONS:
+            windows[MODEL_OPTIONS[model][0]] = random.choice(MODEL_OPTIONS[model][1])
+        if model == "damped" and str(case.criteria.get("min_support")).isdigit():
+            shares = {"min_support": random.choice(("10%", 0.25, "1/2")), "min_count": random.choice((1, 1, 2))}
+            case = replace(case, criteria=case.criteria | shares)
         try:
             return case, windows, oracle.stream(case.baskets, case.times, **windows, **case.criteria)
         except ValueError:
@@ -44,9 +53,10 @@ def random_stream(seed, make_case, **fixed):
 
 def assert_matches(repo, stored, run, expected):
     rows = repo.sql(
-        "select first_tid, last_tid, transactions, min_count from snapshots where run = ? order by snapshot", [run]
+        "select first_tid, last_tid, transactions, min_count, drift from snapshots where run = ? order by snapshot",
+        [run],
     )
-    assert [tuple(row.values()) for row in rows] == [snapshot[:4] for snapshot in expected]
+    assert [tuple(row.values()) for row in rows] == [(*snapshot[:4], snapshot.drift) for snapshot in expected], run
     assert stored(repo, run) == {number: found.patterns for number, found in enumerate(expected, 1) if found.patterns}
 
 
@@ -66,9 +76,10 @@ def push_in_pieces(path, seed, case, windows, reopening, **options):
     return repo
 
 
-def test_the_stream_invariant(tmp_path, stored):
-    for seed in range(40):
-        case, windows, expected = random_stream(seed, random_case)
+@pytest.mark.parametrize(("models", "seeds"), [(("landmark", "sliding"), 40), (("damped", "adaptive"), 20)])
+def test_the_stream_invariant(tmp_path, stored, models, seeds):
+    for seed in range(seeds):
+        case, windows, expected = random_stream(seed, random_case, models)
         miner = "qpf-growth" if seed % 5 == 0 else "eclat"
         with push_in_pieces(tmp_path / "s.duckdb", seed, case, windows, 0.3, miner=miner) as repo:
             assert_matches(repo, stored, f"r{seed}", expected)
@@ -93,7 +104,10 @@ def always_incremental(monkeypatch):
 def test_the_incremental_tree_is_exact(tmp_path, stored, always_incremental):
     for seed in range(36):
         support = ("4%", "15%", "30%", 25)[seed % 4]
-        case, windows, expected = random_stream(seed, long_case if seed % 3 else random_case, min_support=support)
+        models = ("adaptive",) if seed % 9 == 8 else ("landmark", "sliding")
+        case, windows, expected = random_stream(
+            seed, long_case if seed % 3 else random_case, models, min_support=support
+        )
         with push_in_pieces(tmp_path / "s.duckdb", seed, case, windows, 0.1) as repo:
             assert_matches(repo, stored, f"r{seed}", expected)
     assert len(always_incremental) > 80

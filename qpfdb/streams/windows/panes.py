@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from qpfdb.core.criteria import Criteria
+from qpfdb.core.errors import LimitError
 from qpfdb.core.options import Option
-from qpfdb.core.records import Snapshot
+from qpfdb.core.patterns import PatternTable
+from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.selection import Selection
 from qpfdb.core.windows import Window, WindowSizes
+from qpfdb.runs.searching import Search
 from qpfdb.runs.windows import WindowModel
+from qpfdb.store.session import Session
 
 if TYPE_CHECKING:
     from qpfdb.streams.recent import RecentLedger
@@ -29,10 +34,29 @@ SIZE_OPTIONS = (
 )
 
 
+class Mined(NamedTuple):
+    """A snapshot with all of its patterns in at most one piece, or else with the limit that they passed."""
+
+    snapshot: Snapshot
+    search: Search
+    patterns: list[PatternTable]
+    overflow: LimitError | None = None
+
+
+# Mines a snapshot. Given the one before, it may go on from what it found there.
+Mine = Callable[[Snapshot, Search, Snapshot | None], Mined]
+
+
 class PaneModel(WindowModel["RecentLedger"]):
     """A subclass says how many panes have left the window. `written` holds the sizes and its own `options`."""
 
     options: ClassVar[tuple[Option, ...]] = ()
+    # Whether transactions have weights, to which the minimum support then applies.
+    is_weighted: ClassVar[bool] = False
+    # Whether each snapshot reads the whole window or its start, however long it is.
+    stays_in_memory: ClassVar[bool] = False
+    # Whether a window is known only once it has been mined.
+    depends_on_patterns: ClassVar[bool] = False
 
     def __init__(self, written: Mapping[str, Any]) -> None:
         self.written, self.sizes = written, WindowSizes.parse(written["window_size"], written["pane_size"])
@@ -40,6 +64,22 @@ class PaneModel(WindowModel["RecentLedger"]):
 
     def check(self) -> None:
         """Refuse settings that this model cannot work with."""
+
+    def resume(self, session: Session, run: RunRecord, previous: Snapshot | None) -> None:
+        """Read what the snapshots after this one need to know of the run's past. It is called before any is taken."""
+
+    def take(
+        self, ledger: RecentLedger, draft: Snapshot, search: Search, previous: Snapshot | None, mine: Mine
+    ) -> Mined:
+        """The snapshot after `previous`, starting from a draft of it over the next selection."""
+        return mine(draft, search, previous)
+
+    def after(self, ledger: RecentLedger, window: Window, snapshot: int, last_tid: int) -> Window:
+        """The window less everything up to the end of an earlier snapshot, which had this last tid."""
+        if not self.sizes.is_timed or (ends := ledger.clock_ends(self.sizes.unit)) is None:
+            return replace(window, first_tid=last_tid + 1)
+        shift = ledger.clock_shift(min(last_tid + 1, ledger.last_tid), self.sizes.unit)
+        return replace(window, first_tid=last_tid + 1, start=self.sizes.times(ends[0], snapshot)[1] + 1 - shift)
 
     @abstractmethod
     def panes_dropped(self, snapshot: int) -> int:

@@ -7,6 +7,8 @@ from qpfdb.streams.windows.panes import PaneModel
 class Sliding(PaneModel):
     """The newest `--window-size`: the oldest pane leaves as each new one arrives."""
 
+    stays_in_memory = True
+
     def check(self) -> None:
         if self.sizes.pane > self.sizes.size:
             raise InputError(
