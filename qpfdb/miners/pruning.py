@@ -10,7 +10,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.fading import FULL_WEIGHT
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ragged
 from qpfdb.counting.counter import count_tidlists, thresholds_of
@@ -30,6 +33,8 @@ from qpfdb.miners.protocol import Miner
 _PATTERN_WORK = 4
 # Eclat's patterns may take this much work for each occurrence of a frequent item, and this much in any case.
 _WORK_PER_OCCURRENCE, _LEAST_WORK = 4, 2_000_000
+# A damped window has faded once its average weight is below one part in so many.
+_FADED = 2
 
 
 def pruned_search(
@@ -39,7 +44,8 @@ def pruned_search(
     # Eclat finds closed patterns directly, which saves more than bounds do.
     finds_closed = (criteria.closed or criteria.maximal) and not any(measure.depends_on_items for measure in gates)
     can_switch = type(miner) is Eclat and miner.is_local and not finds_closed
-    if can_switch and criteria.min_count == 1 and criteria.top is None:
+    is_loose = (can_switch and criteria.min_count == 1) or (criteria.is_weighted and _has_faded(population))
+    if is_loose and criteria.top is None:
         return lambda asked: BoundedSearch(source, asked, gates, population).families()
     hopeless, occurrences = _hopeless_items(gates, population, criteria)
     source = replace(source, hidden=(*source.hidden, *hopeless))
@@ -53,6 +59,12 @@ def pruned_search(
         return BoundedSearch(source, asked, gates, population).families() if found is None else found
 
     return search
+
+
+def _has_faded(population: Population) -> bool:
+    """Whether most of a damped window's weight is gone, so that a count rules out far less than the weight does."""
+    weights = population.weighting.each
+    return bool(_FADED * weights.sum() < FULL_WEIGHT * np.count_nonzero(weights))
 
 
 def _hopeless_items(

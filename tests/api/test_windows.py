@@ -70,10 +70,10 @@ def test_with_measures_selections_and_keep(repo, monkeypatch, model, seeds):
 def test_the_search_prunes_by_weight(repo, stored, monkeypatch, options):
     random, searched, level = Random(0), [], bounded.BoundedSearch._level
     monkeypatch.setattr(bounded.BoundedSearch, "_level", lambda *given: searched.append(len(given[1])) or level(*given))
-    # The large baskets never have 5% of the weight, but by their count alone 2^30 itemsets could.
+    # The large baskets never have 6% of the weight, but by their count alone 2^30 itemsets could.
     items = [f"i{number}" for number in range(30)]
-    data = [random.sample(items, 3 if tid % 33 else 29) for tid in range(600)]
-    settings = {"window": "damped", "decay": 0.01, "window_size": 200, "pane_size": 200, "min_support": "5%"}
+    data = [random.sample(items, 2 if tid % 33 else 29) for tid in range(600)]
+    settings = {"window": "damped", "decay": 0.01, "window_size": 200, "pane_size": 200, "min_support": "6%"}
     repo.load(data).stream(run="r", **settings, **options)
     assert_matches(repo, stored, "r", oracle.stream(data, **settings, **options))
     assert sum(searched) < 500 and (searched or "top" in options)
