@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpfdb.kernels.jit import Flags, Ints, Longs, OutInts, OutLongs, OutRows, helper, kernel, unsigned
+from qpfdb.kernels.jit import Flags, Ints, Longs, OutFlags, OutInts, OutLongs, OutRows, helper, kernel, unsigned
 
 _BUDGET = 50_000_000
 
@@ -139,3 +139,28 @@ def extend(
         for item in frequent:
             counts[item] = 0
     return len(nodes.last_items), written
+
+
+@kernel
+def find_unclosed(baskets: Baskets, nodes: Nodes, known: Longs, shared: OutInts, unclosed: OutFlags) -> None:
+    """Mark the nodes whose transactions all share more items after the node's last than the `known` ones.
+
+    No extension adds such an item, so nothing in that branch is closed. `shared` has room for every item.
+    """
+    for row in range(len(known)):
+        position, size = nodes.positions[nodes.starts[row]], 0
+        for item in baskets.values[baskets.offsets[position] : baskets.offsets[position + 1]]:
+            shared[size] = item
+            size += item > nodes.last_items[row]
+        for position in nodes.positions[nodes.starts[row] + 1 : nodes.stops[row]]:
+            if size <= known[row]:
+                break
+            at, stop, kept = baskets.offsets[position], baskets.offsets[position + 1], 0
+            for place in range(size):
+                while at < stop and baskets.values[unsigned(at)] < shared[place]:
+                    at += 1
+                if at < stop and baskets.values[unsigned(at)] == shared[place]:
+                    shared[kept] = shared[place]
+                    kept += 1
+            size = kept
+        unclosed[row] = size > known[row]

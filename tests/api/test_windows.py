@@ -79,6 +79,17 @@ def test_the_search_prunes_by_weight(repo, stored, monkeypatch, options):
     assert sum(searched) < 500 and (searched or "top" in options)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"maximal": True}, {"require": "b"}, {"max_length": 3}, {"max_period": 5, "min_ratio": 0.6}]
+)
+def test_closed_patterns_of_a_faded_window(repo, stored, options):
+    random = Random(1)
+    data = [random.sample("abcdefghi", random.choice((2, 6, 7))) for _ in range(24)]
+    settings = {"window": "damped", "decay": 0.2, "window_size": 12, "pane_size": 4, "min_support": "5%"}
+    repo.load(data).stream(run="r", **settings, closed=True, **options)
+    assert_matches(repo, stored, "r", oracle.stream(data, **settings, closed=True, **options))
+
+
 def test_answers_go_by_weight(repo, tmp_path):
     data = [["tea", "jam"]] * 4 + [["coffee", "milk"]] * 2
     live = repo.load(data).stream(run="r", **DAMPED, min_support="1/2")

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MAX_DRIFT = Option(
     "max_drift", "the share of patterns that may change before old data is dropped (0.3)", parse_share, metavar="D"
 )
+_ANY_WORK = 10**9
 
 
 class Adaptive(Landmark):
@@ -83,8 +84,10 @@ class Adaptive(Landmark):
 
 
 def _mined_again(mark: Snapshot, search: Search, mine: Mine) -> Mined:
-    """The patterns at the mark, whose snapshot may no longer be kept. They fitted then, whatever the limit is now."""
-    criteria = replace(search.criteria, max_patterns=max(search.criteria.max_patterns, mark.patterns))
+    """The patterns at the mark, whose snapshot may no longer be kept. They fitted then, whatever the limits are now."""
+    criteria = replace(
+        search.criteria, max_patterns=max(search.criteria.max_patterns, mark.patterns), max_work=_ANY_WORK
+    )
     found = mine(mark, replace(search, selection=search.selection.over(mark.window), criteria=criteria), None)
     if found.overflow:
         raise found.overflow
