@@ -9,6 +9,7 @@ from dataclasses import replace
 from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.thresholds import MinSupport
+from qpfdb.measures.weighted_support import WeightedSupport
 from qpfdb.miners.engine import Method
 from qpfdb.runs.huge_baskets import remedy, without_huge_baskets
 from qpfdb.runs.searching import Search
@@ -19,6 +20,8 @@ _TRIAL_SECONDS, _SECONDS_PER_OCCURRENCE = 0.2, 5e-8
 _HUGE_BASKET_TRIAL_SECONDS = 1.5
 # The support is bisected until it is known to within this factor.
 _PRECISION = 1.05
+# A damped window takes no count, so there the support rises in so many steps to 100%.
+_SHARE_STEPS = 10_000
 
 
 def explained(search: Search, method: Method) -> Iterator[PatternTable]:
@@ -37,19 +40,36 @@ def with_remedies(error: LimitError, search: Search, method: Method) -> LimitErr
         if _finds_any(trimmed, method, _HUGE_BASKET_TRIAL_SECONDS + reading) is not None:
             sentences.append(f"The cause is {baskets}. {remedy(trimmed)}")
             break
-    # With segments, each has its own count.
-    too_low = search.criteria.least_support(1 if search.selection.by else search.population.source.transactions)
-    enough, finds_any = int(supports.max(initial=0)) + 1, False
+    criteria = search.criteria
+    if criteria.is_weighted:
+        too_low = max(math.floor(criteria.min_support.value * _SHARE_STEPS) * criteria.min_support.is_share, 1)
+        enough = _SHARE_STEPS + 1
+    else:
+        # With segments, each has its own count.
+        too_low = criteria.least_support(1 if search.selection.by else search.population.source.transactions)
+        enough = int(supports.max(initial=0)) + 1
+
+    def support_at(step: int) -> MinSupport:
+        return MinSupport.parse(f"{100 * step / _SHARE_STEPS:g}%" if criteria.is_weighted else step)
+
+    finds_any = False
     while enough > max(too_low + 1, too_low * _PRECISION):
-        count = min(max(round(math.sqrt(too_low * enough)), too_low + 1), enough - 1)
-        trial = replace(search, criteria=replace(search.criteria, min_support=MinSupport.parse(count)))
-        vars(trial)["population"] = search.population
-        if (found := _finds_any(trial, method, _TRIAL_SECONDS + reading)) is None:
-            too_low = count
+        step = min(max(round(math.sqrt(too_low * enough)), too_low + 1), enough - 1)
+        if (found := _finds_any(*_with_support(search, method, support_at(step)), _TRIAL_SECONDS + reading)) is None:
+            too_low = step
         else:
-            enough, finds_any = count, found
-    sentences.append(f"It fits with --min-support {enough}{'' if finds_any else ', but then finds no pattern'}.")
+            enough, finds_any = step, found
+    if not (criteria.is_weighted and enough > _SHARE_STEPS):
+        outcome = "" if finds_any else ", but then finds no pattern"
+        sentences.append(f"It fits with --min-support {support_at(enough).text}{outcome}.")
     return type(error)(" ".join(sentences))
+
+
+def _with_support(search: Search, method: Method, support: MinSupport) -> tuple[Search, Method]:
+    trial = replace(search, criteria=replace(search.criteria, min_support=support))
+    vars(trial)["population"] = search.population
+    measures = [WeightedSupport(support) if isinstance(each, WeightedSupport) else each for each in method.measures]
+    return trial, replace(method, measures=measures)
 
 
 def _finds_any(search: Search, method: Method, seconds: float) -> bool | None:

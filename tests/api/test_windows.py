@@ -1,6 +1,7 @@
 """Damped and adaptive windows. The stream invariant and the correction invariant cover them too."""
 
 import math
+import re
 import shlex
 from collections import Counter
 from fractions import Fraction
@@ -109,6 +110,13 @@ def test_answers_go_by_weight(repo, tmp_path):
 def test_the_advice_for_an_empty_damped_run_is_a_share(repo):
     live = repo.load(DRINKS).stream(run="r", **DAMPED, min_support="90%")
     assert "0.571" in live.advice()
+
+
+def test_a_damped_overflow_names_a_share_that_fits(repo, caplog):
+    shop = repo.load([["a", "b", "c"], ["a"]])
+    assert shop.stream(run="r", **DAMPED, min_support="10%", max_patterns=2).snapshot().overflowed
+    [share] = re.findall(r"It fits with min_support ([\d.]+%)", caplog.text)
+    assert shop.stream(run="r", replace=True, **DAMPED, min_support=share, max_patterns=2).snapshot().patterns == 1
 
 
 def test_an_adaptive_window_outlasts_overflows_and_a_lower_limit(repo):
