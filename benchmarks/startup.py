@@ -27,9 +27,7 @@ def main():
         rows.append(["`qpfdb demo` after that", best(lambda: command("demo", env=warm), rounds=2)])
         rows.append(["`qpfdb --help`", best(lambda: command("--help"))])
         rows.append(["`qpfdb patterns`, small store", best(lambda: command("patterns", store), rounds=3)])
-        rows.append(
-            ["`qpfdb sql`, small store", best(lambda: command("sql", store, "from patterns limit 10"))]
-        )
+        rows.append(["`qpfdb sql`, small store", best(lambda: command("sql", store, "from patterns limit 10"))])
         (file := path / "ten.txt").write_text("".join(" ".join(basket) + "\n" for basket in BASKETS))
         stores = (path / f"{number}.duckdb" for number in count())
         imports, whole = best(

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qpfdb.core.criteria import ResolvedCriteria
+from qpfdb.core.criteria import NO_MAX_LENGTH, ResolvedCriteria
 from qpfdb.core.errors import LimitError
 from qpfdb.core.options import option_text
 from qpfdb.core.patterns import PatternTable
@@ -23,7 +23,7 @@ from qpfdb.core.ragged import Ints, Mask, Ragged, offsets_of, pooled
 from qpfdb.counting.counter import count_tidlists, meets, potential_items, thresholds_of
 from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source, rows_of
-from qpfdb.kernels.extension import Baskets, Extensions, Nodes, Tally, extend
+from qpfdb.kernels.extension import Baskets, Extensions, Nodes, Tally, extend, find_unclosed
 from qpfdb.kernels.jit import OutRows
 from qpfdb.measures.judging import judge
 from qpfdb.measures.protocol import Measure, Weights
@@ -52,6 +52,7 @@ class _Level:
     free: Ragged
     nodes: Nodes
     least_weight: int
+    is_additive: bool
 
 
 class BoundedSearch:
@@ -98,6 +99,7 @@ class BoundedSearch:
         # Only the items that are within every bound go into the baskets.
         items, baskets = items[roots.nodes.last_items], self._baskets(tidlists, roots)
         roots = replace(roots, nodes=roots.nodes._replace(last_items=ranks[: len(items)]))
+        roots = self._without_unclosed(roots, baskets, items)
         stack, probed, share = [(roots, 0)], self._may_stop, 0.0
         while stack:
             level, start = stack.pop()
@@ -131,7 +133,8 @@ class BoundedSearch:
         parents, added = parents[~perfect], added[~perfect]
         positions = Ragged(offsets_of(positions.lengths[~perfect]), positions.values)
         itemsets = level.patterns.items.take(parents).joined(Ragged.singles(items[added]))
-        return stop, found, self._level(itemsets, free.take(parents - start), positions, parents, added)
+        children = self._level(itemsets, free.take(parents - start), positions, parents, added)
+        return stop, found, self._without_unclosed(children, baskets, items)
 
     def _refuse_explosion(self, items: Ints, baskets: Baskets, roots: _Level) -> None:
         work = self._estimated_work(items, baskets, roots)
@@ -166,19 +169,31 @@ class BoundedSearch:
         # The longest length is unfinished, and the rest are estimates.
         safe_length = max(int(np.count_nonzero(totals[:-1] <= limit / _MARGIN)), 1)
         given = [option_text(*each) for measure in self._measures for each in measure.given.items()]
+        count = f" (--min-support is now a count of {self._criteria.min_count:,})" * (not self._criteria.is_weighted)
         return LimitError(
             f"With {' '.join(given)}, this run would still have to measure more than {limit:,} patterns. Limit them "
-            f"with --max-length {safe_length}, make a threshold stricter (--min-support is now a count of "
-            f"{self._criteria.min_count:,}), or raise --max-patterns."
+            f"with --max-length {safe_length}, make a threshold stricter{count}, or raise --max-patterns."
         )
+
+    def _without_unclosed(self, level: _Level, baskets: Baskets, items: Ints) -> _Level:
+        """If only closed patterns are wanted, give up the branches that have none. They stay as siblings."""
+        if not self._criteria.closed or self._criteria.max_length < NO_MAX_LENGTH:
+            return level
+        ranks, nodes, free = np.zeros(len(self._source.names), np.int32), level.nodes, level.free
+        ranks[items] = np.arange(len(items))
+        known = free.keep_values(ranks[free.values] > nodes.last_items.repeat(free.lengths)).lengths
+        known = known + (level.length - len(self._criteria.require) - 1)
+        unclosed = np.empty(len(known), np.bool_)
+        find_unclosed(baskets, nodes, known, np.empty(len(items) + 1, np.int32), unclosed)
+        return replace(level, passes=level.passes & ~unclosed, nodes=nodes._replace(wanted=nodes.wanted & ~unclosed))
 
     def _baskets(self, tidlists: Ragged, roots: _Level) -> Baskets:
         """Each position's items, as rows of `roots`, with the weights that those have there."""
-        kept, weights = np.zeros(len(tidlists), np.bool_), roots.nodes.weights
+        kept, weights = np.zeros(len(tidlists), np.bool_), np.empty(0, np.int64)
         kept[roots.nodes.last_items] = True
         own = tidlists if kept.all() else tidlists.take(kept)
         rows, places = rows_of(own, self._source.size, self._criteria.threads)
-        if roots.least_weight:
+        if roots.least_weight and roots.is_additive:
             weights = pooled(len(own.values), np.int64)
             weights[rows.offsets[own.values] + places] = roots.nodes.weights[kept.repeat(tidlists.lengths)]
         return Baskets(rows.offsets, rows.values, weights, roots.least_weight)
@@ -191,7 +206,7 @@ class BoundedSearch:
         counts, weights, cursors = np.zeros((3, item_count), np.int64)
         tally = Tally(np.full(item_count, -1, np.int32), counts, weights, cursors, pooled(item_count, np.int32))
         rows = OutRows(pooled(room + 1, np.int64), pooled(max(len(baskets.values), _BATCH_ENTRIES), np.int32))
-        skip_perfect = not (baskets.least_weight or any(measure.depends_on_items for measure in self._measures))
+        skip_perfect = not (len(baskets.weights) or any(measure.depends_on_items for measure in self._measures))
         out = Extensions(pooled(room, np.int32), pooled(room, np.int32), rows, skip_perfect)
         stop, count = extend(baskets, level.nodes, start, self._criteria.min_count, tally, out)
         offsets = rows.offsets[: count + 1]
@@ -214,10 +229,10 @@ class BoundedSearch:
             hopeful &= verdict.bound
             # Required items may be more frequent than those that are added to them.
             wanted &= True if criteria.require else verdict.branch_bound
-            weights = verdict.weights or weights
+            weights = weights if weights.least else verdict.weights or weights
         if parents is None or added is None:
             parents = added = np.zeros(len(patterns), np.int32)
         first_siblings = np.searchsorted(parents[hopeful], parents[hopeful]).astype(np.int32)
         starts, stops = positions.offsets[:-1][hopeful], positions.offsets[1:][hopeful]
         nodes = Nodes(added[hopeful], first_siblings, wanted[hopeful], starts, stops, positions.values, weights.each)
-        return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes, weights.least)
+        return _Level(patterns.take(hopeful), length, passes[hopeful], free.take(hopeful), nodes, *weights[1:])

@@ -44,7 +44,7 @@ MAX_CELLS = 3_000_000
 _GROUPS_AHEAD = 2
 
 Step = tuple[Snapshot, Selection]
-# Gives the snapshots that are likely to follow this one, as far as their transactions are held in memory.
+# Gives the snapshots that follow this one, as far as their transactions are held in memory.
 Forecast = Callable[[Snapshot], Iterator[Step]]
 
 

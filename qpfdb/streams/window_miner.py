@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from qpfdb.core.criteria import Criteria, ResolvedCriteria
+from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.records import Snapshot
@@ -35,14 +35,14 @@ class WindowMiner:
         self, search: Search, snapshot: Snapshot, previous: Snapshot | None, forecast: Forecast
     ) -> list[PatternTable]:
         """All of the snapshot's patterns, in at most one piece."""
-        tracked = self._tracked(search, snapshot, previous, forecast) if self._can_track(search.criteria) else None
+        tracked = self._tracked(search, snapshot, previous, forecast) if self._can_track(search) else None
         found = list(explained(search, self._method) if tracked is None else tracked)
         return [PatternTable.concat(found)] if found else []
 
-    def _can_track(self, criteria: Criteria) -> bool:
-        """Whether it makes sense to keep count of every frequent pattern."""
-        is_pruned = criteria.top or any(measure.prunes for measure in self._method.gates)
-        return type(self._method.miner) is Eclat and not (is_pruned or criteria.by)
+    def _can_track(self, search: Search) -> bool:
+        """Whether it makes sense to keep count of every frequent pattern. Weights would all change at each snapshot."""
+        is_pruned = search.criteria.top or any(measure.prunes for measure in self._method.gates)
+        return type(self._method.miner) is Eclat and not (is_pruned or search.criteria.by or search.selection.fading)
 
     def _tracked(
         self, search: Search, snapshot: Snapshot, previous: Snapshot | None, forecast: Forecast
