@@ -1,7 +1,10 @@
 """Replays, whose windows are mined in groups."""
 
+from datetime import UTC, datetime, timedelta
 from random import Random
+from zoneinfo import ZoneInfo
 
+import pyarrow as pa
 import pytest
 
 from qpfdb.streams import lookahead
@@ -61,3 +64,28 @@ def test_one_window_of_a_group_overflows(repo, groups):
     )
     assert [(each.status, each.patterns) for each in live.snapshots()] == [("overflow", 0)] + [("complete", 1)] * 5
     assert len(groups) == 1
+
+
+@pytest.mark.parametrize(
+    "criteria",
+    [
+        {"window": "sliding", "max_period": "2d", "min_ratio": 0.6, "screen_nulls": True},
+        {"window": "sliding", "max_period": "1d", "min_ratio": 0.3, "skip_idle": True, "closed": True},
+        {"window": "sliding", "max_period": "30h", "min_coverage": 0.3, "where": "length < 4"},
+        {"window": "landmark", "max_period": "2d", "min_ratio": 0.5, "measure": ["typical_gap", "lift"]},
+    ],
+)
+def test_timed_windows_over_idle_days_and_a_change_of_clocks(repo, groups, monkeypatch, criteria):
+    random, start, zone = Random(2), datetime(2026, 2, 1, tzinfo=UTC), ZoneInfo("Europe/Berlin")
+    hours = sorted(hour for hour in random.choices(range(90 * 24), k=700) if hour // 24 % 9 > 2)
+    times = [(start + timedelta(hours=hour)).astimezone(zone).isoformat() for hour in hours]
+    items = [random.sample("abcdefg", random.randint(1, 4)) for _ in hours]
+    dataset = repo.load(pa.table({"time": times, "items": items}), time="time")
+    settings = {"window_size": "60d", "pane_size": "2d", "min_support": "3%", **criteria}
+    dataset.stream(run="grouped", **settings)
+    assert groups and None not in groups
+    monkeypatch.setattr(lookahead, "MAX_WINDOWS", 0)
+    dataset.stream(run="alone", **settings)
+    query = "select * exclude (run) from patterns where run = ? order by snapshot, pattern"
+    assert repo.sql(query, ["grouped"]).to_arrow() == (alone := repo.sql(query, ["alone"]).to_arrow())
+    assert len(alone) > 100
