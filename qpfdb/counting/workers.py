@@ -7,7 +7,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from itertools import islice, pairwise
 from typing import Any, Protocol, TypeVar
 
@@ -39,17 +39,57 @@ def thread_count(threads: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Pool:
+    """Threads, one fewer than asked for: whoever waits for a result works too, which spares waking one and then it."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = ThreadPoolExecutor(threads - 1, "qpfdb")
+        self._waiting: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+
+    def submit(self, call: Callable[[], Result]) -> Future[Result]:
+        future = _Job[Result](self)
+        self._waiting.append((future, partial(contextvars.copy_context().run, call)))
+        self._threads.submit(self.work)
+        return future
+
+    def work(self) -> bool:
+        """Make the call that has waited longest. False if there is none."""
+        try:
+            future, call = self._waiting.popleft()
+        except IndexError:
+            return False
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
+                if not isinstance(error, Exception):
+                    raise
+        return True
+
+
+class _Job(Future[Result]):
+    def __init__(self, pool: _Pool) -> None:
+        super().__init__()
+        self._pool = pool
+
+    def result(self, timeout: float | None = None) -> Result:
+        while not self.done() and self._pool.work():
+            pass
+        return super().result(timeout)
+
+
 @cache
-def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+def _pool(threads: int, _process: int) -> _Pool:
     # Keyed by process, because a forked child has none of its parent's threads.
-    return ThreadPoolExecutor(threads, "qpfdb")
+    return _Pool(threads)
 
 
 class Threads:
-    """This machine's threads. Small work runs in the caller's own."""
+    """This machine's threads, the caller's included. Small work runs in the caller's alone."""
 
     def __init__(self, threads: int, work: int) -> None:
-        self.count = threads if work >= SMALL_WORK else 0
+        self.count = threads if threads > 1 and work >= SMALL_WORK else 0
         self.in_flight = max(1, 8 * self.count)
 
     def tasks(self, per_thread: int) -> int:
@@ -58,7 +98,7 @@ class Threads:
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         if self.count:
-            return _pool(self.count, os.getpid()).submit(contextvars.copy_context().run, function, *arguments)
+            return _pool(self.count, os.getpid()).submit(partial(function, *arguments))
         done: Future[Result] = Future()
         done.set_result(function(*arguments))
         return done

@@ -74,16 +74,14 @@ def _add_bit_count(name: str, operation: str, *flags: Any) -> None:
 
 
 def _add_operator(symbol: Any, operation: str) -> None:
-    @type_callable(symbol)
-    def _(_context: Any) -> Any:
-        return lambda left, right: _VECTOR if left == _VECTOR else None
-
-    @lower_builtin(symbol, _VectorType, types.Any)
-    def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = arguments
         if signature.args[1] != _VECTOR:
             right = _repeated(builder, _WORDS, context.cast(builder, right, signature.args[1], types.uint64))
         return getattr(builder, operation)(left, right)
+
+    type_callable(symbol)(lambda _context: lambda left, right: _VECTOR if left == _VECTOR else None)
+    lower_builtin(symbol, _VectorType, types.Any)(generate)
 
 
 _add_bit_count("popcount", "ctpop")

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from itertools import accumulate, count, pairwise
 
 import numpy as np
 
 from qpfdb.core.patterns import COUNTS, SUPPORT
+from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged, pooled
 from qpfdb.counting.source import bitsets_of, rows_of
-from qpfdb.counting.workers import Threads, run_tasks
+from qpfdb.counting.workers import Threads
 from qpfdb.kernels import DONE, NEEDS_ROOM
 from qpfdb.kernels import eclat as kernel
 from qpfdb.kernels import eclat_arrays as arrays
@@ -25,7 +28,7 @@ from qpfdb.miners.families import Families, room_for_families
 
 # An item in one transaction of every so many is searched on bitsets over the whole window.
 _DENSE_SHARE = 4
-TASKS_PER_THREAD = 8
+TASKS_PER_THREAD = 2
 _STEP_ROWS = 2**16
 _STEP_WORK = 100_000_000
 _NO_SAMPLE = arrays.Sample(0, np.empty(0), np.empty(0))
@@ -81,6 +84,20 @@ class Task:
     index: Index
     state: Longs
     room: int = 1
+    # For its next step.
+    budget: int = _STEP_WORK
+
+    @property
+    def roots(self) -> int:
+        return int(self.state[arrays.STOP_ROOT] - self.state[arrays.ROOT])
+
+    def halves(self) -> list[Task]:
+        """The task in two, if it has more than one root."""
+        if self.roots < 2:
+            return [self]
+        first, middle = self.state.copy(), self.state[arrays.ROOT] + self.roots // 2
+        first[arrays.STOP_ROOT] = middle
+        return [replace(self, state=first), replace(self, state=np.array([middle, self.state[arrays.STOP_ROOT]]))]
 
 
 _workspaces = threading.local()
@@ -144,11 +161,12 @@ def _search(task: Task, budget: int, sample: arrays.Sample) -> tuple[int, Longs,
 
 def step(task: Task) -> tuple[Families, Task | None]:
     """Search for a moment. Nothing is kept between steps, so any thread or machine can take the next."""
-    status, state, found = _search(task, _STEP_WORK, _NO_SAMPLE)
+    status, state, found = _search(task, task.budget, _NO_SAMPLE)
     if status == DONE:
         return found, None
     room = task.room * (2 if status == NEEDS_ROOM else 1)
-    return found, replace(task, state=state[: arrays.PATH + state[arrays.SAVED_DEPTH] + 1].copy(), room=room)
+    path = state[: arrays.PATH + state[arrays.SAVED_DEPTH] + 1].copy()
+    return found, Task(task.index, path, room, min(2 * task.budget, _STEP_WORK))
 
 
 def dive(index: Index, root: int, seed: int, budget: int) -> tuple[float, Families, np.ndarray]:
@@ -163,9 +181,30 @@ def dive(index: Index, root: int, seed: int, budget: int) -> tuple[float, Famili
 
 
 def search_here(index: Index, threads: int) -> Iterator[tuple[int, Families]]:
-    """Run a problem's tasks on this machine's threads."""
+    """Search on this machine's threads, and yield what each step finds with the root that it started at.
+
+    Each step costs a fraction of a millisecond in Python, so the threads start with one task each. A task that turns
+    out to be long is then halved, for as long as a thread could run out of work.
+    """
     problem = index.problem
     workers = Threads(threads, len(problem.tidlists.values) * min(len(problem.items), 8))
-    # Each task costs a fraction of a millisecond in Python, which shows in all but large searches.
-    ranges = problem.root_ranges(workers.tasks(TASKS_PER_THREAD if problem.size > 200_000 else 3))
-    return run_tasks(workers, step, (Task(index, np.array(roots)) for roots in ranges), len(ranges))
+    ranges = problem.root_ranges(workers.tasks(1))
+    roots = unfinished = ranges[-1][1] - ranges[0][0]
+    running: deque[tuple[Task, Future[tuple[Families, Task | None]]]] = deque()
+
+    def start(tasks: Iterable[Task]) -> None:
+        running.extend((task, workers.submit(step, task)) for task in tasks)
+
+    try:
+        start(Task(index, np.array(pair), budget=_STEP_WORK // 8 if workers.count else _STEP_WORK) for pair in ranges)
+        while running:
+            task, future = running.popleft()
+            found, rest = future.result()
+            if rest is not None:
+                start(rest.halves() if len(running) < TASKS_PER_THREAD * workers.count else [rest])
+            unfinished -= task.roots - (rest.roots if rest else 0)
+            progress("Mining", 1 - unfinished / roots)
+            yield int(task.state[arrays.ROOT]), found
+    finally:
+        for _, future in running:
+            future.cancel()
