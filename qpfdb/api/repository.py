@@ -17,7 +17,7 @@ from qpfdb.core.criteria import Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord
-from qpfdb.store import copies, datasets, lookup, queries, runs, schema
+from qpfdb.store import copies, datasets, lookup, queries, runs, schema, workbooks
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.session import Parameters, Session
@@ -216,7 +216,8 @@ class Repository:
             read_only: Allow only what reads, as a read-only repository always does.
         """
         rows = queries.run_sql(self._database, query, parameters, read_only)
-        return Result(self._database, rows, settings=lambda _: [("query", query), ("parameters", parameters)])
+        settings: workbooks.Settings = [("query", query), *([("parameters", parameters)] if parameters else [])]
+        return Result(self._database, rows, settings=lambda _: settings)
 
     def drop_run(self, name: str) -> None:
         """Delete a run with its snapshots and rules.

@@ -57,6 +57,7 @@ class Result:
             raise InputError(f"The number of rows must be a whole number from 0, not {rows!r}.")
         first = copy(self)
         first._rows = self._rows.first(rows) if isinstance(self._rows, Query) else self._rows.slice(0, rows)
+        first._settings = lambda session: [*self._settings(session), ("--limit", rows)]
         return first
 
     def to_arrow(self) -> pa.Table:
@@ -88,7 +89,10 @@ class Result:
             with self._session() as session:
                 settings = self._settings(session) if form == "xlsx" else []
             with self._batches() as rows:
-                exports.write_rows(rows, draft, form, raw, settings)
+                if form == "xlsx":
+                    workbooks.write_workbook(rows, draft, self._shown or (), settings)
+                else:
+                    exports.write_rows(rows, draft, form, raw)
 
         exports.write_file(self._database, resolved(path), fill)
 

@@ -106,9 +106,9 @@ class Run:
             dataset, found = lookup.dataset_of(session, record), lookup.snapshot_of(session, record, snapshot, segment)
             lookup.check_complete(found)
             query = pattern_queries.patterns_of(record, dataset, found, item_names(contains), sort)
-            return PatternResult(
-                self._database, query, pattern_queries.main_columns(record, dataset, found, sort), self, found
-            )
+            shown = pattern_queries.main_columns(record, dataset, found, sort)
+            chosen_by: workbooks.Settings = [("--contains", item) for item in item_names(contains)]
+            return PatternResult(self._database, query, shown, self, found, chosen_by)
 
     def rules(
         self,
@@ -182,11 +182,12 @@ class Run:
             found = self.snapshot(snapshot, segment=segment)
             lookup.check_complete(found)
             query, shown = analysis.recommend.recommendations(session, self._record(), found, item_names(items))
-        return self._of_rules(query, shown, found)
+        return self._of_rules(query, shown, found, *(("basket", item) for item in item_names(items)))
 
-    def _of_rules(self, query: Query, shown: list[str], snapshot: Snapshot) -> Result:
+    def _of_rules(self, query: Query, shown: list[str], snapshot: Snapshot, *chosen_by: tuple[str, object]) -> Result:
         own: dict[str, Any] = {"snapshot": snapshot, "with_rules": True}
-        return Result(self._database, query, shown, partial(runs.version, **own), partial(workbooks.settings_of, **own))
+        settings = partial(workbooks.settings_of, **own, chosen_by=chosen_by)
+        return Result(self._database, query, shown, partial(runs.version, **own), settings)
 
     def explain(self, items: Items, *, snapshot: int | None = None, segment: str | None = None) -> Explanation:
         """The measures and history of any itemset in a snapshot's window, and why it is or is not a pattern.
@@ -303,8 +304,16 @@ class Run:
 class PatternResult(Result):
     """A snapshot's patterns: in the order asked for, then by falling support, then the shortest, then by items."""
 
-    def __init__(self, database: Database, query: Query, shown: list[str], run: Run, snapshot: Snapshot) -> None:
-        settings = partial(workbooks.settings_of, snapshot=snapshot)
+    def __init__(
+        self,
+        database: Database,
+        query: Query,
+        shown: list[str],
+        run: Run,
+        snapshot: Snapshot,
+        chosen_by: workbooks.Settings,
+    ) -> None:
+        settings = partial(workbooks.settings_of, snapshot=snapshot, chosen_by=chosen_by)
         super().__init__(database, query, shown, partial(runs.version, snapshot=snapshot), settings)
         self.run, self.snapshot = run, snapshot
 

@@ -15,7 +15,6 @@ from qpfdb.core.progress import note
 from qpfdb.store.database import Database
 from qpfdb.store.files import draft_of, put_in_place
 from qpfdb.store.targets import check_overwritable
-from qpfdb.store.workbooks import Settings, write_workbook
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".parquet": "parquet"}
 FORMATS |= {".spmf": "spmf", ".txt": "spmf", ".xlsx": "xlsx"}
@@ -40,10 +39,8 @@ def write_file(database: Database, path: Path, write: Callable[[Path], object]) 
         raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from error
 
 
-def write_rows(rows: pa.RecordBatchReader, path: Path, form: str, raw: bool, settings: Settings) -> None:
-    if form == "xlsx":
-        write_workbook(rows, path, settings)
-    elif form == "parquet":
+def write_rows(rows: pa.RecordBatchReader, path: Path, form: str, raw: bool) -> None:
+    if form == "parquet":
         import pyarrow.parquet as pq
 
         with pq.ParquetWriter(path, rows.schema) as writer:

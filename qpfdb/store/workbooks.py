@@ -32,8 +32,10 @@ _NARROWEST, _WIDEST, _MEASURED_ROWS = 8, 60, 200
 _OTHER_FORMATS = "write a .csv or .parquet file"
 
 
-def settings_of(session: Session, snapshot: Snapshot, with_rules: bool = False) -> Settings:
-    """A snapshot's run, window and options, and perhaps the options of its rules."""
+def settings_of(
+    session: Session, snapshot: Snapshot, with_rules: bool = False, chosen_by: Sequence[tuple[str, object]] = ()
+) -> Settings:
+    """A snapshot's run, window and options, perhaps the options of its rules, and what chose these rows of it."""
     run = lookup.run_named(session, snapshot.run)
     settings: Settings = [("run", run.name), ("dataset", lookup.dataset_of(session, run).name)]
     settings += [("snapshot", snapshot.snapshot), ("window", snapshot.extent), ("transactions", snapshot.transactions)]
@@ -46,7 +48,7 @@ def settings_of(session: Session, snapshot: Snapshot, with_rules: bool = False) 
     for prefix, written in options:
         for name, given in written.items():
             settings += [(prefix + flag_of(name), each) for each in (given if isinstance(given, list) else [given])]
-    return settings
+    return [*settings, *chosen_by]
 
 
 def settings_of_changes(session: Session, before: Snapshot, after: Snapshot, alpha: Number | None) -> Settings:
@@ -55,13 +57,16 @@ def settings_of_changes(session: Session, before: Snapshot, after: Snapshot, alp
     return [*settings, ("--alpha", float(ALPHA.parsed(alpha)))]
 
 
-def write_workbook(rows: pa.RecordBatchReader, path: Path, settings: Settings) -> None:
-    """Everything is checked against Excel's limits before the file is begun."""
+def write_workbook(rows: pa.RecordBatchReader, path: Path, main_columns: Sequence[str], settings: Settings) -> None:
+    """Put the main columns first, if any are named. Excel's limits are checked before the file is begun."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
+    table = _whole(rows)
+    if main_columns:
+        table = table.select(list(dict.fromkeys([*main_columns, *table.column_names])))
     sheets: dict[str, tuple[list[str], list[list[Any]]]] = {
-        "Rows": (rows.schema.names, _columns(_whole(rows))),
+        "Rows": (table.column_names, _columns(table)),
         "Settings": (["setting", "value"], [[name for name, _ in settings], [_cell(each) for _, each in settings]]),
     }
     for header, columns in sheets.values():
