@@ -1,4 +1,4 @@
-"""Closed and maximal sets and rules beside pyfim; and explain, changes and the report."""
+"""Closed and maximal sets and rules beside pyfim; and explain and changes."""
 
 from functools import partial
 
@@ -59,19 +59,12 @@ def rules():
 
 
 def questions():
-    with common.folder() as folder:
-        with qpfdb.connect(folder / "retail.duckdb") as repo:
-            retail = repo.load(common.DATA / "retail.dat")
-            retail.mine(min_support="0.1%", end=44_000, **QUASI_PERIODIC)
-            run = retail.mine(min_support="0.1%", start=44_001, **QUASI_PERIODIC)
-            yield ["`explain` of the commonest pair of retail, in process", ms(best(lambda: run.explain(["39", "48"])))]
-            yield ["`changes` between the halves of retail at 0.1%, in process", ms(best(run.changes))]
-        store, page = folder / "mushroom.duckdb", folder / "report.html"
-        common.command(
-            "mine", store, common.DATA / "mushroom.dat", "--min-support", "10%", *common.flags(QUASI_PERIODIC)
-        )
-        time = best(lambda: common.command("report", store, "--output", page), rounds=3)
-        yield [f"`qpfdb report` on 574,431 patterns, whole process ({page.stat().st_size / 1e6:.1f} MB)", ms(time)]
+    with common.folder() as folder, qpfdb.connect(folder / "retail.duckdb") as repo:
+        retail = repo.load(common.DATA / "retail.dat")
+        retail.mine(min_support="0.1%", end=44_000, **QUASI_PERIODIC)
+        run = retail.mine(min_support="0.1%", start=44_001, **QUASI_PERIODIC)
+        yield ["`explain` of the commonest pair of retail, in process", ms(best(lambda: run.explain(["39", "48"])))]
+        yield ["`changes` between the halves of retail at 0.1%, in process", ms(best(run.changes))]
 
 
 def main():

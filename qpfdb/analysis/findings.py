@@ -17,6 +17,7 @@ from qpfdb.core import fisher
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Longs, Mask, Ragged, offsets_of
 from qpfdb.core.transactions import AMOUNT_SCALE
+from qpfdb.core.windows import Window
 from qpfdb.counting.population import Population
 from qpfdb.counting.splits import SHORT_LENGTH
 from qpfdb.measures.judging import judge
@@ -32,6 +33,8 @@ _ALPHA = 0.01
 _BATCH_POSITIONS = 2**22
 # Steady: it occurs in this share of the stretches that have transactions, and there are at least so many.
 _STEADY_SHARE, _FEWEST_STRETCHES = 0.9, 4
+# It must also keep at least this much of its average share in each quarter of the transactions.
+_LEAST_OF_AVERAGE = 0.5
 # A season has at least so many above-average stretches, each at most so far from the one before.
 _SEASON_STRETCHES, _SEASON_STEP = 3, 2
 # Seasonal: it is so many times commoner in season, and its seasons hold at most this share of all transactions.
@@ -100,13 +103,13 @@ class Examiner:
         for start, stop in pairwise([0, *np.flatnonzero(np.diff(batches)) + 1, len(places)]):
             patterns, batch = self._patterns.take(places[start:stop]), [rows[place] for place in places[start:stop]]
             positions = self._population.counter.positions(patterns)
-            self._trace_batch(batch, positions, _ALPHA / len(places))
+            self._trace_batch(batch, patterns, positions, _ALPHA / len(places))
             if with_values and "value" not in batch[0]:
                 values = judge(Value(), patterns, self._population, positions=positions).columns["value"]
                 for row, value in zip(batch, values.tolist(), strict=True):
                     row["value"] = value / AMOUNT_SCALE
 
-    def _trace_batch(self, rows: list[Row], positions: Ragged, level: float) -> None:
+    def _trace_batch(self, rows: list[Row], patterns: PatternTable, positions: Ragged, level: float) -> None:
         """`level` is the highest p-value that counts, given how many patterns are traced."""
         counts, support = self._axis.counts(positions), positions.lengths
         last = positions.values[positions.offsets[1:] - 1]
@@ -115,7 +118,9 @@ class Examiner:
         inside, size, seasonal = self._test_seasons(spans, support, None if own_seasons else level)
         seasons = self._shown_seasons(spans, seasonal | own_seasons)
         stopped, up_to_last = self._test_stopped(positions, level)
+        stopped[stopped] = ~self._occurs_later(patterns.take(stopped).items)
         busy, present = np.count_nonzero(self._sizes), np.count_nonzero(counts, axis=1)
+        steady = (busy >= _FEWEST_STRETCHES) & (present >= _STEADY_SHARE * busy) & self._keeps_its_share(positions)
         unevenness = np.abs(counts / support[:, None] - self._sizes / self._total).sum(axis=1) / 2
         for at, row in enumerate(rows):
             row |= {"timeline": counts[at].tolist(), "last_seen": self._axis.tick_at(int(last[at]))}
@@ -131,9 +136,24 @@ class Examiner:
                 row["share_in_season"] = float(inside[at] / size[at])
                 row["share_off_season"] = float((support[at] - inside[at]) / (self._total - size[at]))
                 row["findings"]["seasonal"] = inside[at] - row["share_off_season"] * size[at]
-            elif busy >= _FEWEST_STRETCHES and present[at] >= _STEADY_SHARE * busy:
+            elif steady[at]:
                 row |= {"stretches_present": int(present[at]), "busy_stretches": int(busy)}
                 row["findings"]["steady"] = present[at] - unevenness[at]
+
+    def _keeps_its_share(self, positions: Ragged) -> Mask:
+        """Whether no quarter of the transactions holds far less than a quarter of a pattern's occurrences."""
+        quarters = 4 * (self._counted_up_to[positions.values] - 1) // self._total
+        counts = np.bincount(quarters + 4 * positions.row_numbers(), minlength=4 * len(positions)).reshape(-1, 4)
+        return counts.min(axis=1) >= _LEAST_OF_AVERAGE * positions.lengths / 4
+
+    def _occurs_later(self, itemsets: Ragged) -> Mask:
+        """Whether each itemset is in a stored transaction after the window, such as one that waits for its pane."""
+        search = self._stored.search
+        later = Window(search.selection.window.last_tid + 1, search.ledger.last_tid)
+        if not len(later) or not len(itemsets):
+            return np.zeros(len(itemsets), np.bool_)
+        population = replace(search, selection=search.selection.over(later), period=None).population
+        return population.of_items(itemsets.values).counter.supports(itemsets) > 0
 
     def _mined_seasons(self, positions: Ragged) -> _Spans:
         """The seasons as the run defines them."""

@@ -68,7 +68,7 @@ def _plotted(stored: StoredSnapshot, patterns: Query) -> Selection:
 
 
 def _selection(stored: StoredSnapshot, patterns: Query, rows: list[Row], axis: TimeAxis | None) -> Selection:
-    spots = summaries.spots(stored.stored.session, stored.snapshot, patterns) if rows else []
+    spots = summaries.spots(stored.stored.session, stored.run, stored.snapshot, patterns) if rows else []
     total, stretches = sum(spot["patterns"] for spot in spots), axis.stretches if axis else _NO_STRETCHES
     return Selection(stored.snapshot, total, rows, stretches, spots, _names(stored))
 
@@ -101,13 +101,14 @@ def gather_report(stored: StoredSnapshot, store: str | None) -> Report:
         run=run,
         later_transactions=runs.pending_transactions(session, run.name) if history and is_newest else later,
         is_newest=is_newest,
-        advice=None if snapshot.patterns or snapshot.overflowed else advice(session, run, snapshot),
+        advice="" if snapshot.overflowed else advice(session, run, snapshot),
         selection=selection,
         findings=leading_findings(examined, comparison.leading if comparison else []),
         items=items,
         item_count=item_count,
         segments=largest,
         segment_count=len(segments),
+        segments_with_patterns=sum(part.patterns > 0 for part in segments),
         history=history,
         comparison=comparison,
     )
@@ -116,10 +117,17 @@ def gather_report(stored: StoredSnapshot, store: str | None) -> Report:
 def _examined(whole: StoredSnapshot, parts: list[StoredSnapshot], axis: TimeAxis, rows: list[Row]) -> list[list[Row]]:
     """Each part's rows, with their findings."""
     examined = [[row for row in rows if row.get("segment") == part.snapshot.segment] for part in parts]
-    for part, own in zip(parts, examined, strict=True):
+    smallest_first, timelines_left = (
+        sorted(zip(parts, examined, strict=True), key=lambda pair: len(pair[1])),
+        TRACED_PATTERNS,
+    )
+    for done, (part, own) in enumerate(smallest_first):
+        # The parts share the timelines equally, and what a small part does not need goes to the larger ones.
+        timelines = min(len(own), timelines_left // (len(parts) - done))
+        timelines_left -= timelines
         examiner = Examiner(part, axis, own, whole.search.population)
         examiner.test_associations()
-        examiner.trace(TRACED_PATTERNS // len(parts), whole.ledger.has_values)
+        examiner.trace(timelines, whole.ledger.has_values)
     return examined
 
 

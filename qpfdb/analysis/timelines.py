@@ -36,7 +36,7 @@ class TimeAxis:
     def stretches(self) -> Stretches:
         span, width = self._timeline.span, self._width
         bounds = [(self._tick(first), self._tick(min(first + width - 1, span))) for first in range(1, span + 1, width)]
-        return Stretches(self._unit, width, span, bounds)
+        return Stretches(self._unit, width, span, bounds, self._skip_idle and self._unit != "tid")
 
     def counts(self, positions: Ragged) -> Longs:
         """A table of how many of each row's positions fall in each stretch."""

@@ -21,6 +21,9 @@ def argument(report: Report, text: str) -> str:
 def commands(report: Report) -> dict[str, Any]:
     """Each command's text. One about an item comes as the text before the item's argument, and the text after it."""
     snapshot = report.selection.snapshot
+    # With `--keep 1` there is no snapshot to compare with, and only the view has the changes.
+    query = "select * from pattern_changes where run = '{}'".format(snapshot.run.replace("'", "''"))
+    compared = report.comparison is None or report.comparison.before is not None
     # Explaining needs a segment.
     explained = report.segments[0].segment if report.segments else snapshot.segment
 
@@ -36,17 +39,18 @@ def commands(report: Report) -> dict[str, Any]:
         return {
             "intro": "In Python:",
             "patterns": f"{run}.patterns({own})",
-            "changes": f"{run}.changes({own})",
+            "changes": f"{run}.changes({own})" if compared else f"repository.sql({query!r})",
             "items": 'repository.sql("select * from items")',
             "containing": [f"{run}.patterns({own}, contains=", ")"],
             "explain": [f"{run}.explain(", f", {choice(explained)})"],
         }
     store = argument(report, f"./{report.store}" if report.store.startswith("-") else report.store)
     own = choice(snapshot.segment)
+    changes = f"changes {own}" if compared else f"sql {store} {argument(report, query)}"
     return {
         "intro": "Run this in the store's folder:",
         "patterns": f"qpfdb patterns {own} --output patterns.csv",
-        "changes": f"qpfdb changes {own} --output changes.csv",
+        "changes": f"qpfdb {changes} --output changes.csv",
         "items": f'qpfdb sql {store} "select * from items" --output items.csv',
         "containing": [f"qpfdb patterns {own} --contains=", ""],
         "explain": [f"qpfdb explain {choice(explained)} -- ", ""],

@@ -23,6 +23,8 @@ class Stretches:
     width: int
     ticks: int
     bounds: list[tuple[Tick, Tick]]
+    # Whether only ticks that have a transaction are counted.
+    skips_idle: bool = False
 
 
 class Season(NamedTuple):
@@ -96,8 +98,8 @@ class Report:
     # How many of the dataset's transactions come after the window.
     later_transactions: int
     is_newest: bool
-    # For a snapshot without patterns.
-    advice: str | None
+    # How to find patterns if there are none, or else what distorts them. It may be empty.
+    advice: str
     selection: Selection
     # The leading rows for each kind of finding.
     findings: dict[str, list[Row]]
@@ -107,5 +109,6 @@ class Report:
     # The segments in which findings were sought, largest first, out of `segment_count`. Empty on a page of one.
     segments: list[Snapshot]
     segment_count: int
+    segments_with_patterns: int
     history: History | None
     comparison: Comparison | None

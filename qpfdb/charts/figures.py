@@ -197,6 +197,8 @@ def _spot_text(spot: Row) -> str:
         f"<b>{chart_text(spot['label'], _HOVER_CHARACTERS)}</b>",
         f"{counted(spot['support'], 'transaction')} ({share_text(spot['relative_support'])})",
     ]
+    if spot["segment"] is not None:
+        lines.append(f"in {chart_text(spot['segment'], _HOVER_CHARACTERS)}")
     if spot["periodic_ratio"] is not None:
         lines.append(f"regular gaps {share_text(spot['periodic_ratio'])}, coverage {share_text(spot['coverage'])}")
     if spot["patterns"] > 1:

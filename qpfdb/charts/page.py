@@ -24,10 +24,11 @@ _MARGIN = {"t": 28, "b": 48, "l": 44, "r": 12}
 def render(report: Report) -> str:
     from plotly.offline import get_plotlyjs
 
-    library, script = get_plotlyjs(), "\n".join(map(_asset, ("elements.js", "timeline.js", "table.js", "page.js")))
+    script = "\n".join(map(_asset, ("elements.js", "timeline.js", "table.js", "page.js")))
     history = report.history if report.history and len(report.history.snapshots) > 1 else None
     charts = {"counts": counts_chart(history)} if history else {}
     charts |= {"spread": spread_chart(report.selection)} if report.selection.total else {}
+    library = get_plotlyjs() if charts else ""
     shown = {"patterns": tables.patterns_table(report)} if report.selection.total else {}
     if report.comparison and report.comparison.total:
         shown["changes"] = tables.changes_table(report, report.comparison)

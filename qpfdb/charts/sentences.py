@@ -9,6 +9,7 @@ from qpfdb.charts.wording import (
     amount_text,
     duration_text,
     lift_text,
+    pattern_label,
     share_text,
     span_text,
     stretch_size,
@@ -17,7 +18,7 @@ from qpfdb.charts.wording import (
     window_text,
 )
 from qpfdb.core.display import counted
-from qpfdb.core.options import option_text
+from qpfdb.core.options import option_text, several
 from qpfdb.core.ticks import parse_amount
 from qpfdb.counting.splits import SHORT_LENGTH
 
@@ -25,11 +26,26 @@ _LISTED_SEASONS = 3
 # The options that `definition` puts into words.
 _WORDED = {"min_support", "min_count", "max_period", "min_ratio", "skip_idle", "by", "where", "screen_nulls", "level"}
 _WORDED |= {"max_length", "min_length", "max_patterns", "measure"}
+# The conditions that are not a plain limit on a column.
+_CONDITIONS = {
+    "require": "they hold {}",
+    "exclude": "they hold none of {}",
+    "closed": "no larger pattern is in just the same transactions",
+    "maximal": "they are part of no larger pattern",
+    "top": "they are among the {} commonest",
+    "significant": "they are more than chance",
+    "alpha": "the risk of any chance pattern is at most {}",
+    "season_length": "a season takes at least {} occurrences, with only regular gaps",
+    "min_seasons": "their number of seasons is at least {}",
+}
 
 
 @dataclass(frozen=True)
 class Card:
-    """One kind of finding: its leading rows with a sentence each, out of `total`. `empty` is said if there are none."""
+    """One kind of finding: its leading rows with a sentence each, out of `total`. `empty` is said if there are none.
+
+    `among` says which patterns were examined for it, unless all were.
+    """
 
     kind: str
     title: str
@@ -37,6 +53,7 @@ class Card:
     empty: str
     total: int
     entries: list[tuple[Row, str]]
+    among: str = ""
 
 
 def notices(report: Report) -> list[str]:
@@ -47,6 +64,8 @@ def notices(report: Report) -> list[str]:
             "This window overflowed: it had too many patterns to store, so it shows none. Stream again with "
             "--replace and stricter thresholds."
         )
+    if snapshot.patterns and report.advice:
+        said.append(report.advice)
     if not report.is_newest:
         said.append("This is not the stream's newest window.")
     if later:
@@ -91,8 +110,8 @@ def definition(report: Report) -> list[str]:
     lengths = (("at least", "min_length"), ("at most", "max_length"))
     if limits := [f"{words} {getattr(criteria, name)}" for words, name in lengths if name in run.written]:
         said.append(f"The number of items in a pattern is {' and '.join(limits)}.")
-    if others := [option_text(name, value) for name, value in run.written.items() if name not in _WORDED]:
-        said.append(f"Patterns were also chosen by these options: {' '.join(others)}.")
+    if others := [_condition_text(report, name) for name in run.written if name not in _WORDED]:
+        said.append(f"Patterns are kept only if {'; and '.join(others)}.")
     if run.window_model:
         size, pane = (_size_text(run.window_options[name]) for name in ("window_size", "pane_size"))
         covered = {"sliding": f"the last {size}", "landmark": "everything so far"}.get(run.window_model)
@@ -101,6 +120,17 @@ def definition(report: Report) -> list[str]:
             f"{covered or f'the kind “{run.window_model}”'}. This page shows window {snapshot.snapshot:,}."
         )
     return said
+
+
+def _condition_text(report: Report, option: str) -> str:
+    given = report.run.written[option]
+    if option in _CONDITIONS:
+        names = report.selection.names if option in ("require", "exclude") else {}
+        return _CONDITIONS[option].format(pattern_label([str(each) for each in several(given)], names))
+    limit, _, column = option.partition("_")
+    if limit in ("min", "max"):
+        return f"their {column.replace('_', ' ')} is at {'least' if limit == 'min' else 'most'} {given}"
+    return f"they pass {option_text(option, given)}"
 
 
 def period_text(report: Report) -> str:
@@ -123,9 +153,11 @@ def reach(report: Report) -> list[str]:
             f"The search covers {len(rows):,} of the {total:,} patterns: the commonest single items and pairs first, "
             "then longer ones. Pick an item to see how many of its patterns are here."
         ]
-    if len(report.segments) < report.segment_count:
-        examined = f"{len(report.segments)} of the {report.segment_count:,} segments"
-        said.append(f"Findings were sought in {examined}: the largest that have patterns.")
+    if empty := report.segment_count - report.segments_with_patterns:
+        said.append(f"{empty:,} of the {report.segment_count:,} segments {'has' if empty == 1 else 'have'} no pattern.")
+    if len(report.segments) < report.segments_with_patterns:
+        examined = f"{len(report.segments)} of the {report.segments_with_patterns:,} segments"
+        said.append(f"Findings were sought in {examined} that have patterns: the largest.")
     tested = sum("findings" in row and 1 < row["length"] <= SHORT_LENGTH for row in rows)
     traced = sum("timeline" in row for row in rows)
     longer = f" of up to {SHORT_LENGTH} items" if any(row["length"] > SHORT_LENGTH for row in rows) else ""
@@ -138,13 +170,14 @@ def reach(report: Report) -> list[str]:
 
 
 def timeline_key(report: Report) -> str:
-    undated = report.selection.snapshot.time_kind == "none"
-    return (
-        "The data has no times, so timelines follow the order of its transactions. "
-        * undated
-        + f"Each bar of a timeline is {stretch_size(report.selection.stretches)}, on the pattern's own scale. "
-        "Seasons are shaded yellow, and a black bar is too tall to fit. Tap or point at a bar for its figure."
-    )
+    stretches, said = report.selection.stretches, []
+    if report.selection.snapshot.time_kind == "none":
+        said.append("The data has no times, so timelines follow the order of its transactions.")
+    said.append(f"Each bar of a timeline counts the pattern in {stretch_size(stretches)}, on its own scale.")
+    if stretches.unit in ("week", "month"):
+        said.append(f"The first and last {stretches.unit} may be incomplete.")
+    said.append("Seasons are shaded yellow, and a black bar is too tall to fit. Tap or point at a bar for its figure.")
+    return " ".join(said)
 
 
 def cards(report: Report) -> list[Card]:
@@ -175,8 +208,8 @@ def cards(report: Report) -> list[Card]:
 
     def stopped(row: Row) -> str:
         return (
-            f"Last seen: {tick_text(row['last_seen'], unit)}. Until then in {_amount(row, with_share=False)}, "
-            f"and in none of the {row['transactions_since']:,} since."
+            f"Last seen{' together' * (row['length'] > 1)}: {tick_text(row['last_seen'], unit)}. "
+            f"Until then in {_amount(row, with_share=False)}, and in none of the {row['transactions_since']:,} since."
         )
 
     kinds = [
@@ -189,7 +222,7 @@ def cards(report: Report) -> list[Card]:
         (
             steady,
             "What is steady",
-            f"Found in at least nine out of ten active {parts}, which are those with any transaction.",
+            f"Found in at least nine out of ten active {parts} (those with any transaction), with no long slump.",
             "Nothing was found to be steady.",
         ),
         (
@@ -201,7 +234,7 @@ def cards(report: Report) -> list[Card]:
         (
             stopped,
             "What has stopped",
-            "Absent for over three times as long as ever before, and for longer than chance explains.",
+            "Absent for over three times its longest earlier gap, and for longer than chance explains.",
             "Nothing was found to have stopped.",
         ),
     ]
@@ -209,7 +242,10 @@ def cards(report: Report) -> list[Card]:
     for say, title, meaning, empty in kinds if rows else []:
         kind = say.__name__
         total = sum(kind in row.get("findings", ()) for row in rows)
-        found.append(Card(kind, title, meaning, empty, total, [(row, say(row)) for row in report.findings[kind]]))
+        examined = sum(("findings" if say is together else "timeline") in row for row in rows)
+        among = f" among the {examined:,} patterns examined" if examined < report.selection.total else ""
+        entries = [(row, say(row)) for row in report.findings[kind]]
+        found.append(Card(kind, title, meaning, empty, total, entries, among))
     return [*_changes_card(report), *found]
 
 

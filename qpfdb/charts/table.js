@@ -2,7 +2,8 @@
 
 const PAGE_ROWS = matchMedia("(max-width: 760px)").matches ? 10 : 25;
 const SUGGESTIONS = 8;
-const plain = (text) => text.toLowerCase().split(/\s+/).filter(Boolean).join(" ");
+// The search ignores case, accents and spacing.
+const plain = (text) => text.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f]/g, "").split(/\s+/).filter(Boolean).join(" ");
 const ITEMS = DATA.items.map(([text, name, support, patterns, argument = text], number) => {
   return { number, text, name, support, patterns, argument, searched: plain(`${name} ${text}`) };
 });
@@ -116,7 +117,8 @@ function drawTable(table, section) {
     body.replaceChildren(...found.slice(0, limit).map((row) => tableRow(table, row)));
     count.textContent = (found.length > limit ? `${grouped(limit)} of ` : "") + counted(found.length, table.noun);
     more.hidden = found.length <= limit;
-    const hidden = held.length && !found.length ? [`The filters hide ${counted(held.length, table.noun)}. `] : [];
+    const hides = found.length < held.length && (wanted || !found.length);
+    const hidden = hides ? [`The filters hide ${counted(held.length - found.length, table.noun)}. `] : [];
     note.replaceChildren(...hidden, ...searchNote(table, wanted, held.length));
   }
 

@@ -15,7 +15,10 @@ from qpfdb.charts.content import Comparison, Report, Row
 from qpfdb.charts.scales import scale_top
 from qpfdb.charts.sentences import direction, period_text
 from qpfdb.charts.wording import amount_text, duration_text, lift_text, share_text, tick_text
+from qpfdb.core.columns import Column
 from qpfdb.core.display import cell_text, inert
+from qpfdb.core.ticks import natural_unit
+from qpfdb.measures.registry import registry
 
 FINDING_TAGS = {"together": "goes together", "steady": "steady", "seasonal": "seasonal", "stopped": "stopped"}
 CHANGE_TAGS = {
@@ -45,35 +48,28 @@ def timeline_of(row: Row) -> dict[str, Any] | None:
 
 
 def patterns_table(report: Report) -> dict[str, Any]:
-    rows, unit = report.selection.leading, report.selection.snapshot.tick_unit
+    rows, snapshot = report.selection.leading, report.selection.snapshot
 
     def column(title: str, key: str, spell: Callable[[Any], str], meaning: str) -> dict[str, Any]:
         return _column(title, [row.get(key) for row in rows], spell, meaning)
 
+    whole = "its segment's transactions" if report.segment_count else "all transactions"
     columns = [
         column("Transactions", "support", _COUNT, "How many transactions hold all of its items (its support)."),
-        column("Share", "relative_support", share_text, "Those, out of all transactions (or all of its segment's)."),
-        column("Lift", "lift", lift_text, "How many times commoner it is than chance, however it is split in two."),
+        column("Share", "relative_support", share_text, f"That number, out of {whole}."),
+        column("Lift", "lift", lift_text, "How many times as often as chance its items come together."),
         column("Value", "value", amount_text, "Quantity times price of its own items, in those transactions."),
     ]
-    if unit:
-        period = period_text(report)
+    if snapshot.tick_unit:
         columns += [
             column("Regular gaps", "periodic_ratio", share_text, _regular_gaps(report)),
-            column(
-                "Coverage", "coverage", share_text, f"How much of the time it had occurred within the last {period}."
-            ),
-            column(
-                "Longest gap", "periodicity", lambda ticks: duration_text(ticks, unit), "The longest time without it."
-            ),
+            column("Coverage", "coverage", share_text, _coverage(report)),
+            column("Longest gap", "periodicity", _in_ticks(report), "The longest wait for its next occurrence."),
         ]
     for measured in report.run.listed_columns:
         if measured.name not in ("lift", "value"):
-            title, spell = (
-                measured.name.replace("_", " ").capitalize(),
-                amount_text if measured.type is Decimal else cell_text,
-            )
-            columns.append(column(title, f"measured_{measured.name}", spell, f"The run's measure {measured.name}."))
+            title = measured.name.replace("_", " ").capitalize()
+            columns.append(column(title, f"measured_{measured.name}", *_measure_key(report, measured)))
     shown_unit = report.selection.stretches.unit
     columns.append(column("Last seen", "last_seen", lambda tick: tick_text(tick, shown_unit).removeprefix("the "), ""))
     table = _table(report, rows, columns, FINDING_TAGS, [list(row.get("findings", ())) for row in rows])
@@ -97,7 +93,7 @@ def changes_table(report: Report, comparison: Comparison) -> dict[str, Any]:
         both("Share", "relative_support", share_text, "Its share of transactions, before and now."),
         both("Transactions", "support", _COUNT, "The counts. One can rise while the share falls, in a busier window."),
         both("Regular gaps", "periodic_ratio", share_text, _regular_gaps(report)),
-        both("Coverage", "coverage", share_text, "How much of the time it had occurred within that long."),
+        both("Coverage", "coverage", share_text, _coverage(report)),
     ]
     tags = [[tag for tag in (direction(row), row["status"]) if tag in CHANGE_TAGS] for row in rows]
     table = _table(report, rows, columns, CHANGE_TAGS, tags)
@@ -105,7 +101,38 @@ def changes_table(report: Report, comparison: Comparison) -> dict[str, Any]:
 
 
 def _regular_gaps(report: Report) -> str:
-    return f"How many of the gaps between its occurrences are at most {period_text(report)} (the periodic ratio)."
+    return f"The share of the gaps between its occurrences that are at most {period_text(report)} (the periodic ratio)."
+
+
+def _coverage(report: Report) -> str:
+    return f"The share of the time during which it kept occurring. Each occurrence covers {period_text(report)}."
+
+
+def _in_ticks(report: Report) -> Callable[[int], str]:
+    snapshot = report.selection.snapshot
+    return lambda ticks: duration_text(ticks, snapshot.tick_unit or natural_unit(snapshot.time_kind))
+
+
+def _measure_key(report: Report, measured: Column) -> tuple[Callable[[Any], str], str]:
+    """How to spell a measure's values, and what they mean."""
+    unit = report.selection.snapshot.tick_unit or "day"
+    due = "Its last occurrence plus its typical gap."
+    built_in: dict[str, tuple[Callable[[Any], str], str]] = {
+        "all_confidence": (share_text, "Of the transactions with its commonest item, the share that hold all of it."),
+        "rare_share": (share_text, "Of the transactions with its rarest item, the share that hold all of it."),
+        "lability": (_in_ticks(report), "The most delay that it built up through gaps that were too long."),
+        "seasons": (_COUNT, "How many seasons it has."),
+        "typical_gap": (_in_ticks(report), "The usual time between its occurrences (the median)."),
+        "next_due": (lambda time: tick_text(time, unit).removeprefix("the "), due),
+        "next_due_step": (cell_text, due),
+        "p_value": (cell_text, "How likely chance alone is to bring its items together this often."),
+    }
+    if measured.name in built_in:
+        return built_in[measured.name]
+    plugin = registry().by_column.get(measured.name)
+    helps = [own.help for own in plugin.columns if own.name == measured.name and own.help] if plugin else []
+    meaning = f"A plugin's measure: {helps[0]}." if helps else "A plugin's measure."
+    return amount_text if measured.type is Decimal else cell_text, meaning
 
 
 def _column(title: str, values: list[Any], spell: Callable[[Any], str], meaning: str) -> dict[str, Any]:

@@ -98,6 +98,7 @@ def duration_text(amount: int, unit: str) -> str:
 def stretch_size(stretches: Stretches) -> str:
     rest = stretches.ticks % stretches.width
     size = duration_text(stretches.width, stretches.unit)
+    size += " with transactions" * stretches.skips_idle
     return size + (f" (the last, {duration_text(rest, stretches.unit)})" if rest else "")
 
 
@@ -105,6 +106,6 @@ def stretches_noun(stretches: Stretches) -> str:
     """What to call several stretches."""
     if stretches.width == 1:
         return unit_noun(stretches.unit).removeprefix("ISO ")
-    if (stretches.width, stretches.unit) == (7, "day"):
+    if (stretches.width, stretches.unit) == (7, "day") and not stretches.skips_idle:
         return "weeks"
     return f"stretches of {duration_text(stretches.width, stretches.unit)}"

@@ -17,7 +17,7 @@ _SUPPORT_CELLS, _RATIO_CELLS = 100, 50
 _FAVOUR = 20
 
 
-def spots(session: Session, snapshot: Snapshot, patterns: Query) -> list[dict[str, Any]]:
+def spots(session: Session, run: RunRecord, snapshot: Snapshot, patterns: Query) -> list[dict[str, Any]]:
     """For each cell of support and ratio (or length), its leading pattern and how many it holds."""
     rows = patterns.text if patterns.limit is None else patterns.sql
     extremes = f"SELECT min(support), max(support), coalesce(min(periodic_ratio), 1) FROM ({rows})"
@@ -26,12 +26,13 @@ def spots(session: Session, snapshot: Snapshot, patterns: Query) -> list[dict[st
     # Strictly periodic patterns get a row of cells to themselves.
     level = f"ceil((1 - periodic_ratio) * {_RATIO_CELLS / (1 - ratio or 1)})" if snapshot.tick_unit else "length"
     coverage = "coverage" if snapshot.tick_unit else "NULL"
+    segment = "segment" if run.criteria.by and snapshot.segment is None else "NULL"
     # Of patterns with equal support the longest leads, since it tells the most.
     return session.arrow(
         f"""SELECT unnest(leader), patterns FROM (
             SELECT count(*) AS patterns, min(struct_pack(
                 rank := -support, tie := -length, items, length, support, relative_support, periodic_ratio,
-                coverage := {coverage})) AS leader
+                coverage := {coverage}, segment := {segment})) AS leader
             FROM ({rows})
             GROUP BY floor(ln(support) * {cells_per_log}), {level}
         ) ORDER BY leader""",

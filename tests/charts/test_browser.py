@@ -127,11 +127,14 @@ def test_search_sort_and_the_commands_offered(visit, year, run_offered, monkeypa
     assert len(shown(page, "patterns")) == len(rows) > 25
 
     # The word is in two products' names, and is the whole name of one.
-    search.fill("GIN")
+    search.fill("GÍN")
     assert sorted(shown(page, "patterns")) == sorted(row["items"] for row in rows if "gin" in row["items"])
     page.locator(".suggestions button", has_text="Tonic").click()
     assert sorted(shown(page, "patterns")) == sorted(row["items"] for row in rows if "tonic" in row["items"])
     assert page.inner_text(".search-note").endswith("this page holds every one.")
+
+    page.select_option("#patterns select", "single")
+    assert page.inner_text(".search-note").startswith(f"The filters hide {len(year.patterns(contains='tonic')) - 1} ")
 
     search.fill("lid")
     support = year.explain("teapot").support
@@ -148,6 +151,16 @@ def test_search_sort_and_the_commands_offered(visit, year, run_offered, monkeypa
     total = sum("ice" in row["items"] for row in rows)
     assert f"ice is in {total} patterns, of which this page holds 0." in page.inner_text(".search-note")
     assert len(run_offered(page).splitlines()) == total + 2
+
+
+def test_more_changes_are_offered_where_only_one_snapshot_is_kept(
+    visit, repository, run_offered, monkeypatch, tmp_path
+):
+    windows = {"window": "sliding", "window_size": 1, "pane_size": 1, "keep": 1}
+    repository.load([["a", "b"], ["c"]], "kept").stream(run="it's kept", min_support=1, **windows)
+    monkeypatch.setattr(report, "LISTED_CHANGES", 2)
+    run_offered(visit(repository.run("it's kept")), "changes")
+    assert (tmp_path / "changes.csv").read_text().count(",lost,") == 3
 
 
 def test_one_segment_can_be_picked(visit, shop):

@@ -11,7 +11,7 @@ from qpfdb.charts.wording import share_text
 
 def card(text, title):
     """What a card says, up to the next heading."""
-    return text.split(title)[1].split("What ")[0].split("How far")[0]
+    return text.split(title)[1].split("What ")[0].split("Look up")[0]
 
 
 def test_a_plain_run_gets_every_kind_of_finding(read, year, repository):
@@ -73,9 +73,43 @@ def test_segments_share_a_page(read, shop, monkeypatch):
         assert f"{town} Gin gin Tonic For Gin tonic {part.transactions / pair:.1f} times" in page["text"]
         assert f"{town} {part.transactions:,} transactions, {part.patterns} patterns" in page["text"]
     assert page["tables"]["patterns"]["segments"]["texts"] == ["Bath", "York"]
+    assert "<br>in York" in page["charts"]["spread"]["traces"][0]["hovertext"][0]
     assert "York" not in read(run, segment="Bath")["text"]
     monkeypatch.setattr(report, "EXAMINED_SEGMENTS", 1)
     assert "Findings were sought in 1 of the 2 segments" in read(run)["text"]
+
+
+def test_what_fades_is_not_steady(read, repository):
+    baskets = [["level"] + ["fading"] * (tid < 420 or tid % 10 == 0) for tid in range(700)]
+    steady = card(read(repository.load(baskets, "fading").mine(min_support=1))["text"], "What is steady")
+    assert "level In all 70" in steady
+    table = read(repository.run())["tables"]["patterns"]
+    assert sum("steady" in tags for tags in table["tags"]) == 1
+
+
+@pytest.mark.parametrize(("newest", "stopped"), [(["tea"], True), (["tea", "jam"], False), (["jam"], True)])
+def test_what_is_back_in_newer_transactions_has_not_stopped(read, repository, newest, stopped):
+    """Nulls are screened, so jam alone brings nothing back."""
+    name, baskets = " ".join(newest), [["tea", "jam"]] * 60 + [["tea", "milk"]] * 40 + [newest]
+    window = {"window": "landmark", "window_size": 100, "pane_size": 100}
+    repository.load(baskets, name).stream(run=name, min_support=2, screen_nulls=True, **window)
+    text = card(read(repository.run(name))["text"], "What has stopped")
+    assert ("jam tea Last seen together: transaction 60." in text) == stopped
+
+
+def test_huge_baskets_are_named_as_the_cause(read, repository):
+    baskets = [["tea", "jam"]] * 200 + [list(range(30))] * 2
+    run = repository.load(baskets, "wholesale").mine(min_support=2, max_length=2)
+    assert "frequent only because of 2 baskets of more than 20 items" in read(run)["text"]
+
+
+def test_segments_share_out_the_timelines_that_they_need(read, shop, monkeypatch):
+    run = shop.mine(min_support=100, by="town")
+    assert len({part.patterns for part in run.segments()}) == 2
+    monkeypatch.setattr(report, "TRACED_PATTERNS", len(run.patterns()))
+    assert "for every pattern" in read(run)["text"]
+    text = read(shop.mine(min_support=1000, by="town"))["text"]
+    assert "1 of the 2 segments has no pattern." in text and "Findings were sought" not in text
 
 
 def test_the_page_says_how_far_it_reaches(read, year, monkeypatch):
@@ -84,5 +118,6 @@ def test_the_page_says_how_far_it_reaches(read, year, monkeypatch):
     page = read(year)
     assert f"The search covers 12 of the {len(year.patterns())} patterns" in page["text"]
     assert "for 4 patterns" in page["text"] and len(page["tables"]["patterns"]["timelines"]) == 4
+    assert "among the 4 patterns examined" in card(page["text"], "What has stopped")
     for item, _, support, patterns, *_ in page["items"]:
         assert (support, patterns) == (year.explain(item).support, len(year.patterns(contains=item)))

@@ -95,9 +95,25 @@ def test_timelines_match_a_recount_of_screened_baskets(load, read):
 def test_a_runs_own_measures_and_long_patterns_are_shown(load, read):
     dataset = load(["abcdefg", "a", "abcdefg", "h"])
     page = read(dataset.mine(min_support=2, closed=True, measure=["all_confidence", "lift"]))
-    assert column(page, "patterns", "All confidence") == {"abcdefg": "0.6667", "a": "1"}
+    assert column(page, "patterns", "All confidence") == {"abcdefg": "66.7%", "a": "100.0%"}
     assert column(page, "patterns", "Lift")["abcdefg"] == "1.33"
     assert "0 combinations of up to 6 items were tested" in page["text"]
+
+
+def test_options_and_measures_are_put_into_words(read, shop):
+    run = shop.mine(min_support=20, exclude="bread", min_lift=2, closed=True, measure="typical_gap")
+    page = read(run)
+    for words in ("they hold none of White Bread (bread)", "their lift is at least 2", "Typical gap The usual time"):
+        assert words in page["text"]
+    assert "--" not in page["text"]
+    [pair] = [row for row in run.patterns() if row["items"] == ["gin", "tonic"]]
+    assert column(page, "patterns", "Typical gap")["gintonic"].startswith(f"{pair['typical_gap']} day")
+    assert column(page, "patterns", "Next due")["gintonic"] == f"{pair['next_due'].day} {pair['next_due']:%b %Y}"
+
+
+def test_seven_busy_days_are_not_called_a_week(load, read):
+    text = read(load("a" * 430, dated("days", *range(0, 860, 2))).mine(min_support=1, **IDLE))["text"]
+    assert "7 days with transactions" in text and "weeks" not in text
 
 
 def test_the_chart_covers_every_pattern(load, read):
@@ -105,9 +121,10 @@ def test_the_chart_covers_every_pattern(load, read):
     assert len(hovers) + sum(map(int, re.findall(r"and (\d+) more", " ".join(hovers)))) == 2047
 
 
-def test_no_patterns_gives_advice(load, read):
+def test_no_patterns_gives_advice(load, read, tmp_path):
     run = load(["a", "b"]).mine(min_support=2)
     assert read(run)["text"].endswith(f"No patterns {run.advice()}")
+    assert (tmp_path / "report.html").stat().st_size < 100_000
     assert run.plot().layout.title.text.endswith("no patterns")
 
 
