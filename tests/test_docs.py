@@ -181,7 +181,10 @@ def test_every_option_is_explained_and_none_is_made_up(usages):
     options = set(FLAG.findall(" ".join(usages.values()))) | {"--help"}
     pages = [text_of(page) for page in PAGES if page not in ("CHANGELOG.md", "benchmarks.md")]
     quoted = [
-        code for text in pages for code in re.findall(r"`([^`]+)`", BLOCK.sub("", text)) if code.startswith(("--", "qpfdb "))
+        code
+        for text in pages
+        for code in re.findall(r"`([^`]+)`", BLOCK.sub("", text))
+        if code.startswith(("--", "qpfdb "))
     ]
     assert set(FLAG.findall(" ".join(quoted))) == options
 
