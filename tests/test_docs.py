@@ -22,7 +22,7 @@ from tests import sample_orders
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
+FLAG = re.compile(r"(?<![\w-])--[a-z]+(?:-[a-z]+)*(?![\w-])")
 
 # The languages of the blocks that another test runs.
 ELSEWHERE = {

@@ -60,7 +60,7 @@ def test_both_pass_their_checks(site):
 
 def test_the_installed_measure_works_everywhere_and_outlasts_its_package(site, cli):
     cli("demo", "demo.duckdb")
-    mine, query = (line.removeprefix("qpfdb ") for line in blocks("sh")[0].splitlines())
+    mine, query = (line.removeprefix("qpfdb ") for line in "".join(blocks("sh")).splitlines())
     stream = "stream demo.duckdb --run live --window sliding --window-size 28d --pane-size 28d --min-support 5"
     lines = [
         "measures",

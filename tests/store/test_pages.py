@@ -14,7 +14,7 @@ def test_the_schema_page_is_current():
 
 def test_each_query_finds_rows_in_the_demo_store(launch):
     text = PAGE.with_name("queries.md").read_text("utf-8")
-    for line in re.search(r"(?s)```sh\n(.*?)```", text)[1].replace("\\\n", "").splitlines():
+    for line in "".join(re.findall(r"(?s)```sh\n(.*?)```", text)).replace("\\\n", "").splitlines():
         launch(*shlex.split(line)[1:]).succeeds()
     queries = re.findall(r"(?s)```sql\n(.*?)```", text)
     with duckdb.connect("demo.duckdb", read_only=True) as connection:
