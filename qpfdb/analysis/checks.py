@@ -8,12 +8,12 @@ from qpfdb.runs.stored import StoredLedger, StoredSnapshot
 from qpfdb.store import checks, lookup, runs
 from qpfdb.store.session import Session
 
-# So many patterns are counted again, in each of so many segments.
+# How many patterns are recounted in each segment, and in how many segments.
 _RECOUNTED, _SEGMENTS = 10_000, 5
 
 
 def faults(session: Session) -> list[str]:
-    """The tables' own faults or, if they have none, patterns whose measures the tidlists contradict."""
+    """Check the tables against each other. If they agree, recount patterns and report those that differ."""
     if found := checks.faults(session):
         return found
     for run in runs.find(session):

@@ -56,7 +56,7 @@ def explain_in_run(
         reason = "--maximal" if criteria.maximal else "--closed"
         failure = f"{reason} leaves it out for its superset {best['pattern']} (support {best['support']:,})"
     else:
-        # The superset to blame may itself be left out by --top.
+        # No stored superset rules it out. There may still be one that --top dropped.
         reduced = "maximal" if criteria.maximal else "closed" if criteria.closed else None
         failure = f"it is not among the --top {criteria.top}" + (f" of the {reduced} patterns" if reduced else "")
     return replace(found, failures=[failure])

@@ -31,15 +31,15 @@ _SHOWN = 5
 # The risk of calling any pattern of a segment seasonal, or any stopped, by chance.
 _ALPHA = 0.01
 _BATCH_POSITIONS = 2**22
-# Steady: it occurs in this share of the stretches that have transactions, and there are at least so many.
+# Steady: it occurs in this share of the stretches that have transactions, which must be at least this many.
 _STEADY_SHARE, _FEWEST_STRETCHES = 0.9, 4
 # It must also keep at least this much of its average share in each quarter of the transactions.
 _LEAST_OF_AVERAGE = 0.5
-# A season has at least so many above-average stretches, each at most so far from the one before.
+# The fewest above-average stretches in a season, and the longest step from one of them to the next.
 _SEASON_STRETCHES, _SEASON_STEP = 3, 2
-# Seasonal: it is so many times commoner in season, and its seasons hold at most this share of all transactions.
+# Seasonal: it is this many times commoner in season, and its seasons hold at most this share of all transactions.
 _TIMES_COMMONER, _MOST_IN_SEASON = 4, 0.6
-# Stopped: it has been absent so many times longer than ever before.
+# Stopped: it has been absent this many times longer than ever before.
 _TIMES_LONGER = 3
 
 

@@ -24,7 +24,7 @@ from qpfdb.measures.protocol import Measure
 from qpfdb.measures.registry import registry
 from qpfdb.runs.searching import Search
 
-# If an itemset's transactions have up to so many items in all, interpreting a kernel beats starting Numba.
+# Up to this many items in an itemset's transactions, plain Python is faster than starting Numba.
 _INTERPRETED_ITEMS = 30_000
 
 
@@ -53,7 +53,7 @@ class _ShortItemsetPopulation(Population):
 
 
 def is_small(search: Search, positions: Ints) -> bool:
-    """Whether kernels over these transactions are best interpreted."""
+    """Whether these transactions are few enough to run kernels as plain Python."""
     if len(positions) > _INTERPRETED_ITEMS:
         return False
     return search.ledger.lengths(search.selection.window)[positions].sum() <= _INTERPRETED_ITEMS
@@ -70,7 +70,7 @@ def measured(
         )
 
     def verdict_of(measure: Measure) -> tuple[Verdict, dict[str, Any]]:
-        # Nothing promises that a plugin's kernels can be interpreted.
+        # A plugin's kernels may not work as plain Python.
         with interpreted() if small and measure.__module__.startswith("qpfdb.") else nullcontext():
             verdict = judge(measure, pattern, population, positions=Ragged(np.array([0, len(positions)]), positions))
         with blamed(type(measure)):

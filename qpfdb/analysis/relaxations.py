@@ -86,7 +86,7 @@ def _numbers(option: Option, value: Any, lower: bool) -> list[str]:
     own = Decimal(Fraction(value).numerator) / Fraction(value).denominator
     numbers = _round_numbers(not takes("0.5") and not takes("1.5"))
     beyond = [each for each in reversed(numbers) if each < own] if lower else [each for each in numbers if each > own]
-    # What an option takes is one range, so bisect for its end.
+    # The values that an option accepts form one range, so bisect for its end.
     low, high = 0, len(beyond)
     while low < high:
         middle = (low + high) // 2

@@ -20,7 +20,7 @@ from qpfdb.runs.trials import varied
 # Options and their new values. None leaves an option out.
 Change = dict[str, Any]
 
-# The trials of one option give up after searching for so long.
+# The trials of one option give up after this many seconds of searching.
 _SECONDS = 2.0
 # A longer pause between two steps of a search is the compiler at work, and does not count.
 _LONGEST_STEP = 0.25
@@ -50,7 +50,7 @@ def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
         return found
 
     with _time_limit():
-        # The loosest value need not be the likeliest: a period as long as the window leaves no room for seasons.
+        # The loosest value can still fail: a period as long as the window leaves no room for seasons.
         last = len(way.values) - 1
         probes = sorted({min(4**power - 1, last) for power in range(9)}) if way.name == "max_period" else [last]
         if any(works(place) for place in probes):
@@ -73,7 +73,7 @@ def _with_lower_support(search: Search, others: Change) -> Change | None:
 
 def _together(search: Search, ways: list[Relaxation]) -> list[Change]:
     """Loosen every option as far as it goes, then tighten each again as far as the rest allow."""
-    # An option that could go either way is taken downwards.
+    # If it is unknown which direction is looser, try lower values.
     ways = list({way.name: way for way in reversed(ways)}.values())
     loosest = {name: value for way in ways for name, value in way.change(-1).items()}
     # The longest period can work against other thresholds.
@@ -81,7 +81,7 @@ def _together(search: Search, ways: list[Relaxation]) -> list[Change]:
     working = (start if _works(search, start) else _with_lower_support(search, start) for start in starts)
     if (change := next(filter(None, working), None)) is None:
         return []
-    # Whole options go back first, since a threshold is easier to give up than an item.
+    # Restore dropped options first: users would rather loosen a threshold than give up a required item.
     for way in sorted(ways, key=lambda way: way.values[0] is not None):
         others = {name: value for name, value in change.items() if name not in way.change(0)}
         if others != change:

@@ -118,7 +118,7 @@ class Side:
         return fisher.two_sided(*self._sample_beside(other), *other._sample_beside(self))
 
     def _sample_beside(self, other: Side) -> tuple[Longs, Longs]:
-        """Each itemset's support, and among how many, in the transactions that the other side lacks.
+        """Each itemset's support and sample size, counting only transactions that the other side lacks.
 
         Shared ones would make the sides look alike. A side that has no others is taken whole.
         """
@@ -134,7 +134,7 @@ class Side:
 
     @cached_property
     def _counts(self) -> Mask:
-        """Which positions count."""
+        """A mask of the window's transactions that count."""
         return np.ones(self._source.size, np.bool_) if self._source.counted is None else self._source.counted
 
     @cached_property

@@ -10,9 +10,9 @@ import pyarrow as pa
 from qpfdb.analysis.sides import Reals, Side
 from qpfdb.core.ragged import Longs, Mask
 
-# Keeping this share of a level is being near it, and less than that is far from it. The slack makes 4/5 near.
+# A value is near a level if it is at least 80% of it, and far if under 50%. The slack absorbs rounding errors.
 _NEAR, _FAR = 0.8 - 1e-12, 0.5 - 1e-12
-# A pattern has stopped if it has been absent so many times longer than it ever was, or may be.
+# A pattern has stopped if it has been absent this many times longer than both its longest gap and the period.
 _TIMES_LONGER = 3
 
 
@@ -30,7 +30,7 @@ _CHANGED = pa.array(["level", "noise", "up", "down"])
 def trends_of(old: Side, new: Side, significant: Mask) -> tuple[pa.Array, Reals]:
     """Each itemset's trend, and the size of its change."""
     same_period = old.period == new.period
-    # A change of ratio weighs as the share of transactions that it concerns.
+    # Scale a change in ratio by the pattern's share, so that it can be ranked beside changes in share.
     steadier = np.nan_to_num(new.ratio - old.ratio) * same_period * np.maximum(old.share, new.share)
     rise = new.share - old.share
     in_share = np.abs(rise) >= np.abs(steadier)

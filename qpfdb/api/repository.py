@@ -1,4 +1,4 @@
-"""A store, and the way into it."""
+"""Opening a store, and what can be done with it."""
 
 from __future__ import annotations
 
@@ -251,7 +251,7 @@ class Repository:
         return copies.compact(self._database)
 
     def restore_views(self) -> None:
-        """Make qpfdb's views anew, should one have been dropped."""
+        """Create qpfdb's views again, which restores any that was dropped."""
         with self._database.transaction(write=True) as session:
             schema.install_views(session.connection)
 
@@ -262,7 +262,7 @@ class Repository:
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
-        """Make the calls inside one transaction."""
+        """In this `with` block, all changes are committed together, or none is."""
         with self._database.transaction(write=True):
             yield
 

@@ -34,7 +34,7 @@ class Result:
         version: Callable[[Session], object] = lambda _: None,
         settings: Callable[[Session], workbooks.Settings] = lambda _: [],
     ) -> None:
-        """`version` tells whether the rows are still the ones that were asked for. Workbooks list `settings`."""
+        """`shown` are the main columns. `version` changes if the rows are replaced. `settings` go into workbooks."""
         self._settings = settings
         self._database, self._rows, self._shown, self._version = database, rows, shown, version
         with database.transaction() as session:

@@ -134,7 +134,7 @@ class Run:
             non_redundant: Leave out a rule if one with the same consequent and only part of its antecedent is at
                 least as confident.
             significant: Only the rules that chance does not explain, by the Benjamini-Hochberg procedure.
-            alpha: The share of those that may be chance all the same. The default is 0.05.
+            alpha: The expected share of the significant rules that are chance. The default is 0.05.
             snapshot: The default is the newest.
             segment: In a run with `by`, only this segment's. The default is every segment's.
             max_rules: Refuse more rules than this. The default is 50 million.
@@ -266,7 +266,7 @@ class Run:
         return self._record().describe(snapshot if isinstance(snapshot, Snapshot) else self.snapshot(snapshot))
 
     def advice(self, snapshot: int | None = None, *, segment: str | None = None) -> str:
-        """The nearest settings that find patterns if a snapshot has none, or else what distorts them, or else "".
+        """For an empty snapshot, settings that find patterns. For another, a warning about huge baskets, or "".
 
         Args:
             snapshot: The default is the newest.

@@ -25,7 +25,7 @@ from qpfdb.core.records import Snapshot
 
 STRIPS = 20
 _STRIP_HEIGHT = 20
-# Counts get a log scale if the highest is so many times their median.
+# Counts get a log scale if the highest is over this many times their median.
 _SPIKE = 4
 # The ratio axis shows at least from here to 1.
 _TOP_RATIOS = 0.95

@@ -15,7 +15,7 @@ Mark = tuple[float, str]
 
 _MOST_MONTHS, _OTHER_MARKS = 13, 4
 _FEWEST_DAYS_FOR_MONTHS = 75
-# A bar is a spike if it is so many times the third highest, among at least so many.
+# A spike is over this many times the third highest bar. Timelines with fewer bars than the second number have none.
 _SPIKE, _FEWEST_BARS = 2, 6
 
 

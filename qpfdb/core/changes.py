@@ -10,7 +10,7 @@ from qpfdb.core.records import DatasetRecord
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """Transactions before `first_tid` are as they were, and `earliest` is the lowest time among those added.
+    """Transactions before `first_tid` are unchanged. `earliest` is the lowest time among the added ones.
 
     If stored ones were moved or removed, `places` has an entry for each transaction from `first_tid` on: its old tid,
     or that of the one it replaces, or else one past the old end.

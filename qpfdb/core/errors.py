@@ -37,4 +37,4 @@ class StoreLockedError(StoreError):
 
 
 class MinerError(QpfdbError):
-    """A miner or a cluster failed, or returned something that cannot be a result."""
+    """A miner, a measure or a cluster failed, or returned an invalid result."""

@@ -35,7 +35,7 @@ class Ratios:
         return self._excess(Fraction(threshold)) <= 0
 
     def _excess(self, threshold: Fraction) -> NDArray[np.float64]:
-        """Numbers with the sign of each ratio less the threshold. Floats decide all but the near ties."""
+        """The sign of `ratio - threshold` for each row. Near ties are compared exactly, and the rest as floats."""
         excess = self.to_floats() - float(threshold)
         near = np.flatnonzero(np.abs(excess) <= 1e-12 * abs(float(threshold)))
         top, bottom = (np.broadcast_to(terms, excess.shape)[near].astype(object) for terms in (self.top, self.bottom))

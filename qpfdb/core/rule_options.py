@@ -16,7 +16,7 @@ from qpfdb.core.thresholds import parse_count, parse_number, parse_share
 
 @dataclass(frozen=True)
 class RuleOptions:
-    """`written` holds the options as they were given."""
+    """The options of `rules`, parsed. `written` holds them as they were given."""
 
     min_confidence: Fraction = option("from 0 to 1, such as 0.6 or 60%", parse_share, metavar="C")
     min_lift: Fraction = option("such as 1.5", parse_number, metavar="L", default=Fraction(0))

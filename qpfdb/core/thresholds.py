@@ -14,7 +14,7 @@ Number = int | float | str | Decimal | Fraction
 
 _DECIMAL = re.compile(r"(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][-+]?\d{1,2})?|\d{1,40}/[1-9]\d{0,40}", re.ASCII)
 _WHOLE = re.compile(r"\d{1,18}", re.ASCII)
-# No pattern has more periods than this, so finer ratios decide nothing.
+# No pattern has more periods than this, so a more precise ratio would not change any result.
 _MAX_PERIODS = 2**31 - 1
 
 

@@ -14,7 +14,7 @@ from qpfdb.runs.searching import Search
 from qpfdb.runs.trials import varied
 
 _ITEMSETS, _LEAST_COUNT = 1_000, 2
-# A trial gives up past so many itemsets.
+# A trial gives up once it has found this many itemsets.
 _TRIAL_ITEMSETS = 50_000
 
 

@@ -1,4 +1,4 @@
-"""What a run looks for and with what, from a caller's keywords or from a stored run."""
+"""A run's criteria, measures and miner, built from a caller's keywords or from a stored run."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Definition:
 
     @classmethod
     def of(cls, run: RunRecord, miner: ChosenMiner | None = None) -> Definition:
-        """A stored run's. `miner` is the class or instance of one that is not installed."""
+        """The definition of a stored run. If its miner is not installed, give the class or an instance as `miner`."""
         chosen = replace(miner or find_miner(run.miner), written=run.miner_options)
         return cls(run.criteria, measures_of(run), chosen)
 
@@ -53,7 +53,7 @@ class Definition:
 
     @contextmanager
     def running_on(self, scheduler: Any) -> Iterator[Definition]:
-        """The same, searching on a Dask cluster unless `scheduler` is None."""
+        """This definition, set to search on a Dask cluster unless `scheduler` is None."""
         if scheduler is None:
             yield self
         elif self.miner.name != DEFAULT_MINER:

@@ -9,7 +9,7 @@ from qpfdb.core.criteria import item_ids
 from qpfdb.core.errors import InputError
 from qpfdb.runs.ledger import Ledger
 
-# Only so many items are compared with a misspelt one.
+# Spelling suggestions look at no more than this many items.
 _COMPARED = 100_000
 
 
@@ -23,7 +23,7 @@ def known_ids(dataset: str, ledger: Ledger, items: Sequence[str]) -> tuple[int, 
         raise InputError(f"{item!r} is a pattern's text. Give its items separately: {' '.join(map(repr, parts))}.")
     keys = ledger.names[:_COMPARED].to_pylist()
     names = ledger.descriptions("name")[:_COMPARED].to_pylist()
-    # People know an item by its name as well.
+    # The user may have typed the item's name instead of its code.
     spellings = {text.casefold(): key for texts in (names, keys) for text, key in zip(texts, keys, strict=True) if text}
     shown = {key: f"{key!r} ({name})" if name else repr(key) for key, name in zip(keys, names, strict=True)}
     near = dict.fromkeys(shown[spellings[match]] for match in get_close_matches(item.casefold(), spellings))

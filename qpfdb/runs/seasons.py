@@ -16,7 +16,7 @@ from qpfdb.store.session import Session
 
 
 class SeasonWriter:
-    """Does nothing in a run that does not measure seasons."""
+    """Stores each pattern's seasons. It does nothing in a run that does not measure them."""
 
     def __init__(self, run: RunRecord) -> None:
         self._season_length = run.written.get("season_length")

@@ -14,7 +14,7 @@ from qpfdb.runs.snapshots import period_ticks
 
 
 def varied(search: Search, given: Mapping[str, Any]) -> tuple[Search, Method]:
-    """The search of the same window with these options alone, and the default miner with their measures."""
+    """A search of the same window with only these options, and the default miner and measures to run it with."""
     criteria, measures = parse_criteria(given)
     selection = criteria.selection(search.selection.window, search.selection.segment)
     same_period = criteria.max_period == search.criteria.max_period

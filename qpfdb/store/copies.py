@@ -26,7 +26,7 @@ _COARSEST_MICROSECONDS = 2_000_000
 def publish(database: Database, target: Path, trusted: object = None) -> object:
     """Write a copy and rename it into place.
 
-    Returns a mark of the file written. Given back as `trusted`, it vouches for a copy that this process is reading.
+    Returns a stamp of the new file. Pass it as `trusted` next time, to replace a copy that this process has open.
     """
     check_replaceable(database, target, trusted)
     with draft_of(target) as draft, database.exclusively() as connection:

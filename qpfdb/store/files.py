@@ -26,7 +26,7 @@ def resolved(path: PathLike) -> Path:
 
 
 def is_duckdb_file(path: Path) -> bool:
-    """By its first bytes. Never ask this of a store that the process holds: reading it would drop the lock."""
+    """Check the first bytes. Never call this on a store that the process has open: that would drop its lock."""
     with path.open("rb") as file:
         return file.read(12)[8:] == b"DUCK"
 
@@ -46,7 +46,7 @@ def is_side_file(path: Path) -> bool:
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """A fresh name in a private folder beside `path`. The folder goes afterwards, as do those of dead processes."""
+    """A fresh name in a private folder beside `path`. It is removed afterwards, with any that a crash left."""
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Create it, or give another path.")
     if path.is_dir():

@@ -53,7 +53,7 @@ class WriterLock:
 
 
 def check_no_writer(store: Path) -> None:
-    """For a reader. One that may not touch the lock's file has only DuckDB's lock to go by."""
+    """Refuse a reader while a writer holds the lock. Without access to the lock file, rely on DuckDB's lock."""
     if lock_of(store).exists():
         with suppress(OSError):
             WriterLock(store).release()

@@ -30,7 +30,7 @@ def find_dataset(session: Session, name: str) -> DatasetRecord | None:
 
 
 def dataset_named(session: Session, name: str | None) -> DatasetRecord:
-    """With no name, the store's only dataset."""
+    """The dataset with this name or, without a name, the store's only one."""
     stored = datasets.all_datasets(session)
     found = [dataset for dataset in stored if name in (None, dataset.name)]
     if len(found) == 1:
@@ -50,7 +50,7 @@ def find_run(session: Session, name: str) -> RunRecord | None:
 
 
 def run_named(session: Session, name: str | None) -> RunRecord:
-    """With no name, the newest run."""
+    """The run with this name or, without a name, the newest."""
     if name is not None and (run := find_run(session, name)):
         return run
     stored = runs.find(session)
@@ -64,7 +64,7 @@ def run_named(session: Session, name: str | None) -> RunRecord:
 def snapshot_of(
     session: Session, run: RunRecord, number: int | None, segment: str | None = None, segment_required: bool = False
 ) -> Snapshot:
-    """With no number, the run's newest snapshot. With no segment, its whole window."""
+    """A snapshot of the run. The defaults are the newest one, and all segments together."""
     whole, attribute = _whole_snapshot(session, run, number), run.criteria.by
     if segment is None and not (attribute and segment_required):
         return whole
@@ -97,7 +97,7 @@ def overflow_words(snapshot: Snapshot) -> str:
 
 
 def check_complete(snapshot: Snapshot) -> None:
-    """Refuse a snapshot that overflowed, whose lack of patterns would pass for an answer."""
+    """Refuse a snapshot that overflowed, since it would look like an empty result."""
     if snapshot.overflowed:
         raise InputError(overflow_words(snapshot))
 

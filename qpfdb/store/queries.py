@@ -38,7 +38,7 @@ class Query:
     parameters: Parameters = None
     order: str = ""
     limit: int | None = None
-    # Gives a cheaper text that still has at least the first so many rows.
+    # Given a count, returns a cheaper query that still includes that many leading rows.
     leading: Callable[[int], str] | None = None
 
     def first(self, rows: int) -> Query:
@@ -86,7 +86,7 @@ def run_sql(database: Database, text: str, parameters: Parameters, read_only: bo
 
 
 def _check_not_lasting(script: list[Statement]) -> None:
-    """Refuse what is meant to change later SQL, since qpfdb's own would change with it."""
+    """Refuse a setting that is meant to outlast the call, since it would affect qpfdb's own SQL too."""
     if script[-1].reset:
         raise InputError(
             f"`{script[-1].text.strip()}` holds only for the statements that follow it in the same call. "
@@ -119,7 +119,7 @@ def _kinds(session: Session, statement: Statement) -> list[str]:
 
 
 def _check_parses(session: Session, statement: Statement) -> None:
-    """So that a typing error is called one. DuckDB 1.5 already acts on a PRAGMA or an IMPORT while parsing it."""
+    """Report a syntax error as such. PRAGMA and IMPORT are skipped: DuckDB 1.5 acts on them while parsing."""
     if statement.body[0] not in ("pragma", "import"):
         _kinds(session, statement)
 

@@ -139,7 +139,7 @@ def _verified(rebuilt: Path, verify: Verifier) -> list[str]:
             if schema.stored_revision(connection) != schema.head_revision():
                 schema.upgrade(connection)
             for table in tables.metadata.tables.values():
-                connection.execute(select(table).limit(0)).all()  # Fails if a name was falsified.
+                connection.execute(select(table).limit(0)).all()  # This fails if damage has changed a name.
             schema.install_views(connection)
             faults = verify(Session(connection))
         connection.exec_driver_sql("CHECKPOINT")

@@ -77,7 +77,7 @@ def read_marks(session: Session, source: SourceRecord, start: int = 0, stop: int
 
 
 def all_marks(session: Session, dataset_id: int) -> dict[int, Longs]:
-    """The marks of each of the dataset's sources that has any, by its id."""
+    """The marks (a hash for each transaction read) of each of the dataset's sources, by source id."""
     rows = session.arrow(
         f"SELECT source_id, mark FROM {tables.marks} WHERE dataset_id = {dataset_id} ORDER BY source_id, position"
     )

@@ -13,7 +13,7 @@ from qpfdb.store.tables import SCHEMA
 
 # Patterns share a spot where they fall in one cell of a grid this fine.
 _SUPPORT_CELLS, _RATIO_CELLS = 100, 50
-# A favoured segment gets so many patterns listed for each one of another segment.
+# A favoured segment gets this many patterns listed for each one of another segment.
 _FAVOUR = 20
 
 

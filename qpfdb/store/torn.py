@@ -27,7 +27,7 @@ def is_checksum_error(message: str) -> bool:
 def is_torn(file: BinaryIO, log: Log) -> bool:
     """Whether a block is damaged, and an interrupted checkpoint provably explains it."""
     if log.checkpoint in (None, _header(file)[1]):
-        return False  # None was begun, or it was finished.
+        return False  # No checkpoint was begun, or it was finished.
     blocks = metadata_blocks(file)
     damaged = [place for place in blocks if _mismatch(file, place)]
     # Blocks are written one at a time, and a full one is never rewritten.
