@@ -15,13 +15,18 @@ REDUCED = [
     ("mushroom.dat", "1%"),
     ("chess.dat", "50%"),
     ("connect.dat.gz", "30%"),
+    ("air-pollution.tsv.gz", "320"),
 ]
 RULES = [("T10I4D100K.dat", "0.1%"), ("retail.dat", "0.1%"), ("mushroom.dat", "10%"), ("chess.dat", "60%")]
 
 
+def reduced_cases():
+    yield from ((file, common.read_rows(file), support) for file, support in REDUCED)
+    yield "generated dense", [row.tolist() for row in common.generated_dense(100_000, 30, 13)], "25%"
+
+
 def reductions():
-    for file, support in REDUCED:
-        rows = common.read_rows(file)
+    for file, rows, support in reduced_cases():
         lists, count = common.arrow(rows), common.min_count(support, len(rows))
         cells = []
         for kind in ("closed", "maximal"):
@@ -29,7 +34,11 @@ def reductions():
             peers = [partial(algorithm, rows, target=kind[0], supp=-count) for algorithm in (fim.eclat, fim.fpgrowth)]
             found = sorted(number for number in ours()["support"].to_pylist() if number < len(rows))
             assert found == sorted(number for _, number in peers[1]() if number < len(rows))
-            *theirs, time = best(*peers, ours, rounds=3)
+            # Only the faster of the two gets more rounds.
+            first_times = best(*peers, rounds=1)
+            peer = peers[first_times.index(min(first_times))]
+            theirs, time = best(peer, ours, rounds=3 if min(first_times) < 1 else 1)
+            theirs = [*first_times, theirs]
             cells += [len(found), ms(min(theirs)), f"{ms(time)} ({times(min(theirs) / time)})"]
         yield [common.label(file, support), *cells]
 

@@ -101,12 +101,13 @@ def label(file, support):
 
 
 def min_count(support, transactions):
-    return math.ceil(Fraction(support.removesuffix("%")) * transactions / 100)
+    return math.ceil(Fraction(support[:-1]) * transactions / 100) if support.endswith("%") else int(support)
 
 
 def read_rows(file):
     with (gzip.open if file.endswith(".gz") else open)(DATA / file, "rt") as lines:
-        return [sorted(set(map(int, line.split()))) for line in lines]
+        # In a .tsv file each line starts with its time.
+        return [sorted(set(map(int, line.split()[".tsv" in file :]))) for line in lines]
 
 
 def coded(rows):
