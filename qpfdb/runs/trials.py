@@ -42,7 +42,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 
 def varied(search: Search, given: Mapping[str, Any]) -> tuple[Search, Method]:
-    """The search of the same window with these options alone, and the default miner with their measures."""
+    """A search of the same window with only these options, and the default miner and measures to run it with."""
     criteria, measures = parse_criteria(given, search.criteria.is_weighted)
     selection = criteria.selection(search.selection.window, search.selection.segment)
     selection = replace(selection, fading=search.selection.fading)
