@@ -154,6 +154,8 @@ class Changes(Result):
         # Trends go by shares, which the counts hide where the windows differ in size.
         same_size = before.transactions == after.transactions and "segment" not in rows.column_names
         shown = ["support"] if same_size else ["support", "relative_support"]
+        if {"weighted_support", "previous_weighted_support"} <= set(rows.column_names):
+            shown = ["support", "weighted_support"]
         shown += ["periodic_ratio", "coverage"] if before.tick_unit or after.tick_unit else []
         both = [side + name for name in shown for side in ("previous_", "")]
         main = ["segment", "pattern", "status", "trend", *both, "p_value", "significant", "names"]

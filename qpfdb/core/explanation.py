@@ -134,9 +134,10 @@ class Explanation:
         named = (
             item if name is None else f"{item} ({name})" for item, name in zip(self.items, self.names, strict=True)
         )
+        width = max(14, *map(len, facts))
         lines = [
             f"{' + '.join(named)} in {self.context}",
-            *(f"  {name:<14} {fact}" for name, fact in facts.items()),
+            *(f"  {name:<{width}} {fact}" for name, fact in facts.items()),
         ]
         return "\n".join(map(inert, lines))
 

@@ -119,6 +119,13 @@ def test_a_damped_overflow_names_a_share_that_fits(repo, caplog):
     assert shop.stream(run="r", replace=True, **DAMPED, min_support=share, max_patterns=2).snapshot().patterns == 1
 
 
+def test_a_report_names_an_adaptive_window(repo, tmp_path):
+    repo.load(DRINKS).stream(run="r", window="adaptive", max_drift=0.4, **SIZES, min_support=1).report(
+        tmp_path / "r.html"
+    )
+    assert "its drift passes 0.4" in (tmp_path / "r.html").read_text()
+
+
 def test_an_adaptive_window_outlasts_overflows_and_a_lower_limit(repo):
     settings = {"window": "adaptive", "max_drift": 0.4, **SIZES, "min_support": "30%", "max_patterns": 3, "keep": 1}
     panes, found = ["abc", "", "", "ab", "ab", "x", "x"], []
