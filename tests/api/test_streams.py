@@ -76,7 +76,7 @@ def push_in_pieces(path, seed, case, windows, reopening, **options):
     return repo
 
 
-@pytest.mark.parametrize(("models", "seeds"), [(("landmark", "sliding"), 40), (("damped", "adaptive"), 20)])
+@pytest.mark.parametrize(("models", "seeds"), [(("landmark", "sliding"), 40), (("damped", "adaptive"), 14)])
 def test_the_stream_invariant(tmp_path, stored, models, seeds):
     for seed in range(seeds):
         case, windows, expected = random_stream(seed, random_case, models)

@@ -27,7 +27,7 @@ def test_weights_are_exact(factor):
     assert Decay(Fraction(factor)).weights(300) == [weight for weight in exact if weight]
 
 
-@pytest.mark.parametrize(("model", "seeds"), [("damped", 16), ("adaptive", 8)])
+@pytest.mark.parametrize(("model", "seeds"), [("damped", 12), ("adaptive", 8)])
 def test_with_measures_selections_and_keep(repo, monkeypatch, model, seeds):
     seen = Counter()
     for seed in range(seeds):

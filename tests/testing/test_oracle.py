@@ -51,7 +51,7 @@ def test_supports(rows, criteria, expected):
     ],
 )
 def test_periods(rows, times, options, expected):
-    assert oracle.mine(baskets(rows), times, min_support=1, min_ratio=0, **options)["a",] == expected
+    assert oracle.mine(baskets(rows), times, min_support=1, min_ratio=0, **options)["a",] == oracle.Measures(*expected)
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_a_percentage_period_is_resolved_once():
 def test_duration_windows_start_on_the_pane_unit_and_may_be_empty():
     options = {"window_size": "1w", "pane_size": "1w", "min_support": 1, "max_period": "1d", "min_ratio": 0}
     first, second = oracle.stream(baskets("a/a/a"), days(1, 4, 12), window="sliding", **options)
-    assert first == (1, 2, 2, 1, {("a",): (2, 1, 3, 4, 1, 2, 2 / 7)})
-    assert second == (None, None, 0, 1, {})
+    assert first == oracle.Snapshot(1, 2, 2, 1, {("a",): oracle.Measures(2, 1, 3, 4, 1, 2, 2 / 7)})
+    assert second == oracle.Snapshot(None, None, 0, 1, {})
 
 
 def test_rules():
