@@ -37,8 +37,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(index: Index, criteria: ResolvedCriteria, seed: int, budget: int) -> Estimate:
-    """The size of a whole Eclat search, from contextlib import nullcontext
-    from random dives that take about `budget` steps."""
+    """The size of a whole Eclat search, from random dives that take about `budget` steps."""
     random, ranges = Random(seed), index.problem.root_ranges(_SAMPLED_ROOTS)
     work = patterns = 0.0
     for first, stop in ranges:

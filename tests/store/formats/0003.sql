@@ -77,21 +77,21 @@ INSERT INTO qpfdb_private.rule_sides ("run_id", "snapshot", "segment_id", "side"
 (1, 1, 0, 7, [4], 4),
 (1, 1, 0, 8, [6], 4);
 INSERT INTO qpfdb_private.rules ("run_id", "snapshot", "lhs", "rhs", "support", "segment_id", "p_value") VALUES
-(1, 1, 2, 1, 4, 0, 0.12121212121212087),
-(1, 1, 3, 4, 3, 0, 0.151515151515152),
-(1, 1, 5, 1, 3, 0, 0.0909090909090909),
+(1, 1, 2, 1, 4, 0, 0.12121212121212173),
+(1, 1, 3, 4, 3, 0, 0.1515151515151517),
+(1, 1, 5, 1, 3, 0, 0.09090909090909073),
 (1, 1, 6, 2, 3, 0, 0.045454545454545525),
-(1, 1, 7, 0, 3, 0, 0.27272727272727293),
-(1, 1, 8, 0, 3, 0, 0.27272727272727293),
-(1, 1, 8, 1, 3, 0, 0.27272727272727293),
-(1, 1, 8, 4, 3, 0, 0.151515151515152);
+(1, 1, 7, 0, 3, 0, 0.27272727272727243),
+(1, 1, 8, 0, 3, 0, 0.27272727272727243),
+(1, 1, 8, 1, 3, 0, 0.27272727272727243),
+(1, 1, 8, 4, 3, 0, 0.1515151515151517);
 INSERT INTO qpfdb_private.runs ("run_id", "name", "dataset_id", "miner", "created_at", "criteria", "column_names", "column_types", "miner_options", "window_model", "window_options", "keep", "publish", "inputs") VALUES
-(1, 'batch', 1, 'eclat', '2027-01-04 13:08:26.464772', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{"span": {"end": null, "first": null, "first_offset": null, "last": null, "last_offset": null, "start": null}}', NULL, NULL, '{}'),
-(2, 'live', 1, 'eclat', '2027-01-04 13:08:26.904478', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
-INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost", "segment", "segment_id", "status", "revised_at") VALUES
-(1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0, NULL, 0, 'complete', NULL),
-(2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0, NULL, 0, 'complete', NULL),
-(2, 2, 4, 11, NULL, NULL, True, True, NULL, NULL, 8, 3, 3, 3, 'tid', 5, 1, 7, NULL, 0, 'complete', NULL);
+(1, 'batch', 1, 'eclat', '2027-01-04 13:52:23.656773', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{"span": {"end": null, "first": null, "first_offset": null, "last": null, "last_offset": null, "start": null}}', NULL, NULL, '{}'),
+(2, 'live', 1, 'eclat', '2027-01-04 13:52:39.996588', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
+INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost", "segment", "segment_id", "status", "revised_at", "drift", "mark") VALUES
+(1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0, NULL, 0, 'complete', NULL, NULL, NULL),
+(2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0, NULL, 0, 'complete', NULL, NULL, NULL),
+(2, 2, 4, 11, NULL, NULL, True, True, NULL, NULL, 8, 3, 3, 3, 'tid', 5, 1, 7, NULL, 0, 'complete', NULL, NULL, NULL);
 INSERT INTO qpfdb_private.terms ("term_id", "dataset_id", "level", "text", "name") VALUES
 (1, 1, 'item', '"', NULL),
 (2, 1, 'item', 'NULL', NULL),
