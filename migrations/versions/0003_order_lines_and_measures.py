@@ -106,13 +106,12 @@ def upgrade_runs() -> None:
     )  # fmt: skip
     op.execute(f"INSERT INTO {SCHEMA}.checkpoints SELECT *, 0, snapshot FROM old_checkpoints")
     create("left_out", run_id=INT, tid=INT)
-    for table, columns in (("snapshots", {"segment": TEXT}), ("rules", {})):
-        add(table, **columns, segment_id=INT)
-        op.execute(f"UPDATE {SCHEMA}.{table} SET segment_id = 0")
-    add("snapshots", status=TEXT, revised_at=sa.DateTime(), drift=REAL, mark=INT)
-    op.execute(f"UPDATE {SCHEMA}.snapshots SET status = 'complete'")
+    # DuckDB 1.5 cannot commit a table that was altered after its rows were changed.
+    add("snapshots", segment=TEXT, segment_id=INT, status=TEXT, revised_at=sa.DateTime(), drift=REAL, mark=INT)
+    add("rules", segment_id=INT, p_value=REAL)
+    op.execute(f"UPDATE {SCHEMA}.snapshots SET segment_id = 0, status = 'complete'")
+    op.execute(f"UPDATE {SCHEMA}.rules SET segment_id = 0")
     op.execute(f"CREATE TABLE {SCHEMA}.past_snapshots AS FROM {SCHEMA}.snapshots LIMIT 0")
-    add("rules", p_value=REAL)
     create("rule_sets", run_id=INT, snapshot=INT, segment=TEXT, options=TEXT)
     create(
         "seasons", run_id=INT, snapshot=INT, pattern_id=BIG, season=INT, first_tid=INT, last_tid=INT, first_moment=BIG,
