@@ -7,12 +7,13 @@ import io
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 from typing import NoReturn
 
 from qpfdb.cli.arguments import parse
 from qpfdb.cli.interrupts import Interrupts
-from qpfdb.cli.startup import skipping_teardown, spare_pandas
+from qpfdb.cli.startup import sharing_compilation, skipping_teardown, spare_pandas
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.errors import InputError, QpfdbError
 from qpfdb.core.progress import listening
@@ -29,7 +30,8 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
         interrupts.command = options.command
         if own_process and options.command != "stream" and not getattr(options, "miner", None):
             spare_pandas()  # A plugin might use pandas: measures are loaded by now, but miners are not.
-        with interrupts, listening(terminal.progress), terminal:
+        is_mining = own_process and options.command in ("mine", "stream", "demo")
+        with interrupts, listening(terminal.progress), terminal, sharing_compilation() if is_mining else nullcontext():
             getattr(import_module(f"qpfdb.cli.{options.module}"), options.command)(options, terminal)
             sys.stdout.flush()
             if interrupts.came_too_late:

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -40,6 +40,12 @@ def importing(names: Sequence[str]) -> Iterator[None]:
     thread.start()
     yield
     thread.join()
+
+
+def sharing_compilation() -> AbstractContextManager[None]:
+    from qpfdb.kernels.companions import compiled_beside_search
+
+    return compiled_beside_search()
 
 
 def skipping_teardown() -> Callable[[], NoReturn]:

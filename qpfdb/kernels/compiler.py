@@ -6,7 +6,8 @@ import functools
 import inspect
 import sys
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,12 +51,18 @@ _announcer = _Announcer()
 class _DisposableCache(caching.FunctionCache):
     """A cache whose faults cost only a compilation. A crash or a full disk can leave its files empty or cut short."""
 
+    def __init__(self, function: Callable[..., Any], on_miss: Sequence[Callable[[Any], None]]) -> None:
+        super().__init__(function)
+        self._function, self._on_miss = function, on_miss
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
+        with suppress(Exception):
             # Numba would first set up all that compiling needs, SciPy included. That takes longer than most commands.
-            return self._load_overload(signature, context)
-        except Exception:
-            return None
+            if (loaded := self._load_overload(signature, context)) is not None:
+                return loaded
+        for tell in self._on_miss:
+            tell(self._function)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
@@ -70,14 +77,14 @@ def add_helper(function: Callable[..., Any]) -> None:
     register_jitable(**_OPTIONS, forceinline=True)(function)
 
 
-def compile_kernel(function: Callable[..., Any]) -> Any:
+def compile_kernel(function: Callable[..., Any], on_miss: Sequence[Callable[[Any], None]]) -> Any:
     # The cache is named after this, and would otherwise miss edits to a helper or a constant in another file.
     function.__qualname__ = f"{function.__name__}_{_source_hash()}"
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(_type(parameter.annotation, function.__globals__) for parameter in parameters)
     dispatcher: Any = numba.njit(**_OPTIONS)(function)
     try:
-        dispatcher._cache = _DisposableCache(function)
+        dispatcher._cache = _DisposableCache(function, on_miss)
     except RuntimeError:
         note("No folder can hold the compiled engine, so each process compiles it. Name one in NUMBA_CACHE_DIR.")
     with event.install_listener("numba:compile", _announcer):

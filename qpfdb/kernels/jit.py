@@ -65,6 +65,8 @@ def as_rows(ragged: Ragged) -> Rows:
     return Rows(ragged.offsets, ragged.values)
 
 
+# Each of these is told of a kernel that is not in the disk cache yet, and will be.
+before_compiling: list[Callable[[Callable[..., Any]], None]] = []
 _compiling = threading.Lock()
 _new_helpers: list[Callable[..., Any]] = []
 _interpreting = ContextVar("interpreting", default=False)
@@ -84,20 +86,23 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that Python calls, at its first call, through the disk cache."""
     compiled: Any = None
 
+    def prepare() -> Any:
+        nonlocal compiled
+        from qpfdb.kernels import compiler
+
+        with _compiling:
+            while _new_helpers:
+                compiler.add_helper(_new_helpers.pop())
+            compiled = compiled or compiler.compile_kernel(function, before_compiling)
+        return compiled
+
     @functools.wraps(function)
     def call(*args: P.args, **_: P.kwargs) -> R:
-        nonlocal compiled
         if _interpreting.get():
             return function(*args)  # type: ignore[call-arg]
-        if compiled is None:
-            from qpfdb.kernels import compiler
+        return (prepare() if compiled is None else compiled)(*args)
 
-            with _compiling:
-                while _new_helpers:
-                    compiler.add_helper(_new_helpers.pop())
-                compiled = compiled or compiler.compile_kernel(function)
-        return compiled(*args)
-
+    call.prepare = prepare  # type: ignore[attr-defined]
     return call
 
 
