@@ -59,6 +59,8 @@ def run() -> NoReturn:
     """The `qpfdb` program: `main`, in a process that starts and ends as quickly as it can."""
     # Imports make several hundred thousand objects, and looking for garbage among them would only find none.
     gc.set_threshold(700_000)
+    # Nothing here multiplies matrices, and NumPy's threads for that would spin for a while after it is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     succeed = skipping_teardown()
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     status = main(own_process=True)

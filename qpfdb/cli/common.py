@@ -14,6 +14,7 @@ from qpfdb.cli.startup import importing
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
+from qpfdb.store.engine import import_dialect
 
 _TERMINAL_ROWS = 40
 
@@ -25,6 +26,7 @@ def writing(store: str, create: bool, needs: Sequence[str] = ()) -> Iterator[Rep
     The modules that the command `needs` are imported while the store is made or opened.
     """
     repository = None
+    import_dialect()  # What remains of opening a store is mostly DuckDB's work, which leaves Python free.
     try:
         with importing(needs):
             repository = connect(store, create=create)

@@ -36,10 +36,15 @@ def importing(names: Sequence[str]) -> Iterator[None]:
             for name in names:
                 import_module(name)
 
-    thread = threading.Thread(target=load, name="qpfdb-imports")
-    thread.start()
-    yield
-    thread.join()
+    thread, interval = threading.Thread(target=load, name="qpfdb-imports"), sys.getswitchinterval()
+    # By default each return from DuckDB would wait 5 ms, and the imports would be over before its work began.
+    sys.setswitchinterval(0.0002)
+    try:
+        thread.start()
+        yield
+        thread.join()
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def sharing_compilation() -> AbstractContextManager[None]:

@@ -23,12 +23,18 @@ from qpfdb.store.tables import SCHEMA
 # BI drivers lag behind DuckDB, so files are written in a format that old clients read.
 STORAGE_VERSION = "v1.0.0"
 
-# Otherwise SQLAlchemy finds the dialect by reading the entry points of every installed package.
-registry.register("duckdb", "duckdb_sqlalchemy", "Dialect")
+
+@cache
+def import_dialect() -> None:
+    """SQLAlchemy would do this itself, but only after reading the entry points of every installed package."""
+    import duckdb_sqlalchemy
+
+    registry.register("duckdb", duckdb_sqlalchemy.__name__, "Dialect")
 
 
 def make_engine(path: str | None, read_only: bool = False) -> Engine:
     """An engine whose connections let go of the file when they close. No path: in memory."""
+    import_dialect()
     config = {
         "storage_compatibility_version": STORAGE_VERSION,
         "autoinstall_known_extensions": False,
