@@ -22,7 +22,7 @@ from qpfdb.core.records import revision_notes
 from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
 
 _TOP_ROWS = 10
-_LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading")
+_LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading", "numpy.ma")
 _MINING = ("qpfdb.kernels.compiler", "qpfdb.runs.batch", "qpfdb.analysis.advice")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import EntryPoint, distributions
+from importlib.metadata import Distribution, EntryPoint, distributions
 
 from qpfdb.core.options import Option
 
@@ -48,7 +48,13 @@ def entry_points(group: str) -> dict[str, EntryPoint]:
 
 
 def package_of(entry: EntryPoint) -> str:
-    return entry.dist.name if entry.dist else entry.module
+    return _name_of(entry.dist) if entry.dist else entry.module
+
+
+@cache
+def _name_of(distribution: Distribution) -> str:
+    """Reading it parses all of the package's metadata."""
+    return distribution.name
 
 
 def summary_of(plugin: type) -> str:
