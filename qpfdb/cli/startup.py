@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -48,9 +48,10 @@ def importing(names: Sequence[str]) -> Iterator[None]:
 
 
 def sharing_compilation() -> AbstractContextManager[None]:
+    from qpfdb.counting.workers import thread_count
     from qpfdb.kernels.companions import compiled_beside_search
 
-    return compiled_beside_search()
+    return compiled_beside_search() if thread_count(None) > 1 else nullcontext()
 
 
 def skipping_teardown() -> Callable[[], NoReturn]:
