@@ -78,6 +78,21 @@ def set_aside(*tables: str) -> None:
         op.drop_table(table, schema=SCHEMA)
 
 
+def inputs_of(run: sa.RowMapping) -> dict[str, Any]:
+    """A stream goes on reading order lines as it did: without quantities, and without dates if it had none.
+
+    Files without keys are read as before anyway. Their options stay, and with them the digests that they are known by.
+    """
+    inputs = json.loads(run["inputs"] or "{}")
+    keyed = sa.text(
+        f"""SELECT time_kind FROM {SCHEMA}.datasets WHERE dataset_id = :id
+        AND EXISTS (FROM {SCHEMA}.transactions WHERE dataset_id = :id AND label IS NOT NULL)"""
+    )
+    if run["window_model"] and (kinds := op.get_bind().execute(keyed, {"id": run["dataset_id"]}).scalars().all()):
+        inputs |= {"no_quantity": True} | ({"no_time": True} if kinds == ["none"] and not inputs.get("time") else {})
+    return inputs
+
+
 def upgrade_runs() -> None:
     criteria = (
         "min_support", "max_period", "min_ratio", "screen_nulls", "skip_idle", "min_length", "max_length", "require",
@@ -91,7 +106,7 @@ def upgrade_runs() -> None:
     )  # fmt: skip
     copy = sa.text(
         f"""INSERT INTO {SCHEMA}.runs SELECT run_id, name, dataset_id, miner, created_at, :criteria, [], [], '{{}}',
-            window_model, :window, keep, publish, coalesce(inputs, '{{}}')
+            window_model, :window, keep, publish, :inputs
         FROM old_runs WHERE run_id = :run_id"""
     )
     for run in op.get_bind().execute(sa.text("SELECT * FROM old_runs ORDER BY run_id")).mappings().all():
@@ -99,7 +114,7 @@ def upgrade_runs() -> None:
             part: json.dumps({name: run[name] for name in names if run[name] is not None}, sort_keys=True)
             for part, names in (("criteria", criteria), ("window", ("window_size", "pane_size")))
         }
-        op.get_bind().execute(copy, settings | {"run_id": run["run_id"]})
+        op.get_bind().execute(copy, settings | {"run_id": run["run_id"], "inputs": json.dumps(inputs_of(run))})
     create(
         "checkpoints", run_id=INT, snapshot=INT, first_tid=BIG, last_tid=BIG, next_pattern_id=BIG, selected_tid=BIG,
         baseline=INT,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from qpfdb import api, ingest, runs
 from qpfdb.api.keywords import documents
 from qpfdb.api.run import Run
-from qpfdb.api.sources import fetched
+from qpfdb.api.sources import fetched, loading_within
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord, user_time
@@ -54,7 +54,13 @@ class Dataset:
 
     @documents("input")
     def append(
-        self, data: Any, *, on_conflict: str | None = None, accept_leap: bool = False, **options: Any
+        self,
+        data: Any,
+        *,
+        on_conflict: str | None = None,
+        accept_leap: bool = False,
+        memory: str | int | None = None,
+        **options: Any,
     ) -> LoadReport:
         """Add transactions from anything that `Repository.load` takes: all of them, or none.
 
@@ -65,10 +71,11 @@ class Dataset:
             on_conflict: "replace", "merge" or "keep-both", where a stored transaction comes again with other content.
                 The default refuses the input.
             accept_leap: Accept a leap in time that a stream would take for a mistyped date.
+            memory: As for `Repository.load`.
             **options: The input options, listed below.
         """
         consent = ingest.plans.Consent(on_conflict, accept_leap)
-        with self._database.transaction(write=True) as session:
+        with loading_within(self._database, memory), self._database.transaction(write=True) as session:
             report = ingest.loading.add_data(
                 session, lookup.dataset_named(session, self.name), fetched(session, data), options, consent
             )
@@ -91,7 +98,7 @@ class Dataset:
         """
         if not dry_run and self._database.in_transaction:
             raise InputError("A deletion rewrites the store, so it cannot be part of a larger transaction.")
-        with self._database.transaction(write=not dry_run) as session:
+        with loading_within(self._database, None), self._database.transaction(write=not dry_run) as session:
             report = ingest.deleting.delete(session, lookup.dataset_named(session, self.name), where, dry_run)
         if not dry_run:
             # Even if nothing matched: an earlier deletion may have been cut short after its commit.

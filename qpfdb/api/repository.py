@@ -12,7 +12,7 @@ from qpfdb.api.dataset import Dataset
 from qpfdb.api.keywords import documents
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
-from qpfdb.api.sources import fetched
+from qpfdb.api.sources import fetched, loading_within
 from qpfdb.core.criteria import Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
@@ -90,6 +90,7 @@ class Repository:
         drop_runs: bool = False,
         on_conflict: str | None = None,
         accept_leap: bool = False,
+        memory: str | int | None = None,
         **options: Any,
     ) -> Dataset:
         """Store transactions as the dataset `name`: all of them, or none.
@@ -103,12 +104,13 @@ class Repository:
             drop_runs: Let `replace` delete the dataset's runs.
             on_conflict: As for `Dataset.append`.
             accept_leap: As for `Dataset.append`.
+            memory: Work within about this much memory, such as "1GB". The default is half of the machine's.
             **options: The input options, listed below.
         """
         if append and replace:
             raise InputError("--append and --replace cannot be combined. Give one of them.")
         consent = ingest.plans.Consent(on_conflict, accept_leap)
-        with self._database.transaction(write=True) as session:
+        with loading_within(self._database, memory), self._database.transaction(write=True) as session:
             # A query may read the very dataset that it replaces, so it runs first.
             data = fetched(session, data)
             name = (
@@ -134,19 +136,23 @@ class Repository:
         return Dataset(self._database, name, report)
 
     @documents("input")
-    def load_once(self, path: Any, name: str | None = None, **options: Any) -> Dataset:
+    def load_once(
+        self, path: Any, name: str | None = None, *, memory: str | int | None = None, **options: Any
+    ) -> Dataset:
         """The dataset that was made from this data with these options, loading it if there is none.
 
         Args:
             path: A file, or anything else that `load` takes.
             name: The dataset. By default any that matches is reused, and a new one is named as `load` names it.
+            memory: As for `load`.
             **options: The input options, listed below.
         """
-        with self._database.transaction() as session:
-            data = fetched(session, path)
-            if dataset := ingest.reusing.dataset_made_from(session, data, name, options):
-                return Dataset(self._database, dataset.name)
-        return self.load(data, name, **options)
+        with loading_within(self._database, memory):
+            with self._database.transaction() as session:
+                data = fetched(session, path)
+                if dataset := ingest.reusing.dataset_made_from(session, data, name, options):
+                    return Dataset(self._database, dataset.name)
+            return self.load(data, name, **options)
 
     def dataset(self, name: str | None = None) -> Dataset:
         """A stored dataset.
@@ -188,7 +194,7 @@ class Repository:
             **options: `window` ("landmark" or "sliding"); `window_size` and `pane_size`, as counts or as durations
                 such as "28d"; `keep`, the number of snapshots to keep or "all"; `publish`, a copy to keep fresh or "";
                 `replace`, to start the run again with other criteria; `accept_leap`, to accept a leap in time;
-                `miner` and its own options; `threads`; and the criteria, listed below.
+                `miner` and its own options; `threads`; `memory`, as for `load`; and the criteria, listed below.
         """
         return api.stream.Stream(self._database, run, dataset, options)
 

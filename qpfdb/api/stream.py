@@ -16,14 +16,16 @@ import pyarrow as pa
 from qpfdb.api.keywords import documents
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
-from qpfdb.api.sources import fetched
+from qpfdb.api.sources import fetched, loading_within
 from qpfdb.core.errors import InputError
+from qpfdb.core.memory import MEMORY_OPTION
 from qpfdb.core.progress import note
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot, revision_notes
-from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Bound, parse_bound
 from qpfdb.counting.workers import thread_count
 from qpfdb.ingest import editing, loading, readers
+from qpfdb.ingest.options import OPPOSITES
+from qpfdb.ingest.pieces import Piece
 from qpfdb.ingest.plans import Consent
 from qpfdb.ingest.rereading import FileCursor, known_sources
 from qpfdb.runs.definition import Definition
@@ -50,7 +52,8 @@ class Stream(Run):
     def __init__(self, database: Database, name: str, dataset: str | None, options: Mapping[str, Any]) -> None:
         super().__init__(database, name)
         self._dataset, self._threads = dataset, thread_count(options.get("threads"))
-        self._settings = StreamSettings({**options, "threads": None}, database.path)
+        self._memory = MEMORY_OPTION.parsed(options.get("memory"))
+        self._settings = StreamSettings({**options, "threads": None, "memory": None}, database.path)
         self._is_saved, self._commits = False, 0
         self._idle_stamp: object = None
         self._runner: StreamRunner | None = None
@@ -106,14 +109,14 @@ class Stream(Run):
             with self._database.transaction(patient=True) as session:
                 name = self._dataset_name(session)
         with self._transaction(name) as (session, run, dataset):
-            new = loading.read_data(fetched(session, data), options)[0]
-            plan, revised = loading.store(session, dataset, self._names(session, dataset), new, [], consent)
+            new = loading.read_data(fetched(session, data), options).pieces
+            outcome = loading.store(session, dataset, self._names(session, dataset), new, [], consent)
             if through is not None:
                 _complete_through(session, lookup.dataset_of(session, run), through, consent)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
         self._refresh_copy()
-        _note_counts("The push", plan.counts)
-        return self._own(revised) + snapshots
+        _note_counts("The push", outcome.counts)
+        return self._own(outcome.revised) + snapshots
 
     def catch_up(self) -> Iterator[Snapshot]:
         """Take the snapshots that the stored transactions allow, yielding each once it is committed."""
@@ -148,7 +151,9 @@ class Stream(Run):
                     "--through takes effect when the input ends, and with --follow it never does. Leave out one."
                 )
         given = {name: value for name, value in options.items() if value is not None and value is not False}
-        inputs = given if "format" in given else self._inputs | given
+        overruled = {other for pair in OPPOSITES for name, other in (pair, pair[::-1]) if name in given}
+        remembered = {name: value for name, value in self._inputs.items() if name not in overruled}
+        inputs = given if "format" in given else remembered | given
         if given and not sources:
             raise InputError("Input options say how to read a file, and none is given. Add it, or leave them out.")
         if follow and sources and (isinstance(sources[-1], Result) or loading.is_folder(sources[-1])):
@@ -216,17 +221,18 @@ class Stream(Run):
         alone: bool,
     ) -> Iterator[Snapshot]:
         subject = str(source) if cursor else "The query"
-        try:
-            with self._database.transaction(patient=True) as session:
-                new, _, notes = loading.read_data(fetched(session, source), inputs)
-        except readers.NoTransactionsError as error:
-            # A day without sales must not stop a stream that is under way.
-            if alone and not self._is_saved:
-                raise
-            note(error.message)
-            return
-        counts, revised = self._store(new, cursor, name, inputs, consent)
-        _note_counts(subject, counts, notes)
+        with loading_within(self._database, self._memory):
+            try:
+                with self._database.transaction(patient=True) as session:
+                    reading = loading.read_data(fetched(session, source), inputs)
+            except readers.NoTransactionsError as error:
+                # A day without sales must not stop a stream that is under way.
+                if alone and not self._is_saved:
+                    raise
+                note(error.message)
+                return
+            counts, revised = self._store(reading.pieces, cursor, name, inputs, consent)
+        _note_counts(subject, counts, reading.notes)
         yield from revised
         yield from self._catch_up()
 
@@ -235,7 +241,9 @@ class Stream(Run):
     ) -> Iterator[Snapshot]:
         for part in readers.feed(source, inputs, follow=cursor is not None):
             if len(part):
-                counts, revised = self._store(part.canonical(), cursor, name, inputs, consent)
+                counts, revised = self._store(
+                    [Piece(part.canonical(), np.arange(len(part)))], cursor, name, inputs, consent
+                )
                 _note_counts(str(source) if cursor else "The input", counts)
                 yield from revised
                 yield from self._catch_up()
@@ -243,15 +251,15 @@ class Stream(Run):
                 self._wait()
 
     def _store(
-        self, new: Transactions, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], consent: Consent
+        self, new: list[Piece], cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], consent: Consent
     ) -> tuple[Mapping[str, int], list[Snapshot]]:
         with self._transaction(name) as (session, run, dataset):
             files = [cursor] if cursor else []
-            plan, revised = loading.store(session, dataset, self._names(session, dataset), new, files, consent)
+            outcome = loading.store(session, dataset, self._names(session, dataset), new, files, consent)
             if inputs != self._inputs:
                 runs.amend(session, run, {"inputs": inputs})
         self._inputs = dict(inputs)
-        return plan.counts, self._own(revised)
+        return outcome.counts, self._own(outcome.revised)
 
     def _own(self, revised: list[Snapshot]) -> list[Snapshot]:
         """This run's snapshots. Those of other runs are noted."""
@@ -270,7 +278,10 @@ class Stream(Run):
     @contextmanager
     def _transaction(self, new_dataset: str | None) -> Iterator[tuple[Session, RunRecord, DatasetRecord]]:
         """One commit, which the first time also stores the run and its settings."""
-        with self._database.transaction(write=True, patient=True) as session:
+        with (
+            loading_within(self._database, self._memory),
+            self._database.transaction(write=True, patient=True) as session,
+        ):
             session.on_rollback.append(self._forget)
             if not self._is_saved:
                 self._settings.store(session, self.name, self._dataset, new_dataset)
@@ -343,5 +354,5 @@ def _complete_through(session: Session, dataset: DatasetRecord, through: Bound, 
         raise InputError(f"--through needs dates, and the dataset {dataset.name!r} has none. Leave it out.")
     if dataset.complete_through is None or time > dataset.complete_through:
         if dataset.last_moment is not None and time > dataset.last_moment:
-            editing.check_leaps(session, dataset, np.array([time]), consent.accept_leap)
+            editing.check_leaps(session, dataset, lambda: [np.array([time])], consent.accept_leap)
         datasets.save(session, dataset, replace(dataset, complete_through=time))

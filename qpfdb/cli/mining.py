@@ -20,6 +20,7 @@ from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import revision_notes
 from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
+from qpfdb.store.engine import within_memory
 
 _TOP_ROWS = 10
 
@@ -40,7 +41,7 @@ def load(options: Namespace, terminal: Terminal) -> None:
             "Give one or more files to load, or else --query. The store comes first: qpfdb load STORE FILE."
         )
     with writing(options.store, create=True) as repository:
-        given = picked(options, ["append", "replace", "drop_runs", *CONSENT_NAMES, *INPUT_NAMES])
+        given = picked(options, ["append", "replace", "drop_runs", "memory", *CONSENT_NAMES, *INPUT_NAMES])
         dataset = repository.load(_data(options, repository), options.dataset, **given)
         total = f", which now has {len(dataset):,}" if options.append else ""
         terminal.result(f"Loaded {dataset.report} into the dataset {dataset.name!r}{total}.")
@@ -64,7 +65,7 @@ def mine(options: Namespace, terminal: Terminal) -> None:
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
     with writing(options.store, create=has_source) as repository:
-        with repository.atomic():
+        with within_memory(options.memory), repository.atomic():
             if has_source:
                 dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
             else:
@@ -106,7 +107,9 @@ def stream(options: Namespace, terminal: Terminal) -> None:
     with writing(options.store, create=_has_source(options)) as repository:
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
-        settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])
+        settings = picked(
+            options, ["dataset", "miner", "threads", "memory", "replace", "accept_leap", *options.keywords]
+        )
         live = repository.stream(options.run, **settings)
         reading = picked(options, ["follow", "through", "on_conflict", *INPUT_NAMES])
         described = False

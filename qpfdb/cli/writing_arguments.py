@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from qpfdb.cli.options import ON, Commands, add_options
+from qpfdb.core.memory import MEMORY_OPTION
 from qpfdb.core.options import Option
 from qpfdb.ingest.options import CONSENT_OPTIONS, INPUT_OPTIONS
 
@@ -37,6 +38,7 @@ def add_upkeep_commands(commands: Commands) -> None:
 def _add_sources(parser: argparse.ArgumentParser, files_help: str) -> None:
     parser.add_argument("files", metavar="FILE", nargs="*", help=files_help)
     parser.add_argument("--query", metavar="SQL", help="read this query's rows, in place of files")
+    add_options(parser, [MEMORY_OPTION])
 
 
 def _add_load(parser: argparse.ArgumentParser) -> None:

@@ -98,6 +98,13 @@ class Ragged:
             return Ragged(offsets, np.concatenate([self.values[start : start + size] for start, size in pieces]))
         return Ragged(offsets, self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])])
 
+    def positions(self, rows: NDArray[Any]) -> tuple[Longs, Longs]:
+        """The offsets that these rows would have on their own, and where each of their values is now."""
+        starts = self.offsets[:-1][rows]
+        lengths = self.offsets[1:][rows] - starts
+        offsets = offsets_of(lengths)
+        return offsets, np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
     def joined(self, other: Ragged) -> Ragged:
         """Each row followed by the same row of `other`."""
         if not len(other.values):

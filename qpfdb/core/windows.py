@@ -141,6 +141,12 @@ class WindowSizes:
                 f"Write --window-size and --pane-size in {tick_unit}s, or --max-period in a smaller unit."
             )
 
+    def pane_ends(self, times: Longs) -> Longs:
+        """The first and last of these times in each pane. `check_leaps` finds the same in them as in all."""
+        times = np.sort(times)
+        changes = np.flatnonzero(np.diff(ticks_of(times, self.unit) // self.pane))
+        return times[np.unique(np.concatenate([[0], changes, changes + 1, [len(times) - 1]]))]
+
     def check_leaps(self, held: tuple[int, int] | None, times: Longs, accepted: bool) -> None:
         """Refuse a stray date among times that join a dataset, whose first and last time are `held`.
 

@@ -10,5 +10,6 @@ if TYPE_CHECKING:
     from qpfdb.ingest import plans as plans
     from qpfdb.ingest import readers as readers
     from qpfdb.ingest import reusing as reusing
+    from qpfdb.ingest import spill as spill
 else:
     __getattr__ = lazy_modules(__name__)

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Longs
+from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.ticks import DAY, as_datetime
+from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.comparing import agree, stored_at
-from qpfdb.ingest.editing import Edit
+from qpfdb.ingest.editing import NO_TIDS
 from qpfdb.ingest.marks import days_of, identities_of, outlines_of
+from qpfdb.ingest.pieces import Piece
 from qpfdb.ingest.plans import Plan
+from qpfdb.ingest.spill import Kept
 from qpfdb.ingest.splicing import joined, merged, taken
 from qpfdb.store import datasets, sources
 from qpfdb.store.session import Session
@@ -21,81 +27,104 @@ from qpfdb.store.session import Session
 _EXAMPLES = 3
 
 
-def settle(session: Session, dataset: DatasetRecord, plan: Plan, on_conflict: str | None) -> None:
-    """Skip what is stored or was deleted, and deal with the conflicts or refuse them."""
-    if plan.new.labels is None:
-        return
-    rows, tids = _namesakes(session, dataset, plan)
-    conflicts = rows
-    if len(rows):
-        same = agree(stored_at(session, dataset, tids), taken(plan.new, rows))
+class Identities:
+    """Skips what is stored or was deleted, and deals with the conflicts or refuses them.
+
+    `plans` has one for each piece of the input. `settle` is then given each of them again, in order.
+    """
+
+    def __init__(
+        self, session: Session, dataset: DatasetRecord, plans: Iterable[Plan], removed: Longs, on_conflict: str | None
+    ) -> None:
+        self._session, self._dataset, self._on_conflict = session, dataset, on_conflict
+        self._deleted = sources.read_deleted(session, dataset.dataset_id) if dataset.revision else (NO_TIDS, NO_TIDS)
+        self._pairs: deque[Kept[tuple[Longs, Longs, Mask]]] = deque()
+        # The stored transactions that the input has unchanged. No other row of it replaces them or adds to them.
+        self._is_matched = np.zeros(dataset.transactions + 1, np.bool_)
+        for plan in plans if dataset.transactions else ():
+            rows, tids = _namesakes(session, dataset, plan, removed)
+            same = agree(stored_at(session, dataset, tids), taken(plan.new, rows)) if len(rows) else rows > 0
+            self._is_matched[tids[same]] = True
+            self._pairs.append(Kept((rows, tids, same)))
+        self.replaced: list[Longs] = []
+        self._merging: list[tuple[Transactions, Longs]] = []
+        self._examples: list[str] = []
+        self._refused, self._has_conflicts = 0, False
+
+    def settle(self, plan: Plan) -> None:
+        rows, tids, same = self._pairs.popleft().get() if self._pairs else (NO_TIDS, NO_TIDS, NO_TIDS > 0)
         plan.skip(np.unique(rows[same]), "seen")
-        conflicts = rows[plan.wanted[rows]]
-        differing = plan.wanted[rows] & ~np.isin(tids, tids[same])
+        conflicts, differing = rows[plan.wanted[rows]], plan.wanted[rows] & ~self._is_matched[tids]
         rows, tids = rows[differing], tids[differing]
-    returning = _skip_deleted(session, dataset, plan, conflicts)
-    if on_conflict is None:
-        if len(returning) or len(conflicts):
-            raise _refusal(dataset, plan, np.union1d(conflicts, returning), was_deleted=not len(conflicts))
-    elif on_conflict == "keep-both":
-        plan.counts["doubled"] += len(np.unique(conflicts))
-    elif len(rows):
-        # A label that is stored more than once is represented by its first transaction.
-        own, firsts = np.unique(rows, return_index=True)
-        if on_conflict == "replace":
-            plan.places[own] = tids[firsts]
-            plan.remove(tids)
-            plan.counts["replaced"] += len(own)
-        else:
-            _merge(session, dataset, plan, own, tids[firsts])
+        returning = self._skip_deleted(plan, conflicts)
+        if self._on_conflict is None:
+            if len(refused := np.union1d(conflicts, returning)):
+                self._refused += len(refused)
+                self._has_conflicts |= bool(len(conflicts))
+                self._examples = [*self._examples, *_named(taken(plan.new, refused[:_EXAMPLES]))][:_EXAMPLES]
+        elif self._on_conflict == "keep-both":
+            plan.counts["doubled"] += len(np.unique(conflicts))
+        elif len(rows):
+            # A label that is stored more than once is represented by its first transaction.
+            own, firsts = np.unique(rows, return_index=True)
+            if self._on_conflict == "replace":
+                plan.places[own] = tids[firsts]
+                plan.counts["replaced"] += len(own)
+                self.replaced.append(tids)
+            else:
+                self._merging.append((taken(plan.new, own), tids[firsts]))
+                plan.skip(own, "merged")
+
+    def finish(self) -> list[Piece]:
+        """The stored transactions that further lines were merged into. Their old tids join `replaced`."""
+        session, dataset = self._session, self._dataset
+        if self._refused:
+            raise _refusal(dataset, self._refused, self._examples, was_deleted=not self._has_conflicts)
+        if not self._merging:
+            return []
+        tids, groups = np.unique(np.concatenate([own for _, own in self._merging]), return_inverse=True)
+        both = joined(stored_at(session, dataset, tids), *(part for part, _ in self._merging))
+        source_ids = datasets.read_column_at(session, dataset, "source_id", tids).combine_chunks()
+        self.replaced.append(tids)
+        return [Piece(merged(both, np.concatenate([np.arange(len(tids)), groups])), tids, source_ids)]
+
+    def _skip_deleted(self, plan: Plan, conflicts: Longs) -> Longs:
+        """Returns the rows that have a deleted transaction's identity, but another time or other items."""
+        identities, outlines = self._deleted
+        if not len(identities):
+            return conflicts[:0]
+        rows = np.flatnonzero(plan.wanted & ~plan.rewritten & np.isin(identities_of(plan.new), identities))
+        same = np.isin(outlines_of(taken(plan.new, rows)), outlines)
+        # With a stored namesake, the row is a conflict with that one unless it is the very one that was deleted.
+        plan.skip(rows[same | (plan.continued[rows] & ~np.isin(rows, conflicts))], "deleted")
+        return rows[plan.wanted[rows]]
 
 
-def _namesakes(session: Session, dataset: DatasetRecord, plan: Plan) -> tuple[Longs, Longs]:
+def _namesakes(session: Session, dataset: DatasetRecord, plan: Plan, removed: Longs) -> tuple[Longs, Longs]:
     """Each pair of a wanted row and a stored transaction that stays, with the same identity."""
     wanted, days = np.flatnonzero(plan.wanted), days_of(plan.new)
     assert plan.new.labels is not None
     reach = 0 if dataset.last_offset is None else 2 * DAY
-    if not (dataset.transactions and len(wanted)) or (
-        days is not None and days.min() > (dataset.last_moment or 0) + reach
-    ):
+    if not len(wanted) or (days is not None and days.min() > (dataset.last_moment or 0) + reach):
         return wanted[:0], wanted[:0]
     labels = plan.new.labels.take(wanted).cast(pa.string())
     positions, tids = datasets.namesakes(session, dataset, labels, None if days is None else days[wanted])
-    stays = ~np.isin(tids, plan.removed)
+    stays = ~np.isin(tids, removed)
     return wanted[positions[stays]], tids[stays]
 
 
-def _skip_deleted(session: Session, dataset: DatasetRecord, plan: Plan, conflicts: Longs) -> Longs:
-    """Returns the rows that have a deleted transaction's identity, but another time or other items."""
-    if not dataset.revision:
-        return conflicts[:0]
-    identities, outlines = sources.read_deleted(session, dataset.dataset_id)
-    if not len(identities):
-        return conflicts[:0]
-    rows = np.flatnonzero(plan.wanted & ~plan.rewritten & np.isin(identities_of(plan.new), identities))
-    same = np.isin(outlines_of(taken(plan.new, rows)), outlines)
-    # With a stored namesake, the row is a conflict with that one unless it is the very one that was deleted.
-    plan.skip(rows[same | (plan.continued[rows] & ~np.isin(rows, conflicts))], "deleted")
-    return rows[plan.wanted[rows]]
-
-
-def _merge(session: Session, dataset: DatasetRecord, plan: Plan, rows: Longs, tids: Longs) -> None:
-    distinct, groups = np.unique(tids, return_inverse=True)
-    both = joined(stored_at(session, dataset, distinct), taken(plan.new, rows))
-    source_ids = datasets.read_column_at(session, dataset, "source_id", distinct).combine_chunks()
-    plan.merged = Edit(merged(both, np.concatenate([np.arange(len(distinct)), groups])), source_ids, distinct, distinct)
-    plan.skip(rows, "merged")
-
-
-def _refusal(dataset: DatasetRecord, plan: Plan, rows: Longs, was_deleted: bool) -> InputError:
-    shown = taken(plan.new, rows[:_EXAMPLES])
+def _named(shown: Transactions) -> list[str]:
     assert shown.labels is not None
     examples = [repr(label) for label in shown.labels.cast(pa.string()).to_pylist()]
     if (days := days_of(shown)) is not None:
         examples = [
             f"{text} on {time_text(as_datetime(day))}" for text, day in zip(examples, days.tolist(), strict=True)
         ]
-    amount, listed = counted(len(rows), "transaction"), f"such as {', '.join(examples)}"
+    return examples
+
+
+def _refusal(dataset: DatasetRecord, count: int, examples: list[str], was_deleted: bool) -> InputError:
+    amount, listed = counted(count, "transaction"), f"such as {', '.join(examples)}"
     if was_deleted:
         return InputError(
             f"The input has other content for {amount} deleted from the dataset {dataset.name!r}, {listed}. "

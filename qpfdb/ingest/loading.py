@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,18 @@ import pyarrow as pa
 from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import progress
+from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.core.records import DatasetRecord, Snapshot, user_time
 from qpfdb.core.transactions import Transactions
-from qpfdb.ingest import editing, identities, readers
+from qpfdb.ingest import editing, readers
+from qpfdb.ingest.identities import Identities
 from qpfdb.ingest.marks import marks_of
-from qpfdb.ingest.plans import Consent, Plan
-from qpfdb.ingest.rereading import FileCursor, known_sources
-from qpfdb.ingest.splicing import taken
-from qpfdb.store import attributes, datasets, lookup
+from qpfdb.ingest.pieces import Piece, united
+from qpfdb.ingest.plans import Consent, FilePlan, Plan
+from qpfdb.ingest.rereading import FileCursor, FileRows, known_sources
+from qpfdb.ingest.spill import drained
+from qpfdb.ingest.splicing import used_only
+from qpfdb.store import attributes, datasets, lines, lookup
 from qpfdb.store.database import is_open_here
 from qpfdb.store.session import Session
 
@@ -88,51 +93,105 @@ def add_data(
     """Read anything that `load` takes, and store what the dataset has not seen before."""
     given = [FileCursor(path, options) for path in data_paths(data)]
     digests: dict[str, FileCursor] = {}
-    for file in given:
+    known = known_sources(session, dataset) if given else []
+    # A lone file for a new dataset is read without waiting for its digest.
+    for file in given if known or len(given) > 1 else ():
         if (first := digests.setdefault(file.digest, file)) is not file:
             raise InputError(f"{file.path} has the same content as {first.path}. Give it only once.")
-    known = known_sources(session, dataset) if given else []
     files = [file for file in given if not file.stored_as(session, known)]
     counts = Counter(files=len(given) - len(files))
     if given and not files:
         counts["seen"] = sum(source.transactions or 0 for source in known if source.digest in digests)
         return LoadReport(0, 0, None, "nothing new", tuple(count_notes(counts)))
-    new, layout, notes = read_data([file.path for file in files] if given else data, options)
-    plan, revised = store(session, dataset, datasets.item_names(session, dataset), new, files, consent)
-    fresh = plan.wanted & ~plan.rewritten
-    added, span = new if fresh.all() else taken(new, np.flatnonzero(fresh)).canonical(), None
-    if added.times is not None and len(added):
-        span = " to ".join(time_text(user_time(int(time), added.time_kind)) for time in added.times[[0, -1]])
-    notes = (*notes, *_differences(dataset, added), *count_notes(counts + plan.counts))
-    return LoadReport(len(added), len(added.names), span, layout, notes, tuple(revised))
+    reading = read_data([file.path for file in files] if given else data, options)
+    differences = list(_differences(session, dataset, reading.pieces[0].transactions)) if reading.pieces else []
+    stored = store(session, dataset, datasets.item_names(session, dataset), reading.pieces, files, consent)
+    notes = (*reading.notes, *differences * bool(stored.transactions), *count_notes(counts + stored.counts))
+    span = " to ".join(map(time_text, stored.span)) or None
+    return LoadReport(stored.transactions, len(stored.names), span, reading.layout, notes, tuple(stored.revised))
+
+
+class Outcome:
+    """What became of an input, and of the runs. `transactions`, `names` and `span` are of those that were new."""
+
+    def __init__(self) -> None:
+        self.counts, self.revised = Counter[str](), list[Snapshot]()
+        self.transactions, self.names = 0, datasets.NO_NAMES
+        self.span: tuple[datetime | int | None, ...] = ()
+
+    def add(self, plan: Plan, dataset: DatasetRecord) -> None:
+        self.counts += plan.counts
+        fresh, new = plan.wanted & ~plan.rewritten, plan.new
+        if new.times is not None and dataset.last_moment is not None:
+            is_late = fresh & (plan.places > dataset.transactions) & editing.are_late(dataset, new)
+            self.counts["late"] += int(np.count_nonzero(is_late))
+        if len(rows := np.flatnonzero(fresh)):
+            names = new.names if fresh.all() else used_only(new.names, new.baskets.take(rows).values)[0]
+            self.transactions, self.names = self.transactions + len(rows), united(self.names, names)
+            if new.times is not None:
+                first, last = (user_time(int(time), new.time_kind) for time in new.times[rows[[0, -1]]])
+                self.span = (self.span[0] if self.span else first, last)
 
 
 def store(
     session: Session,
     dataset: DatasetRecord,
     names: pa.Array,
-    new: Transactions,
+    pieces: list[Piece],
     files: Sequence[FileCursor],
     consent: Consent,
-) -> tuple[Plan, list[Snapshot]]:
-    """Store canonical transactions, from these files or from none. Returns what became of them, and of the runs."""
-    plan = Plan(new, dataset.transactions)
-    if not len(new):
-        return plan, []
-    editing.check_fits(session, dataset, new)
-    if files:
-        known, marks, owners = known_sources(session, dataset), marks_of(new), np.zeros(len(new), np.int32)
-        if len(files) > 1 and new.sources is not None:
-            owners = new.sources.indices.to_numpy()
-        plan.source_ids = np.zeros(len(new), np.int32)
-        for number, file in enumerate(files):
-            rows = np.flatnonzero(owners == number)
-            plan.source_ids[rows] = file.plan(session, dataset, known, plan, rows, marks[rows], consent.on_conflict)
-    identities.settle(session, dataset, plan, consent.on_conflict)
-    if new.times is not None and dataset.last_moment is not None:
-        is_new = plan.wanted & ~plan.rewritten & (plan.places > dataset.transactions)
-        plan.counts["late"] = int(np.count_nonzero(is_new & editing.are_late(dataset, new)))
-    return plan, editing.apply(session, dataset, names, plan.edit(), consent.accept_leap)
+) -> Outcome:
+    """Store pieces of canonical transactions in time order, from these files or from none. The list is used up."""
+    outcome = Outcome()
+    if not pieces:
+        return outcome
+    first = pieces[0].transactions
+    editing.check_fits(session, dataset, first)
+    file_plans = _plan_files(session, dataset, pieces, files, consent.on_conflict) if files else []
+    removed = np.unique(np.concatenate([editing.NO_TIDS, *(file.removed for file in file_plans)]))
+    outcome.counts = sum((file.counts for file in file_plans), outcome.counts)
+
+    def plans(pieces: Iterable[Piece]) -> Iterator[Plan]:
+        starts = [0] * len(files)
+        for piece in pieces:
+            plan = Plan(piece, dataset.transactions)
+            for number, rows in _rows_by_file(piece, len(files)):
+                plan.follow(file_plans[number], rows, starts[number])
+                starts[number] += len(rows)
+            yield plan
+
+    labels = first.labels is not None and Identities(session, dataset, plans(pieces), removed, consent.on_conflict)
+    added = []
+    for plan in plans(drained(pieces)):
+        if labels:
+            labels.settle(plan)
+        outcome.add(plan, dataset)
+        added += [plan.to_add()] if plan.wanted.any() else []
+    if labels:
+        added = labels.finish() + added
+        removed = np.unique(np.concatenate([removed, *labels.replaced]))
+    del first, plan
+    outcome.revised = editing.apply(session, dataset, names, editing.Edit(added, removed), consent.accept_leap)
+    return outcome
+
+
+def _plan_files(
+    session: Session, dataset: DatasetRecord, pieces: list[Piece], files: Sequence[FileCursor], on_conflict: str | None
+) -> list[FilePlan]:
+    known, read = known_sources(session, dataset), [FileRows() for _ in files]
+    for piece in pieces:
+        marks = marks_of(new := piece.transactions)
+        for number, rows in _rows_by_file(piece, len(files)):
+            read[number].append(new, marks, rows)
+    return [file.plan(session, dataset, known, own, on_conflict) for file, own in zip(files, read, strict=True)]
+
+
+def _rows_by_file(piece: Piece, count: int) -> list[tuple[int, Longs]]:
+    """The number of each of so many files that has rows in the piece, and those rows."""
+    if count <= 1 or (owners := piece.source_ids) is None:
+        return [(0, np.arange(len(piece)))] if count else []
+    members = Ragged.singles(owners.to_numpy()).inverted(count)
+    return [(number, members[number].astype(np.int64)) for number in np.flatnonzero(members.lengths).tolist()]
 
 
 def count_notes(counts: Mapping[str, int]) -> Iterator[str]:
@@ -142,11 +201,13 @@ def count_notes(counts: Mapping[str, int]) -> Iterator[str]:
             yield words.format(files=counted(number, "file"), transactions=counted(number, "transaction"))
 
 
-def _differences(dataset: DatasetRecord, added: Transactions) -> Iterator[str]:
+def _differences(session: Session, dataset: DatasetRecord, added: Transactions) -> Iterator[str]:
     """Notes on what the dataset's earlier transactions have and these lack, or the reverse."""
-    if not dataset.transactions or not len(added):
+    if not dataset.transactions:
         return
     sides = {True: "the earlier transactions", False: "these transactions"}
+    if (netted := "quantity" in added.lines) != lines.has_quantities(session, dataset):
+        yield f"{sides[netted]} have no quantities, so every row of theirs counts as a sale, even a return"
     if (priced := "value" in added.lines) != dataset.has_values:
         yield f"{sides[priced]} have no prices, so they add nothing to a pattern's value"
     if (zoned := added.utc_offsets is not None) != (dataset.first_offset is not None):
@@ -160,11 +221,7 @@ def _differences(dataset: DatasetRecord, added: Transactions) -> Iterator[str]:
             yield f"{sides[True]} lack the attribute {name!r}"
 
 
-def read_data(data: Any, options: Mapping[str, Any]) -> tuple[Transactions, str, tuple[str, ...]]:
-    """Canonical transactions, how they were read, and notes on the reading."""
+def read_data(data: Any, options: Mapping[str, Any]) -> readers.Reading:
+    """Anything that `load` takes, as pieces of canonical transactions."""
     progress("Reading")
-    reading = readers.read(data_paths(data) if any(map(is_folder, readers.paths_of(data))) else data, options)
-    added, notes = reading.transactions.canonical(), reading.notes
-    if repeats := len(reading.transactions.baskets.values) - len(added.baskets.values):
-        notes += (f"merged {counted(repeats, 'repeat')} of an item within its transaction",)
-    return added, reading.layout, notes
+    return readers.read(data_paths(data) if any(map(is_folder, readers.paths_of(data))) else data, options, True)

@@ -14,6 +14,7 @@ from qpfdb.core.ticks import DAY
 from qpfdb.core.transactions import Transactions
 
 Hashes = NDArray[np.uint64]
+_FEW = 32
 
 
 def _mixed(numbers: NDArray[Any]) -> Hashes:
@@ -94,6 +95,14 @@ def common_start(first: Longs, second: Longs) -> int:
 
 def found_in(marks: Longs, others: Longs) -> Mask:
     """Which marks are among the others, each of those standing for only one: the earliest."""
+    if len(others) < _FEW < len(marks):  # As where a long file completes one unfinished transaction.
+        found, rows = np.zeros(len(marks), np.bool_), np.flatnonzero(np.isin(marks, others))
+        found[rows] = _found_in(marks[rows], others)
+        return found
+    return _found_in(marks, others)
+
+
+def _found_in(marks: Longs, others: Longs) -> Mask:
     order, others = np.argsort(marks, kind="stable"), np.sort(others)
     ranked = marks[order]
     found = np.empty(len(marks), np.bool_)

@@ -82,6 +82,7 @@ INPUT_OPTIONS = (
     Option("encoding", "the text's encoding (default: UTF-8)", _encoding, metavar="E"),
 )
 INPUT_NAMES = tuple(option.name for option in INPUT_OPTIONS)
+OPPOSITES = (("header", "no_header"), ("quantity", "no_quantity"), ("time", "no_time"))
 
 CONFLICT_CHOICES = ("replace", "merge", "keep-both")
 CONSENT_OPTIONS = (

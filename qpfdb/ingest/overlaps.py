@@ -14,10 +14,12 @@ import numpy as np
 from qpfdb.core.ragged import Longs
 from qpfdb.core.ticks import DAY
 from qpfdb.ingest.marks import common_start
+from qpfdb.ingest.spill import KeptColumn
 
 # So many different transactions in the same order are no coincidence, and so many are unlikely to be one.
 _CERTAIN, _SUSPECT = 20, 3
 _FILTER_STEPS, _CANDIDATES = 32, 4
+_COUNTED_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Overlap:
     is_certain: bool
 
 
-def find(marks: Longs, times: Longs | None, earlier: dict[int, Longs]) -> list[Overlap]:
+def find(marks: Longs, times: KeptColumn | None, earlier: dict[int, Longs]) -> list[Overlap]:
     """The overlaps that are unlikely to be coincidences, longest first. `earlier` has each source's marks."""
     found, firsts = set(), np.array([old[0] for old in earlier.values()], np.int64)
     probes = {len(marks) * quarter // 4 for quarter in range(4)}
@@ -56,11 +58,22 @@ def _places(opening: Longs, within: Longs) -> Iterator[int]:
     yield from places[:_CANDIDATES].tolist()
 
 
-def _judged(marks: Longs, times: Longs | None, source_id: int, old: Longs, start: int, position: int) -> Overlap | None:
+def _count_distinct(marks: Longs) -> int:
+    """Exact up to _CERTAIN. A long stretch is seldom read to its end."""
+    distinct = marks[:0]
+    for start in range(0, len(marks), _COUNTED_AT_ONCE):
+        if len(distinct := np.union1d(distinct, marks[start : start + _COUNTED_AT_ONCE])) >= _CERTAIN:
+            break
+    return len(distinct)
+
+
+def _judged(
+    marks: Longs, times: KeptColumn | None, source_id: int, old: Longs, start: int, position: int
+) -> Overlap | None:
     back = common_start(marks[:start][::-1], old[:position][::-1])
     start, position = start - back, position - back
     length = common_start(marks[start:], old[position:])
-    stop, distinct = start + length, len(np.unique(marks[start : start + length]))
+    stop, distinct = start + length, _count_distinct(marks[start : start + length])
     if start and position:
         return Overlap(source_id, position, start, stop, False, True) if distinct >= _CERTAIN else None
     ends_file, ends_source = stop == len(marks), position + length == len(old)

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Longs
-from qpfdb.core.transactions import Transactions
-from qpfdb.ingest.editing import NO_TIDS, Edit
+from qpfdb.core.ragged import Ints, Longs
+from qpfdb.ingest.editing import NO_TIDS
 from qpfdb.ingest.options import CONFLICT_CHOICES
-from qpfdb.ingest.splicing import joined, taken
+from qpfdb.ingest.pieces import Piece
+from qpfdb.ingest.splicing import taken
 
 
 @dataclass(frozen=True)
@@ -28,35 +28,44 @@ class Consent:
             raise InputError(f"--on-conflict {self.on_conflict!r} is not possible. Give replace, merge or keep-both.")
 
 
-class Plan:
-    """At first, every transaction of `new` is to be added after the dataset's `end`. `counts` are for the report."""
+class FilePlan:
+    """What its earlier readings say about each transaction of a file, in the file's order."""
 
-    def __init__(self, new: Transactions, end: int) -> None:
-        self.new, self.wanted = new, np.ones(len(new), np.bool_)
-        self.places, self.removed = np.full(len(new), end + 1), NO_TIDS
+    def __init__(self, source_id: int, size: int, continued: bool) -> None:
+        self.source_id, self.continued = source_id, continued
+        # Zeros take no memory until they are written to.
+        self.seen, self.rewritten = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+        self.replaced_tids = np.zeros(size, np.int32)
+        self.removed, self.counts = NO_TIDS, Counter[str]()
+
+
+class Plan:
+    """For one piece. At first, all of it is to be added after the dataset's `end`. `counts` are for the report."""
+
+    def __init__(self, piece: Piece, end: int) -> None:
+        self._piece, self.new, self.wanted = piece, piece.transactions, np.ones(len(piece), np.bool_)
+        self.places = np.full(len(piece), end + 1)
         # Which come from a file that was read before, and are either written again or complete what was read.
-        self.rewritten, self.continued = np.zeros((2, len(new)), np.bool_)
-        self.source_ids: np.ndarray | None = None
-        self.merged: Edit | None = None
+        self.rewritten, self.continued = np.zeros((2, len(piece)), np.bool_)
+        self.source_ids: Ints | None = None
         self.counts: Counter[str] = Counter()
+
+    def follow(self, file: FilePlan, rows: Longs, start: int) -> None:
+        """These rows are the file's transactions from `start` on."""
+        own = slice(start, start + len(rows))
+        if self.source_ids is None:
+            self.source_ids = np.zeros(len(self.new), np.int32)
+        self.source_ids[rows] = file.source_id
+        self.skip(rows[file.seen[own]], "seen")
+        if file.continued:
+            self.continued[rows], self.rewritten[rows] = True, file.rewritten[own]
+            self.places[rows] = np.where(file.replaced_tids[own], file.replaced_tids[own], self.places[rows])
 
     def skip(self, rows: Longs, reason: str) -> None:
         self.counts[reason] += int(np.count_nonzero(self.wanted[rows]))
         self.wanted[rows] = False
 
-    def remove(self, tids: Longs) -> None:
-        self.removed = np.union1d(self.removed, tids)
-
-    def edit(self) -> Edit:
+    def to_add(self) -> Piece:
         rows = np.flatnonzero(self.wanted)
-        added = self.new if len(rows) == len(self.new) else taken(self.new, rows).canonical()
-        source_ids = None if self.source_ids is None else pa.array(self.source_ids[rows], pa.int32())
-        if self.merged is None:
-            return Edit(added, source_ids, self.places[rows], self.removed)
-        source_ids = pa.nulls(len(rows), pa.int32()) if source_ids is None else source_ids
-        return Edit(
-            joined(self.merged.added, added),
-            pa.concat_arrays([self.merged.source_ids, source_ids]),
-            np.concatenate([self.merged.places, self.places[rows]]),
-            np.union1d(self.merged.removed, self.removed),
-        )
+        added = self._piece.kept if len(rows) == len(self.new) else taken(self.new, rows).canonical()
+        return Piece(added, self.places[rows], None if self.source_ids is None else pa.array(self.source_ids[rows]))

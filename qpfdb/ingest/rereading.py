@@ -7,9 +7,10 @@ marks it starts with, and then takes the place of that reading. Any other file i
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,14 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.progress import silenced
 from qpfdb.core.ragged import Longs
 from qpfdb.core.records import DatasetRecord
+from qpfdb.core.transactions import Transactions
 from qpfdb.ingest import overlaps, readers
-from qpfdb.ingest.comparing import stored_at
+from qpfdb.ingest.comparing import stored_parts
+from qpfdb.ingest.editing import NO_TIDS
 from qpfdb.ingest.marks import common_start, found_in, marks_of
-from qpfdb.ingest.plans import Plan
+from qpfdb.ingest.plans import FilePlan
+from qpfdb.ingest.spill import KeptColumn
+from qpfdb.ingest.splicing import taken
 from qpfdb.store import sources
 from qpfdb.store.session import Session
 from qpfdb.store.sources import SourceRecord
@@ -38,10 +43,35 @@ def known_sources(session: Session, dataset: DatasetRecord) -> list[SourceRecord
     for number, source in enumerate(known):
         if source.transactions is None:
             if len(tids := sources.tids_from(session, source)):
-                sources.write_marks(session, source, 0, marks_of(stored_at(session, dataset, tids)))
+                sources.write_marks(session, source, 0, [(0, _stored_marks(session, dataset, tids))])
             known[number] = replace(source, transactions=len(tids))
             sources.save(session, known[number])
     return known
+
+
+def _stored_marks(session: Session, dataset: DatasetRecord, tids: Longs) -> Longs:
+    """The marks of the stored transactions with these ascending tids."""
+    marks = np.empty(len(tids), np.int64)
+    for window, part in stored_parts(session, dataset, tids):
+        start, stop = tids.searchsorted([window.first_tid, window.last_tid + 1])
+        marks[start:stop] = marks_of(taken(part, tids[start:stop] - window.first_tid))
+    return marks
+
+
+class FileRows:
+    """The marks and any times of the transactions that were read from one file."""
+
+    def __init__(self) -> None:
+        self.marks, self.labelled = KeptColumn(), False
+        self.times: KeptColumn | None = None
+
+    def append(self, new: Transactions, marks: Longs, rows: Longs) -> None:
+        """Add these rows of `new`, which has these marks."""
+        self.marks.append(marks[rows])
+        self.labelled = new.labels is not None
+        if new.times is not None and not self.labelled:  # Labels make them needless.
+            self.times = self.times or KeptColumn()
+            self.times.append(new.times[rows])
 
 
 class FileCursor:
@@ -49,15 +79,19 @@ class FileCursor:
 
     def __init__(self, path: Path, options: Mapping[str, Any], follow: bool = False) -> None:
         self.path, self.name, self._options, self._follow = path, readers.file_name(path), options, follow
-        self.digest = readers.fingerprint(path, options)
+        self._fingerprint = readers.Fingerprint(path, options)
         # Paths are hashed, so that a shared store gives none away. The inode stays when a file is renamed.
         status = path.stat()
-        self._path_mark, self._size = location_of(path), status.st_size
+        self._path_mark, self._size = location_of(path), self._fingerprint.size
         self._inode_mark = hashlib.sha256(f"{status.st_dev} {status.st_ino}".encode()).hexdigest()[:16]
         self._start_digest: str | None = None
         self._source_id: int | None = None
         self._position, self._may_differ, self._is_correction = 0, False, False
         self._overlapping = np.zeros(0, np.bool_)
+
+    @property
+    def digest(self) -> str:
+        return self._fingerprint.digest
 
     def stored_as(self, session: Session, known: Sequence[SourceRecord]) -> SourceRecord | None:
         """The source with this very content, if any. The store then learns where the file is now."""
@@ -75,94 +109,93 @@ class FileCursor:
         session: Session,
         dataset: DatasetRecord,
         known: Sequence[SourceRecord],
-        plan: Plan,
-        rows: Longs,
-        marks: Longs,
+        rows: FileRows,
         on_conflict: str | None,
-    ) -> int:
-        """Decide on the file's next transactions, which are these rows of the plan. Returns its source id."""
+    ) -> FilePlan:
+        """Decide on the file's next transactions."""
+        # Only a file that may repeat an earlier one needs all of its marks at once.
+        marks, size = cache(rows.marks.whole), len(rows.marks)
         if self._source_id is None:
-            times = None if plan.new.times is None else plan.new.times[rows]
-            source = self._recognise(session, dataset, known, marks, times, plan.new.labels is not None, on_conflict)
+            source = self._recognise(session, dataset, known, marks, rows, on_conflict)
             source = source or SourceRecord(dataset.dataset_id, sources.next_id(session))
         else:
             source = next((each for each in known if each.source_id == self._source_id), None)
             if source is None or (source.transactions or 0) < self._position:
                 raise self._changed(dataset)
-        start, stop, had = self._position, self._position + len(marks), source.transactions or 0
-        old = sources.read_marks(session, source, start, stop if self._follow else had) if had > start else marks[:0]
-        same = common_start(old, marks)
-        plan.skip(rows[:same], "seen")
-        plan.skip(rows[np.flatnonzero(self._overlapping[start:stop])], "seen")
-        plan.continued[rows] = bool(had)
+        start, stop, had = self._position, self._position + size, source.transactions or 0
+        old = sources.read_marks(session, source, start, stop if self._follow else had) if had > start else NO_TIDS
+        same = common_start(old, marks()) if len(old) else 0
+        plan = FilePlan(source.source_id, size, continued=bool(had))
+        overlapping = self._overlapping[start:stop]
+        np.copyto(plan.seen[: len(overlapping)], True, where=overlapping)
+        plan.seen[:same] = True
         if same < len(old):
             if not self._may_differ or start + len(old) < had:
                 raise self._changed(dataset)
-            self._supersede(session, dataset, source, plan, rows[same:], marks[same:], old[same:])
-        if same < max(len(old), len(marks)):
-            sources.write_marks(session, source, start + same, marks[same:])
+            self._supersede(session, dataset, source, plan, same, marks()[same:], old[same:])
+        if same < max(len(old), size):
+            parts = ((start + first, part) for first, part in rows.marks.parts_from(same))
+            sources.write_marks(session, source, start + same, parts)
             source = replace(source, transactions=stop, digest=None, size=self._size, start_digest=self._start_digest)
         source = replace(source, digest=source.digest if self._follow else self.digest)
-        has_rows = bool(plan.wanted[rows].any())
-        sources.save(session, replace(self._moved_here(source), name=source.name or (self.name if has_rows else None)))
+        name = source.name or (None if plan.seen.all() else self.name)
+        sources.save(session, replace(self._moved_here(source), name=name))
         self._source_id, self._position = source.source_id, stop
-        return source.source_id
+        return plan
 
     def _supersede(
         self,
         session: Session,
         dataset: DatasetRecord,
         source: SourceRecord,
-        plan: Plan,
-        rows: Longs,
+        plan: FilePlan,
+        start: int,
         new: Longs,
         old: Longs,
     ) -> None:
-        """Put the rest of this reading in the place of the rest of the earlier one."""
-        tids, stored = sources.tids_from(session, source)[::-1][: len(old)], old[:0]
-        if len(tids):
-            stored = marks_of(stored_at(session, dataset, tids))
-            superseded = found_in(stored, old)
-            tids, stored = tids[superseded][::-1], stored[superseded]
+        """Put the rest of this reading, from `start`, in the place of the rest of the earlier one."""
+        tids = sources.tids_from(session, source, newest=len(old))
+        stored = _stored_marks(session, dataset, tids)
+        superseded = found_in(stored[::-1], old)[::-1]
+        tids, stored = tids[superseded], stored[superseded]
         # What was read but is not stored was deleted, corrected or skipped, and stays so.
-        plan.skip(rows[found_in(new, old[~found_in(old, stored)])], "seen")
-        rows, new = rows[plan.wanted[rows]], new[plan.wanted[rows]]
-        plan.rewritten[rows] = found_in(new, stored)
-        plan.counts["seen"] += (unchanged := int(plan.rewritten[rows].sum()))
-        plan.counts["superseded"] += len(tids) - unchanged
-        plan.remove(tids)
-        plan.places[rows[: len(tids)]] = tids[: len(rows)]
-        if self._is_correction and len(tids):
-            plan.places[rows[len(tids) :]] = tids[-1]
+        plan.seen[start:] |= found_in(new, old[~found_in(old, stored)])
+        wanted = ~plan.seen[start:]
+        plan.rewritten[start:][wanted] = found_in(new if wanted.all() else new[wanted], stored)
+        plan.counts["seen"] = unchanged = int(np.count_nonzero(plan.rewritten))
+        plan.counts["superseded"], plan.removed = len(tids) - unchanged, tids
+        replaced = np.full(np.count_nonzero(wanted), tids[-1] if self._is_correction and len(tids) else 0, np.int32)
+        replaced[: len(tids)] = tids[: len(replaced)]
+        plan.replaced_tids[start:][wanted] = replaced
 
     def _recognise(
         self,
         session: Session,
         dataset: DatasetRecord,
         known: Sequence[SourceRecord],
-        marks: Longs,
-        times: Longs | None,
-        labelled: bool,
+        marks: Callable[[], Longs],
+        rows: FileRows,
         on_conflict: str | None,
     ) -> SourceRecord | None:
         """The source that this file continues or corrects, if any. Refuses the file if that cannot be told."""
-        if self._follow and known:
-            marks, times = self._preview(marks, times)
+        labelled, times = rows.labelled, rows.times
+        if self._follow and known and len(every := (preview := self._preview()).marks.whole()) > len(rows.marks):
+            # The last one may be unfinished.
+            marks, times = lambda: every[:-1], preview.times
         starts, grown = self._digests_at({source.size for source in known if source.size}), None
         for source in reversed(known):
             has_grown = source.size is not None and starts.get(source.size) == source.start_digest
             was_here = self._path_mark in source.location or self._inode_mark in source.location
             if has_grown or (was_here and not labelled):
-                old = sources.read_marks(session, source)
-                same = common_start(old, marks)
-                agrees = has_grown or (same > 0 and same in (len(old), len(marks) if self._follow else len(old)))
+                same, had = common_start(sources.read_marks(session, source), marks()), source.transactions
+                agrees = has_grown or (same > 0 and same in (had, len(marks()) if self._follow else had))
                 if agrees and (was_here or (labelled and same)):
                     self._may_differ = has_grown
                     return source
                 grown = grown or (source if has_grown else None)
-        if labelled or not known or not len(marks):
+        if labelled or not known or not len(marks()):
             return None
-        return self._by_overlaps(session, dataset, known, marks, times, grown, on_conflict)
+        return self._by_overlaps(session, dataset, known, marks(), times, grown, on_conflict)
 
     def _by_overlaps(
         self,
@@ -170,11 +203,13 @@ class FileCursor:
         dataset: DatasetRecord,
         known: Sequence[SourceRecord],
         marks: Longs,
-        times: Longs | None,
+        times: KeptColumn | None,
         grown: SourceRecord | None,
         on_conflict: str | None,
     ) -> SourceRecord | None:
-        by_id, earlier = {source.source_id: source for source in known}, sources.all_marks(session, dataset.dataset_id)
+        by_id = {source.source_id: source for source in known}
+        # Files that are loaded together are not compared with each other.
+        earlier = {own: old for own, old in sources.all_marks(session, dataset.dataset_id).items() if own in by_id}
         found, self._overlapping = overlaps.find(marks, times, earlier), np.zeros(len(marks), np.bool_)
         certain = [each for each in found if each.is_certain and (each.is_whole or by_id[each.source_id] == grown)]
         for each in certain:
@@ -209,7 +244,7 @@ class FileCursor:
         self,
         dataset: DatasetRecord,
         known: Sequence[SourceRecord],
-        times: Longs | None,
+        times: KeptColumn | None,
         certain: list[overlaps.Overlap],
     ) -> SourceRecord | None:
         """The file that was last seen at this path, unless this one plainly comes after it."""
@@ -224,6 +259,9 @@ class FileCursor:
         if readers.is_pipe(self.path):
             return {}
         self._size = self.path.stat().st_size if self._follow else self._size
+        if self._fingerprint.is_of_bytes and not self._follow and all(size >= self._size for size in sizes):
+            self._start_digest = self.digest
+            return {self._size: self.digest}
         digest, done, found = readers.options_hash(self._options), 0, {}
         with self.path.open("rb") as file:
             for size in sorted(size for size in sizes | {self._size} if size <= self._size):
@@ -234,16 +272,13 @@ class FileCursor:
         self._start_digest = found[self._size]
         return found
 
-    def _preview(self, marks: Longs, times: Longs | None) -> tuple[Longs, Longs | None]:
-        """The marks and times of all that a followed file holds by now, but for a last one that may be unfinished."""
-        parts = []
+    def _preview(self) -> FileRows:
+        """All that a followed file holds by now."""
+        rows = FileRows()
         with silenced(), suppress(InputError):
             for part in filter(len, readers.feed(self.path, self._options)):
-                parts.append((marks_of(part.canonical()), part.times))
-        if sum(len(own) for own, _ in parts) <= len(marks):
-            return marks, times
-        every = np.concatenate([own for own, _ in parts])[:-1]
-        return every, None if times is None else np.concatenate([own for _, own in parts])[:-1]
+                rows.append(part, marks_of(part.canonical()), np.arange(len(part)))
+        return rows
 
     def _changed(self, dataset: DatasetRecord) -> InputError:
         return InputError(

@@ -19,9 +19,11 @@ def dataset_made_from(
     """The dataset that is this data and no more, or None if it can be loaded. A name that is taken is refused."""
     wanted = name or loading.default_dataset(session, data, extending=False)
     taken, problem = lookup.find_dataset(session, wanted), "was made from other content or with other input options"
+    if not (stored := datasets.all_datasets(session)):
+        return None
     if paths := loading.data_paths(data):
         digests = [readers.fingerprint(path, options) for path in paths]
-        for dataset in sorted(datasets.all_datasets(session), key=lambda dataset: dataset.name != wanted):
+        for dataset in sorted(stored, key=lambda dataset: dataset.name != wanted):
             held = [source.digest for source in sources.find(session, dataset.dataset_id)]
             if name not in (None, dataset.name) or held[: len(digests)] != digests:
                 continue
@@ -29,7 +31,7 @@ def dataset_made_from(
                 return dataset
             if dataset == taken:
                 problem = f"holds more than {'this file' if len(paths) == 1 else 'these files'}"
-    elif taken and holds_exactly(session, taken, loading.read_data(data, options)[0]):
+    elif taken and holds_exactly(session, taken, loading.read_data(data, options).pieces):
         return taken
     if taken:
         raise InputError(

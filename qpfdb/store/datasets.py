@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from sqlalchemy import delete, insert, update
 
 from qpfdb.core import compute as pc
+from qpfdb.core.descriptions import DESCRIPTIONS
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Ints, Longs, Ragged, offsets_of
 from qpfdb.core.records import DatasetRecord
@@ -59,27 +61,44 @@ def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NA
 
 
 def append(
-    session: Session, dataset: DatasetRecord, names: pa.Array, added: Transactions, source_ids: pa.Array | None = None
+    session: Session,
+    dataset: DatasetRecord,
+    names: pa.Array,
+    used: pa.Array,
+    parts: Iterable[tuple[Transactions, pa.Array | None]],
+    total: int,
 ) -> DatasetRecord:
-    """Store canonical transactions after the dataset's own, whose item names are `names`."""
-    ids = pc.index_in(added.names, names).fill_null(-1).to_numpy().copy()
+    """Store `total` canonical transactions after the dataset's own, whose item names are `names`.
+
+    They come in parts, each with its source ids. `used` has the item names of all parts, in code-point order.
+    """
+    ids = pc.index_in(used, names).fill_null(-1).to_numpy().copy()
     fresh = ids < 0
     ids[fresh] = np.arange(len(names), len(names) + np.count_nonzero(fresh))
-    session.insert(
-        tables.items, {"item_id": ids[fresh], "item": added.names.filter(fresh)}, dataset_id=dataset.dataset_id
-    )
-    offsets = added.baskets.offsets
-    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _STRETCH_ENTRIES))
-    for start, stop in pairwise(sorted({0, len(added), *cuts.tolist()})):
-        progress("Storing transactions", start / len(added))
-        sources = None if source_ids is None else source_ids[start:stop]
-        first_tid = dataset.transactions + start + 1
-        _write_stretch(session, dataset.dataset_id, first_tid, added.slice(start, stop), ids, sources)
+    session.insert(tables.items, {"item_id": ids[fresh], "item": used.filter(fresh)}, dataset_id=dataset.dataset_id)
+    grown, kinds = dataset, set[str]()
+    for added, source_ids in parts:
+        own_ids = ids if len(added.names) == len(used) else ids[pc.index_in(added.names, used).to_numpy()]
+        offsets = added.baskets.offsets
+        cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _STRETCH_ENTRIES))
+        for start, stop in pairwise(sorted({0, len(added), *cuts.tolist()})):
+            progress("Storing transactions", (grown.transactions - dataset.transactions) / total)
+            sources = None if source_ids is None else source_ids[start:stop]
+            grown = _append_stretch(session, grown, added.slice(start, stop), own_ids, sources)
+        kinds |= added.lines.keys()
+    for kind in filter(kinds.__contains__, DESCRIPTIONS):
+        grown = lines.describe_items(session, grown, kind)
+    return save(session, dataset, replace(grown, items=dataset.items + int(np.count_nonzero(fresh))))
+
+
+def _append_stretch(
+    session: Session, dataset: DatasetRecord, added: Transactions, ids: Ints, source_ids: pa.Array | None
+) -> DatasetRecord:
+    _write_stretch(session, dataset.dataset_id, dataset.transactions + 1, added, ids, source_ids)
     grown = replace(
         attributes.append(session, lines.append(session, dataset, added, ids), added),
         time_kind=added.time_kind,
         transactions=dataset.transactions + len(added),
-        items=dataset.items + int(np.count_nonzero(fresh)),
     )
     if added.times is not None:
         first = int(added.times[0]) if dataset.first_moment is None else dataset.first_moment
@@ -87,7 +106,7 @@ def append(
     if added.utc_offsets is not None:
         first = int(added.utc_offsets[0]) if dataset.first_offset is None else dataset.first_offset
         grown = replace(grown, first_offset=first, last_offset=int(added.utc_offsets[-1]))
-    return save(session, dataset, grown)
+    return grown
 
 
 def save(session: Session, stored: DatasetRecord, changed: DatasetRecord) -> DatasetRecord:

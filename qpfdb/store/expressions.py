@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.errors import InputError
-from qpfdb.core.ragged import Mask
+from qpfdb.core.ragged import Longs, Mask
 
 Node = dict[str, Any]
 
@@ -87,6 +87,12 @@ def evaluate_condition(expression: str, rows: pa.Table, flag: str, columns: list
         problem = 'is not true or false. Compare it with something, as in "... > 0" or "... = \'text\'"'
         raise _refusal(expression, flag, problem, tuple(columns))
     return np.array(result.fill_null(False).to_numpy(), np.bool_)
+
+
+def hashes_of(texts: pa.Array) -> Longs:
+    """A hash of each text, from 0 to 2^63. It may differ between versions of DuckDB, so it must not be stored."""
+    rows = _connection().from_arrow(pa.table({"text": texts}))
+    return rows.project("(hash(text) >> 1)::BIGINT").to_arrow_table()[0].to_numpy()
 
 
 def _refusal(expression: str, flag: str, problem: str, columns: tuple[str, ...]) -> InputError:

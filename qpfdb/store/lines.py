@@ -23,7 +23,7 @@ KINDS = ("quantity", "value", *DESCRIPTIONS)
 def append(session: Session, dataset: DatasetRecord, added: Transactions, ids: Ints) -> DatasetRecord:
     """Store the lines of transactions that follow the dataset's own. `ids` are those of their items, all stored.
 
-    Returns the dataset with its new `has_values`, `has_names` and `category_version`.
+    Returns the dataset with its new `has_values`. Call `describe_items` after the last of them.
     """
     if not added.lines:
         return dataset
@@ -32,7 +32,6 @@ def append(session: Session, dataset: DatasetRecord, added: Transactions, ids: I
         if kind in columns:
             tallies, rows = tally(ids[added.baskets.values], columns[kind])
             columns[kind] = _add_tallies(session, dataset, kind, tallies).take(rows)
-            dataset = describe_items(session, dataset, kind)
     lists = {kind: pa.LargeListArray.from_arrays(added.baskets.offsets, column) for kind, column in columns.items()}
     tids = np.arange(dataset.transactions + 1, dataset.transactions + 1 + len(added), dtype=np.int32)
     session.insert(tables.lines, {"tid": tids, **lists}, dataset_id=dataset.dataset_id)
@@ -84,6 +83,11 @@ def _choose_commonest(session: Session, dataset: DatasetRecord, kind: str) -> Lo
                 WHERE i.dataset_id = {dataset.dataset_id} AND i.item_id = n.item_id"""
             )
     return changed
+
+
+def has_quantities(session: Session, dataset: DatasetRecord) -> bool:
+    query = f"SELECT 1 FROM {tables.lines} WHERE dataset_id = {dataset.dataset_id} AND quantity IS NOT NULL LIMIT 1"
+    return bool(len(session.arrow(query)))
 
 
 def read_descriptions(session: Session, dataset: DatasetRecord, kind: str) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from sqlalchemy import delete, insert
 
 from qpfdb.core import compute as pc
-from qpfdb.core.ragged import Longs
+from qpfdb.core.ragged import Longs, offsets_of
 from qpfdb.store import tables
 from qpfdb.store.session import Session
 from qpfdb.store.tables import sources
@@ -58,9 +59,10 @@ def save(session: Session, source: SourceRecord) -> None:
     session.execute(insert(sources).values(asdict(source)))
 
 
-def tids_from(session: Session, source: SourceRecord) -> Longs:
-    query = f"SELECT tid::BIGINT FROM {tables.transactions} WHERE source_id = {source.source_id} ORDER BY tid"
-    return session.arrow(query)[0].to_numpy()
+def tids_from(session: Session, source: SourceRecord, newest: int | None = None) -> Longs:
+    """The tids of the source's stored transactions, or of only so many of the newest, ascending."""
+    query = f"SELECT tid::BIGINT FROM {tables.transactions} WHERE source_id = {source.source_id} ORDER BY tid DESC"
+    return session.arrow(query if newest is None else f"{query} LIMIT {newest}")[0].to_numpy()[::-1].copy()
 
 
 def count_from(session: Session, dataset_id: int) -> int:
@@ -70,29 +72,36 @@ def count_from(session: Session, dataset_id: int) -> int:
 
 
 def read_marks(session: Session, source: SourceRecord, start: int = 0, stop: int = 2**31 - 1) -> Longs:
-    return session.arrow(
-        f"""SELECT mark FROM {tables.marks}
-        WHERE source_id = {source.source_id} AND position >= {start} AND position < {stop} ORDER BY position"""
-    )[0].to_numpy()
+    stop = max(start, min(stop, source.transactions or 0))
+    marks = np.empty(stop - start, np.int64)
+    query = f"""SELECT position, mark FROM {tables.marks}
+        WHERE source_id = {source.source_id} AND position >= {start} AND position < {stop}"""
+    for rows in session.batches(query):
+        marks[rows[0].to_numpy() - start] = rows[1].to_numpy()
+    return marks
 
 
 def all_marks(session: Session, dataset_id: int) -> dict[int, Longs]:
     """The marks of each of the dataset's sources that has any, by its id."""
-    rows = session.arrow(
-        f"SELECT source_id, mark FROM {tables.marks} WHERE dataset_id = {dataset_id} ORDER BY source_id, position"
-    )
-    ids, starts = np.unique(rows[0].to_numpy(), return_index=True)
-    return dict(zip(ids.tolist(), np.split(rows[1].to_numpy(), starts[1:]), strict=False))
+    known = [source for source in find(session, dataset_id) if source.transactions]
+    ids = np.array([source.source_id for source in known])
+    offsets = offsets_of(np.array([source.transactions for source in known], np.int64))
+    marks = np.empty(offsets[-1], np.int64)
+    query = f"SELECT source_id, position, mark FROM {tables.marks} WHERE dataset_id = {dataset_id}"
+    for rows in session.batches(query):
+        marks[offsets[ids.searchsorted(rows[0].to_numpy())] + rows[1].to_numpy()] = rows[2].to_numpy()
+    return dict(zip(ids.tolist(), np.split(marks, offsets[1:-1]), strict=False))
 
 
-def write_marks(session: Session, source: SourceRecord, start: int, marks: Longs) -> None:
-    """Replace the source's marks from this position on."""
+def write_marks(session: Session, source: SourceRecord, start: int, parts: Iterable[tuple[int, Longs]]) -> None:
+    """Replace the source's marks from this position on. Each part follows its own first position."""
     if start < (source.transactions or 0):
         session.driver.execute(
             f"DELETE FROM {tables.marks} WHERE source_id = {source.source_id} AND position >= {start}"
         )
-    rows = {"position": np.arange(start, start + len(marks), dtype=np.int32), "mark": marks}
-    session.insert(tables.marks, rows, dataset_id=source.dataset_id, source_id=source.source_id)
+    for first, marks in parts:
+        rows = {"position": np.arange(first, first + len(marks), dtype=np.int32), "mark": marks}
+        session.insert(tables.marks, rows, dataset_id=source.dataset_id, source_id=source.source_id)
 
 
 def read_deleted(session: Session, dataset_id: int) -> tuple[Longs, Longs]:

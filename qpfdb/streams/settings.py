@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qpfdb.core.errors import InputError
 from qpfdb.core.options import Option, option_text, split_options, written_options
 from qpfdb.core.records import RunRecord
@@ -29,6 +31,7 @@ KEEP = Option(
 PUBLISH = Option("publish", "keep this copy fresh for BI tools ('' stops that)", os.fspath, metavar="FILE")
 STREAM_OPTIONS = (*WINDOW_OPTIONS, KEEP, PUBLISH)
 _REQUIRED = {"window", "window_size", "pane_size"}
+_READ_TIMES = 2**20
 
 
 class StreamSettings:
@@ -123,8 +126,10 @@ class StreamSettings:
         if record.transactions:
             run.check_times(record.time_kind)
             if run.sizes and run.sizes.is_timed:
-                times = datasets.read_times(session, record, Window(1, record.transactions))
-                run.sizes.check_leaps(None, times, self.accept_leap)
+                starts = range(1, record.transactions + 1, _READ_TIMES)
+                windows = (Window(start, min(start + _READ_TIMES - 1, record.transactions)) for start in starts)
+                times = [run.sizes.pane_ends(datasets.read_times(session, record, window)) for window in windows]
+                run.sizes.check_leaps(None, np.concatenate(times), self.accept_leap)
         return run
 
     def publish_path(self, run: RunRecord | None, store: Path | None) -> Path | None:

@@ -15,6 +15,7 @@ from qpfdb.core.ragged import Ragged
 from qpfdb.core.transactions import Transactions
 from qpfdb.core.windows import Window
 from qpfdb.ingest import readers
+from qpfdb.ingest.pieces import Piece
 from qpfdb.runs import selecting
 from qpfdb.runs.memory import MemoryLedger
 from qpfdb.runs.stored import StoredLedger
@@ -62,7 +63,10 @@ def reading(monkeypatch):
     empty = readers.read([["a"]], {})
 
     def use(rows):
-        monkeypatch.setattr(readers, "read", lambda *_: replace(empty, transactions=build(rows)))
+        def read(*_):
+            return replace(empty, pieces=[Piece(build(rows).canonical(), np.arange(len(rows)))] if rows else [])
+
+        monkeypatch.setattr(readers, "read", read)
         return [["placeholder"]]
 
     return use

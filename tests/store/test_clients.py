@@ -30,7 +30,9 @@ def sample(sample, tmp_path_factory):
         lines={kind: pa.array(column) for kind, column in lines.items()},
     )
     with qpfdb.connect(path) as repository, repository._database.transaction(write=True) as session:
-        datasets.append(session, datasets.create(session, "lines"), datasets.NO_NAMES, added)
+        datasets.append(
+            session, datasets.create(session, "lines"), datasets.NO_NAMES, added.names, [(added, None)], len(added)
+        )
     with qpfdb.connect(path) as repository:
         repository.dataset("shop").mine(max_period=3, season_length=3, measure=["lift", "typical_gap"])
     return path

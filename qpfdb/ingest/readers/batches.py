@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +17,8 @@ from qpfdb.core.transactions import AMOUNT_SCALE, TimeKind, Transactions
 from qpfdb.ingest.readers.items import check_item_count, distinct_names, first_valid
 from qpfdb.ingest.readers.notes import BadRow, Notes
 from qpfdb.ingest.readers.times import Clock, Times
+from qpfdb.ingest.spill import Kept
+from qpfdb.ingest.splicing import joined_baskets, used_only, with_used_texts
 
 AMOUNTS = ("quantity", "value")
 KEY_JOINT = "\x1f"  # Between the columns of a key, so that ("a b", "c") differs from ("a", "b c").
@@ -44,22 +45,25 @@ class Batch:
     def __len__(self) -> int:
         return len(self.baskets)
 
+    def line(self, row: int) -> int:
+        return row + 1 if self.lines is None else int(self.lines[row])
+
     def place(self, row: int) -> str:
-        return f"{self.origin} {row + 1 if self.lines is None else self.lines[row]}"
+        return f"{self.origin} {self.line(row)}"
 
     def label(self, row: int) -> str:
         assert self.keys is not None
         return self.keys[row].as_py().replace(KEY_JOINT, " / ")
 
     def take(self, rows: Longs) -> Batch:
-        details = self.details
-        if details:
-            every: Any = np.arange(len(self.baskets.values))  # Not 32-bit, as a Ragged's values usually are.
-            places = Ragged(self.baskets.offsets, every).take(rows)
-            baskets = Ragged(places.offsets, self.baskets.values[places.values])
-            details = {name: column.take(places.values) for name, column in details.items()}
-        else:
-            baskets = self.baskets.take(rows)
+        if not self.details:
+            return self.with_rows(rows, self.baskets.take(rows), {})
+        offsets, entries = self.baskets.positions(rows)
+        details = {name: column.take(entries) for name, column in self.details.items()}
+        return self.with_rows(rows, Ragged(offsets, self.baskets.values[entries]), details)
+
+    def with_rows(self, rows: Longs, baskets: Ragged, details: Mapping[str, pa.Array]) -> Batch:
+        """These rows, with these for their items."""
         return replace(
             self,
             baskets=baskets,
@@ -69,6 +73,22 @@ class Batch:
             attributes={name: column.take(rows) for name, column in self.attributes.items()},
             details=details,
         )
+
+    def split_last(self) -> tuple[Batch, Batch]:
+        """All baskets but the last, without a copy of their items, and the last on its own."""
+        last, cut = len(self) - 1, int(self.baskets.offsets[-2])
+        before, after = ({name: column[part] for name, column in self.details.items()} for part in np.s_[:cut, cut:])
+        return (
+            self.with_rows(np.arange(last), self.baskets.slice(0, last), before),
+            self.with_rows(np.array([last]), self.baskets.slice(last, last + 1), after).take(np.array([0])).compacted(),
+        )
+
+    def compacted(self) -> Batch:
+        """Without the texts that it doesn't use, or those of the whole input would pile up."""
+        names, codes = used_only(self.names, self.baskets.values)
+        attributes, details = with_used_texts(self.attributes), with_used_texts(self.details)
+        baskets = Ragged(self.baskets.offsets, codes)
+        return replace(self, names=names, baskets=baskets, attributes=attributes, details=details)
 
     def keep_items(self, keep: Mask) -> Batch:
         """The same baskets, less the items where `keep` is false."""
@@ -129,39 +149,27 @@ def no_baskets() -> Batch:
     return Batch(pa.array([], pa.string()), Ragged.of([]))
 
 
-def joined(batches: Sequence[Batch]) -> Batch:
-    """One batch with the baskets of all. Their dates must be settled."""
+def joined(batches: Sequence[Batch], like: Batch | None = None) -> Batch:
+    """One batch with the baskets of all, and with the columns of `like`. Their dates must be settled."""
     batches = [batch for batch in batches if len(batch)]
-    if len(batches) <= 1:
-        return batches[0] if batches else no_baskets()
-    first = batches[0]
+    if not batches:
+        return no_baskets()
+    first = like or batches[0]
+    details = dict.fromkeys(name for batch in (first, *batches) for name in batch.details)
+    if len(batches) == 1 and [*batches[0].attributes, *batches[0].details] == [*first.attributes, *details]:
+        return batches[0]
     for batch in batches:
-        if _form(batch) != _form(first):
-            raise InputError(
-                f"{batch.place(0)}: this file has {_form(batch)}, but an earlier one has {_form(first)}. "
-                "Load them as separate datasets, or give them the same columns."
-            )
-    coded = pa.concat_arrays([batch.names.cast(pa.large_string()) for batch in batches]).dictionary_encode()
-    check_item_count(len(coded.dictionary))
-    codes = coded.indices.to_numpy()
-    # Filled in place: the baskets are the bulk of the memory.
-    offsets = np.zeros(sum(map(len, batches)) + 1, np.int64)
-    values = np.empty(sum(len(batch.baskets.values) for batch in batches), np.int32)
-    row = 0
-    for batch in batches:
-        start, part = offsets[row], batch.baskets
-        values[start : start + len(part.values)] = codes.take(part.values)
-        offsets[row : row + len(part) + 1] = part.offsets + start
-        codes, row = codes[len(batch.names) :], row + len(part)
+        check_same_form(batch, first)
+    names, baskets = joined_baskets(batches)
+    check_item_count(len(names))
     lines = [batch.lines for batch in batches if batch.lines is not None]
     times = [batch.times for batch in batches if batch.times]
     # The same options name the attributes in each file, though its headings may be spelled otherwise.
     attributes = zip(*(batch.attributes.values() for batch in batches), strict=True)
-    details = dict.fromkeys(name for batch in batches for name in batch.details)
     return replace(
         first,
-        names=coded.dictionary.cast(pa.string()),
-        baskets=Ragged(offsets, values),
+        names=names,
+        baskets=baskets,
         lines=np.concatenate(lines) if len(lines) == len(batches) else None,
         keys=None if first.keys is None else pa.concat_arrays([batch.keys for batch in batches]),
         times=Times.concat(times) if times else None,
@@ -183,31 +191,45 @@ def _joined_detail(batches: Sequence[Batch], name: str) -> pa.Array | pa.Chunked
     return pa.chunked_array(chunks, pa.int64())
 
 
-def _form(batch: Batch) -> str:
+def check_same_form(batch: Batch, first: Batch) -> None:
+    if form_of(batch) != form_of(first):
+        raise InputError(
+            f"{batch.place(0)}: this file has {form_of(batch)}, but an earlier one has {form_of(first)}. "
+            "Load them as separate datasets, or give them the same columns."
+        )
+
+
+def form_of(batch: Batch) -> str:
     shape = "a row per item" if batch.long else "baskets" if batch.keys is None else "labelled baskets"
     return f"{shape} {'without' if batch.times is None else 'with'} times" + " and values" * ("value" in batch.details)
 
 
 def with_settled_dates(batches: Iterable[Batch], clock: Clock) -> Iterator[Batch]:
     """Holds batches back until some date shows whether the day or the month comes first."""
-    waiting: deque[Batch] = deque()
-    doubt = None
-    warned = False
+    waiting: deque[Kept[Batch]] = deque()
+    doubt, warned = None, False
+
+    def settled(batch: Batch) -> Batch | None:
+        nonlocal doubt
+        try:
+            return replace(batch, times=batch.times and clock.resolved(batch.times))
+        except BadRow as bad:
+            doubt = bad.at(batch.place(bad.row))
+            return None
+
     for batch in batches:
-        if len(batch):
-            waiting.append(batch)
-        else:
+        if not len(batch):
             if doubt and waiting and not warned:
                 note(f"{doubt.message} Waiting for a date that does.")
                 warned = True
             yield batch
-        while waiting:
-            oldest = waiting[0]
-            try:
-                times = oldest.times and clock.resolved(oldest.times)
-            except BadRow as bad:
-                doubt = bad.at(oldest.place(bad.row))
-                break
-            yield replace(waiting.popleft(), times=times)
+            continue
+        while waiting and (ready := settled(waiting[0].get())):
+            waiting.popleft()
+            yield ready
+        if not waiting and (ready := settled(batch)):
+            yield ready
+        else:
+            waiting.append(Kept(batch))
     if waiting and doubt:
         raise doubt

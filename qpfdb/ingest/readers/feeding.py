@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,15 +11,14 @@ import numpy as np
 
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
-from qpfdb.core.ragged import Longs, Ragged
+from qpfdb.core.ragged import Longs
 from qpfdb.core.transactions import Transactions
+from qpfdb.ingest.readers.assembling import assembled
 from qpfdb.ingest.readers.batches import Batch, joined, no_baskets, with_settled_dates
 from qpfdb.ingest.readers.files import is_pipe
-from qpfdb.ingest.readers.items import coded_text
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.lines import stream_chunks
 from qpfdb.ingest.readers.notes import Doubt, first_true, shown
-from qpfdb.ingest.readers.reading import assembled
 from qpfdb.ingest.readers.refusals import explaining
 from qpfdb.ingest.readers.sales import check_no_footer, check_one_day_each, sold, with_date_in_key
 from qpfdb.ingest.readers.sources import file_batches
@@ -58,30 +56,12 @@ def _finished(batches: Iterable[Batch], job: Job) -> Iterator[Batch]:
             continue
         batch = joined([held, batch]).merged_runs()
         check_one_day_each(batch, job)
-        held = _with_own_texts(batch.take(np.array([len(batch) - 1])))
-        if len(batch) > 1:
-            yield batch.take(np.arange(len(batch) - 1))
+        finished, held = batch.split_last()
+        if len(finished):
+            yield finished
     if len(held):
         check_no_footer(held, job)
         yield held
-
-
-def _with_own_texts(batch: Batch) -> Batch:
-    """Without the texts that it doesn't use, or those of the whole stream would pile up."""
-
-    def own(columns: Mapping[str, Any]) -> dict[str, Any]:
-        texts = {name: column for name, column in columns.items() if hasattr(column, "dictionary")}
-        return {**columns, **{name: coded_text(column.dictionary_decode()) for name, column in texts.items()}}
-
-    used, codes = np.unique(batch.baskets.values, return_inverse=True)
-    baskets = Ragged(batch.baskets.offsets, codes.astype(np.int32))
-    return replace(
-        batch,
-        names=batch.names.take(used),
-        baskets=baskets,
-        attributes=own(batch.attributes),
-        details=own(batch.details),
-    )
 
 
 class _SeenKeys:

@@ -7,6 +7,8 @@ import hashlib
 import json
 import os
 import re
+import sys
+import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -28,6 +30,8 @@ DELIMITED = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _SUFFIXES = {*PARQUET, *WORKBOOK, *JSON_LINES, *DELIMITED, ".txt", ".dat", ".data", ".basket", ".spmf", ".arff"}
 _PACKED = (".gz", ".zip")
 _HASHED_BYTES = 2**20  # So little stays in the cache between the read and the hash.
+_THREAD_BYTES = 2**24
+_spare_thread = threading.Lock()
 # Hidden files, Office's lock files, and the notes that come with published data.
 _NOT_DATA = re.compile(r"(?i)\.|~\$|(readme|licen[cs]e)\b")
 
@@ -121,20 +125,51 @@ def options_hash(options: Mapping[str, Any]) -> Any:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
 
 
+class Fingerprint:
+    """A hash of the file's unzipped content and of the options, however they were spelled. A pipe is always new.
+
+    A large plain file is hashed in another thread, as far as it reached now, so that it can be read meanwhile.
+    """
+
+    def __init__(self, path: Path, options: Mapping[str, Any]) -> None:
+        self._path, self._hash, self._thread = path, options_hash(options), None
+        self.size, self.is_of_bytes = 0, not is_pipe(path) and path.suffix.lower() not in _PACKED
+        if is_pipe(path):
+            self._hash.update(os.urandom(32))
+            return
+        file = open_file(path)
+        self.size = os.fstat(file.fileno()).st_size
+        if self.is_of_bytes and self.size > _THREAD_BYTES and _spare_thread.acquire(blocking=False):
+            self._thread = threading.Thread(target=self._read_beside, args=[file], daemon=True)
+            self._thread.start()
+        else:
+            self._read(file)
+
+    @property
+    def digest(self) -> str:
+        if self._thread:
+            self._thread.join()
+        return self._hash.hexdigest()
+
+    def _read_beside(self, file: BinaryIO) -> None:
+        try:
+            self._read(file)
+        finally:
+            _spare_thread.release()
+
+    def _read(self, file: BinaryIO) -> None:
+        # The reader reports a broken archive or an endless line, so neither needs to be read on here.
+        with file, suppress(InputError), unpacking(self._path):
+            for content in _contents(file, self._path):
+                since_line_end, left = 0, self.size if content is file else sys.maxsize
+                while since_line_end <= MAX_LINE_BYTES and (data := content.read(min(left, _HASHED_BYTES))):
+                    self._hash.update(data)
+                    ends_line = content is file or b"\n" in data or b"\r" in data
+                    since_line_end, left = 0 if ends_line else since_line_end + len(data), left - len(data)
+
+
 def fingerprint(path: str | os.PathLike[str], options: Mapping[str, Any]) -> str:
-    """A hash of the file's unzipped content and of the options, however they were spelled. A pipe is always new."""
-    path = Path(path)
-    if is_pipe(path):
-        return os.urandom(32).hex()
-    digest = options_hash(options)
-    # The reader reports a broken archive or an endless line, so neither needs to be read on here.
-    with open_file(path) as file, suppress(InputError), unpacking(path):
-        for content in _contents(file, path):
-            since_line_end = 0
-            while since_line_end <= MAX_LINE_BYTES and (data := content.read(_HASHED_BYTES)):
-                digest.update(data)
-                since_line_end = 0 if content is file or b"\n" in data or b"\r" in data else since_line_end + len(data)
-    return digest.hexdigest()
+    return Fingerprint(Path(path), options).digest
 
 
 def _contents(file: BinaryIO, path: Path) -> Iterator[IO[bytes] | BufferedIOBase]:

@@ -26,10 +26,21 @@ from qpfdb.ingest.readers.notes import Doubt, located, shown
 from qpfdb.ingest.readers.plans import Plan, find_plan
 from qpfdb.ingest.readers.samples import EVIDENCE_ROWS, SAMPLE_ROWS, Row, Sample, are_flags, columns_of
 from qpfdb.ingest.readers.tables import NOT_ITEMS, Block, converted, list_cells
+from qpfdb.ingest.spill import Kept
 
-_BLOCK_ROWS = 2**20
-_BLOCK_BYTES = 2**28  # Well within the 2 GiB that an Arrow array of strings can hold.
+_BLOCK_ROWS = 2**18
+_BLOCK_BYTES = 2**25
 NOT_BASKETS = "Baskets are lists of items, such as [['milk', 'bread'], ['tea']]."
+
+
+class KeptRows:
+    """A table's rows, which may be more than memory holds."""
+
+    def __init__(self, parts: Iterable[pa.RecordBatch]) -> None:
+        self._parts = list(map(Kept, parts))
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return (part.get() for part in self._parts)
 
 
 def object_batches(data: Any, job: Job) -> Iterable[Batch]:
@@ -46,7 +57,9 @@ def object_batches(data: Any, job: Job) -> Iterable[Batch]:
     elif isinstance(data, np.ndarray) and data.ndim == 2:
         return _matrix_batches(data, job)
     elif hasattr(data, "__arrow_c_stream__") and not isinstance(data, pa.ChunkedArray) and not hasattr(data, "dtype"):
-        data = pa.table(data)
+        data = data if isinstance(data, pa.Table) else pa.RecordBatchReader.from_stream(data)
+    if isinstance(data, pa.RecordBatchReader | KeptRows):
+        return streamed_batches(iter(data), "The table", job)
     if isinstance(data, pa.Table):
         return table_batches(data, "The table", job)
     if isinstance(data, pa.Array | pa.ChunkedArray):
@@ -56,7 +69,24 @@ def object_batches(data: Any, job: Job) -> Iterable[Batch]:
     return _row_batches(list(data), job)
 
 
-def table_batches(table: pa.Table, name: str, job: Job) -> Iterator[Batch]:
+def streamed_batches(parts: Iterator[pa.RecordBatch], name: str, job: Job) -> Iterator[Batch]:
+    """For a table that arrives in parts of any size."""
+
+    def tables() -> Iterator[pa.Table]:
+        waiting, rows = [], 0
+        for part in parts:
+            waiting.append(part)
+            if (rows := rows + len(part)) > TRIED_ROWS:
+                yield pa.Table.from_batches(waiting)
+                waiting, rows = [], 0
+        yield from [pa.Table.from_batches(waiting)] if rows else []
+
+    rest = tables()
+    if (first := next(rest, None)) is not None:
+        yield from table_batches(first, name, job, rest)
+
+
+def table_batches(table: pa.Table, name: str, job: Job, rest: Iterable[pa.Table] = ()) -> Iterator[Batch]:
     def first_rows() -> list[str]:
         cells = [_sample(column) or ["[...]"] * len(column) for column in table.slice(0, EVIDENCE_ROWS).columns]
         return row_texts([table.column_names, *map(list, zip(*cells, strict=True))])
@@ -67,7 +97,7 @@ def table_batches(table: pa.Table, name: str, job: Job) -> Iterator[Batch]:
     plan = table_plan(table, name, job)
     job.notes.layouts.append(str(plan))
     start = 0
-    for part in _blocks(table.select(list(plan.used))):
+    for part in chain.from_iterable(_blocks(each.select(list(plan.used))) for each in chain([table], rest)):
         columns = dict(zip(plan.used, map(one_array, part.columns), strict=True))
         yield from converted(Block(columns, f"{name}, row", np.arange(len(part)) + start + 1), plan, job)
         start += len(part)

@@ -34,7 +34,7 @@ class Job:
         self.plan: Plan | None = None  # That of the table being read.
         self.starts: deque[Start] = deque(maxlen=_KEPT_STARTS)
         self.sources = 0
-        self.has_unread_files = False
+        self.has_unread_files = self.lacks_items = False
 
     def begin(self, start: Start) -> Start:
         self.starts.append(start)

@@ -19,14 +19,17 @@ class Notes:
         self._counts: Counter[str] = Counter()
 
     def count(self, number: Any, template: str) -> None:
-        """In `template`, `{n}` stands for the total and `{s}` for the plural's s."""
-        if number:
-            self._counts[template] += int(number)
+        """In `template`, `{n}` stands for the total and `{s}` for the plural's s.
+
+        Even a count of 0 fixes the line's place, so that the order doesn't depend on how the input is cut.
+        """
+        self._counts[template] += int(number)
 
     def lines(self) -> tuple[str, ...]:
         return tuple(
             template.replace("{n}", f"{number:,}").replace("{s}", "" if number == 1 else "s")
             for template, number in self._counts.items()
+            if number
         )
 
     def left_out(self) -> list[str]:

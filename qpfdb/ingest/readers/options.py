@@ -10,11 +10,10 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.options import several
 from qpfdb.core.spelling import flag_of
 from qpfdb.core.transactions import clean_item
-from qpfdb.ingest.options import INPUT_NAMES, INPUT_OPTIONS, Column
+from qpfdb.ingest.options import INPUT_NAMES, INPUT_OPTIONS, OPPOSITES, Column
 
 LINE_OPTIONS = ("quantity", "price", "item_name", "category")
 COLUMN_OPTIONS = ("transaction", "item", "time", *LINE_OPTIONS, "attribute")
-_OPPOSITES = (("header", "no_header"), ("quantity", "no_quantity"), ("time", "no_time"))
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def checked(given: Mapping[str, Any]) -> Options:
         if name not in INPUT_NAMES:
             raise InputError(f"Unknown input option {name!r}. The options are {', '.join(INPUT_NAMES)}.")
     values = {option.name: value for option in INPUT_OPTIONS if (value := option.parsed(given.get(option.name)))}
-    for name, opposite in _OPPOSITES:
+    for name, opposite in OPPOSITES:
         if name in values and opposite in values:
             raise InputError(f"{flag_of(name)} and {flag_of(opposite)} cannot be combined. Give one of them.")
     values |= {name: several(values.get(name)) for name in COLUMN_OPTIONS}

@@ -24,6 +24,7 @@ from qpfdb.ingest.readers.samples import EVIDENCE_ROWS, has_digit
 
 # Baskets are summed in slices of about this many rows, whose working arrays fit in the cache.
 _SLICE_ROWS = 2**17
+REPEATS = "merged {n} repeat{s} of an item within its transaction"
 
 
 def sold(batch: Batch, job: Job) -> Batch:
@@ -72,7 +73,7 @@ def _netted(batch: Batch, notes: Notes) -> Batch:
     details = {name: pa.array(column[:size]) for name, column in amounts.items()}
     details |= {name: pa.concat_arrays(parts) for name, parts in texts.items()}
     is_return = (after == 0) & (before > 0)
-    notes.count(offsets[-1] - before.sum(), "merged {n} repeat{s} of an item within its transaction")
+    notes.count(offsets[-1] - before.sum(), REPEATS)
     notes.count(is_return.sum(), "left out {n} return{s}, in which no item's quantity adds up to more than 0")
     notes.count(
         (before - after)[~is_return].sum(),
@@ -80,12 +81,7 @@ def _netted(batch: Batch, notes: Notes) -> Batch:
     )
     # A return has no items left, so without it the items and their details are still the same.
     kept = np.flatnonzero(~is_return)
-    return replace(
-        replace(batch, baskets=Ragged(np.zeros_like(offsets), items[:0]), details={}).take(kept),
-        names=names,
-        baskets=Ragged(offsets_of(after[kept]), items[:size]),
-        details=details,
-    )
+    return replace(batch.with_rows(kept, Ragged(offsets_of(after[kept]), items[:size]), details), names=names)
 
 
 def _summed(batch: Batch) -> Batch:
@@ -131,14 +127,17 @@ def _commonest(column: pa.DictionaryArray, firsts: Longs, later: Longs, targets:
     return pa.DictionaryArray.from_arrays(pa.array(chosen, mask=chosen < 0), column.dictionary, safe=False)
 
 
-def check_one_day_each(batch: Batch, job: Job) -> None:
+def first_on_several_days(batch: Batch, job: Job) -> int | None:
     """A key that the user did not name, and that has rows on several days, may be a number that is used again."""
-    choices = with_date_in_key(job)
-    if choices and job.plan and batch.times and (row := first_true(batch.times.on_several_days())) is not None:
+    return first_true(batch.times.on_several_days()) if batch.times and with_date_in_key(job) else None
+
+
+def check_one_day_each(batch: Batch, job: Job) -> None:
+    if job.plan and (row := first_on_several_days(batch, job)) is not None:
         raise Doubt(
             f"The key {shown(batch.label(row))} has rows on different days. Its number may be used again each "
             "day, or it may be one transaction.",
-            [*choices, {"transaction": reference(job.plan.names, job.plan.key[0])}],
+            [*with_date_in_key(job), {"transaction": reference(job.plan.names, job.plan.key[0])}],
         )
 
 

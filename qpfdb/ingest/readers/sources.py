@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 from zipfile import ZipFile
 
 import numpy as np
@@ -12,10 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError
+from qpfdb.core.progress import progress
 from qpfdb.ingest.readers.batches import Batch
 from qpfdb.ingest.readers.delimited import unwrapped
 from qpfdb.ingest.readers.files import PARQUET, WORKBOOK, data_members, open_file, unpacking
-from qpfdb.ingest.readers.frames import table_batches
+from qpfdb.ingest.readers.frames import streamed_batches
 from qpfdb.ingest.readers.grids import first_rows, grid_batches
 from qpfdb.ingest.readers.headings import folded
 from qpfdb.ingest.readers.items import as_text
@@ -27,6 +30,8 @@ from qpfdb.ingest.readers.rows import Rows
 from qpfdb.ingest.readers.separators import inner_separator
 from qpfdb.ingest.readers.texts import text_batches
 
+_PARQUET_ROWS = 2**17
+
 
 def file_batches(path: Path, job: Job, follow: bool = False, live: bool = False) -> Iterator[Batch]:
     suffix = path.suffix.lower()
@@ -35,8 +40,7 @@ def file_batches(path: Path, job: Job, follow: bool = False, live: bool = False)
     if suffix == ".zip":
         return _zip_batches(path, job)
     if suffix in (*PARQUET, *WORKBOOK):
-        with open_file(path) as file:
-            return _binary_batches(file.read(), str(path), job)
+        return _binary_file_batches(path, job)
     return text_batches(file_chunks(path, follow), str(path), job, live)
 
 
@@ -50,15 +54,20 @@ def _zip_batches(path: Path, job: Job) -> Iterator[Batch]:
             name = f"{path}/{member}"
             chunks = member_chunks(archive, member, name)
             if Path(member).suffix.lower() in (*PARQUET, *WORKBOOK):
-                yield from _binary_batches(b"".join(chunks), name, job)
+                yield from _binary_batches(BytesIO(b"".join(chunks)), name, job)
             else:
                 yield from text_batches(chunks, name, job, live=False)
 
 
-def _binary_batches(content: bytes, name: str, job: Job) -> Iterator[Batch]:
+def _binary_file_batches(path: Path, job: Job) -> Iterator[Batch]:
+    with open_file(path) as file:
+        yield from _binary_batches(file if file.seekable() else BytesIO(file.read()), str(path), job)
+
+
+def _binary_batches(file: BinaryIO, name: str, job: Job) -> Iterator[Batch]:
     if Path(name).suffix.lower() in PARQUET:
-        return table_batches(_parquet_table(content, name), name, job)
-    sheets = _sheets(content, name)
+        return streamed_batches(_parquet_parts(file, name), name, job)
+    sheets = _sheets(file.read(), name)
     starts = {sheet: rows.take(np.arange(min(len(rows), TRIED_ROWS))) for sheet, rows in sheets.items()}
     is_whole = all(len(rows) <= TRIED_ROWS for rows in sheets.values())
     start = job.begin(Start(partial(_sheet_batches, starts, name), list, is_whole))
@@ -69,17 +78,23 @@ def _binary_batches(content: bytes, name: str, job: Job) -> Iterator[Batch]:
     return _sheet_batches(sheets, name, job, show)
 
 
-def _parquet_table(content: bytes, name: str) -> pa.Table:
+def _parquet_parts(file: BinaryIO, name: str) -> Iterator[pa.RecordBatch]:
     import pyarrow.parquet as pq
 
     try:
         # In nanoseconds, Arrow's default for Spark's INT96 times, a year after 2262 would wrap around.
-        table = pq.ParquetFile(pa.BufferReader(content), coerce_int96_timestamp_unit="us").read()
+        # With a buffer, a row group of any size is read a page at a time.
+        table = pq.ParquetFile(file, coerce_int96_timestamp_unit="us", buffer_size=2**18, pre_buffer=False)
+        # As in a frame, an index without a name is read only if it holds times.
+        unnamed = [field for field in table.schema_arrow if field.name.startswith("__index_level_")]
+        dropped, done = [field.name for field in unnamed if not pa.types.is_temporal(field.type)], 0
+        for part in table.iter_batches(_PARQUET_ROWS):
+            if done:
+                progress(f"Reading {Path(name).name}", done / table.metadata.num_rows)
+            done += len(part)
+            yield part.drop_columns(dropped)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{name} can't be read as Parquet: {error} Export it again.") from None
-    # As in a frame, an index without a name is read only if it holds times.
-    unnamed = [field for field in table.schema if field.name.startswith("__index_level_")]
-    return table.drop_columns([field.name for field in unnamed if not pa.types.is_temporal(field.type)])
 
 
 def _sheet_batches(
