@@ -17,6 +17,8 @@ from qpfdb.kernels.families import FamilyRows, Listing, copy_to_members, count_m
 from qpfdb.kernels.instructions import LANES
 from qpfdb.kernels.jit import OutFamilies, OutRows, as_rows
 
+_HALF_PAGE = 512
+
 
 def room_for_families(rows: int, longest: int, counts: int) -> OutFamilies:
     """Buffers for one step of a search: so many rows, of at most `longest` items and with so many counts each."""
@@ -31,7 +33,7 @@ class Families:
 
     A row stands for its first `fixed` items plus any of the others, from `shortest` to `longest` items in
     all. `reduced` says that the closed and maximal criteria are already applied. `task` orders batches
-    that were found in parallel.
+    that were found in parallel. `work` is the number of steps that it took to find them.
     """
 
     rows: PatternTable
@@ -40,6 +42,7 @@ class Families:
     longest: Ints
     reduced: bool = False
     task: int = 0
+    work: int = 0
 
     @classmethod
     def of(cls, rows: PatternTable, fixed: Ints | None = None) -> Families:
@@ -49,11 +52,12 @@ class Families:
         return cls(rows, fixed, fixed, lengths)
 
     @classmethod
-    def written(cls, out: OutFamilies, rows: int, compact: bool) -> Families:
+    def written(cls, out: OutFamilies, rows: int, compact: bool, work: int) -> Families:
         """The first rows of a search's buffers. With `compact` they are copied, so that the buffers can be freed."""
         used = out.offsets[: rows + 1], out.items[: out.offsets[rows]], out.fixed[:rows], out.counts[:, :rows]
         offsets, items, fixed, counts = (array.copy() for array in used) if compact else used
-        return cls.of(PatternTable.counted(Ragged(offsets, items), counts), fixed)
+        lengths = np.diff(offsets).astype(np.int32)
+        return cls(PatternTable.counted(Ragged(offsets, items), counts), fixed, fixed, lengths, work=work)
 
     @classmethod
     def concat(cls, parts: Sequence[Families]) -> Families:
@@ -153,9 +157,10 @@ class Families:
         items = self.rows.items
         if name_ranks is None:
             name_ranks = np.arange(items.values.max(initial=0) + 1, dtype=np.int32)
-        width = int(items.lengths.max(initial=0)) + LANES + 1
+        width = (int(items.lengths.max(initial=0)) // LANES + 2) * LANES
         depth = int((self.longest - self.fixed).max(initial=0)) + 1
-        keys = pooled(len(items.values) + LANES, np.int32)
+        # Half a page along: a read has to wait for a write to the same place in another page, and `out` gets those.
+        keys = pooled(_HALF_PAGE + len(items.values) + LANES, np.int32)[_HALF_PAGE:]
         room = Listing(keys, np.empty(4 * width, np.int32), np.empty(depth * width, np.int32))
         out = OutRows(pooled(self.count + 1, np.int64), pooled(self.entries + width, np.int32))
         families, columns = pooled(self.count, np.int32), {}
