@@ -27,6 +27,7 @@ from qpfdb.ingest import editing, loading, readers
 from qpfdb.ingest.options import OPPOSITES
 from qpfdb.ingest.pieces import Piece
 from qpfdb.ingest.plans import Consent
+from qpfdb.ingest.receipts import Receipt, note_counts
 from qpfdb.ingest.rereading import FileCursor, known_sources
 from qpfdb.runs.definition import Definition
 from qpfdb.store import datasets, lookup, runs
@@ -44,7 +45,7 @@ _TRIM_COMMITS = 25
 
 
 class Stream(Run):
-    """A landmark or sliding run. Each snapshot is committed together with its checkpoint.
+    """A run over a window that moves. Each snapshot is committed together with its checkpoint.
 
     After any failure or crash, `stored` says how many transactions the dataset holds: send the rest again.
     """
@@ -115,7 +116,7 @@ class Stream(Run):
                 _complete_through(session, lookup.dataset_of(session, run), through, consent)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
         self._refresh_copy()
-        _note_counts("The push", outcome.counts)
+        note_counts("The push", outcome.counts)
         return self._own(outcome.revised) + snapshots
 
     def catch_up(self) -> Iterator[Snapshot]:
@@ -173,12 +174,19 @@ class Stream(Run):
         if ready:
             yield from self._catch_up()
         unread = self._unread(name, [cursor for file, cursor in cursors.items() if file is not followed])
-        for source in parts:
-            cursor = cursors.get(source)
-            if source is followed or not (cursor or isinstance(source, Result)):
-                yield from self._read_lines(source, cursor, name, inputs, consent)
-            elif cursor is None or unread.pop(cursor.digest, None) is not None:
-                yield from self._read_whole(source, cursor, name, inputs, consent, alone=len(parts) == 1)
+        receipt = Receipt()
+        try:
+            for source in parts:
+                cursor = cursors.get(source)
+                if source is followed or not (cursor or isinstance(source, Result)):
+                    receipt.tell()
+                    yield from self._read_lines(source, cursor, name, inputs, consent)
+                elif cursor is None or unread.pop(cursor.digest, None) is not None:
+                    yield from self._read_whole(source, cursor, name, inputs, consent, receipt, len(parts) == 1)
+        except readers.UnclearInputError as error:
+            raise error.repeating({key: value for key, value in inputs.items() if key not in given}) from None
+        finally:
+            receipt.tell()
         if through is not None:
             with self._transaction(name) as (session, _, dataset):
                 _complete_through(session, dataset, through, consent)
@@ -218,6 +226,7 @@ class Stream(Run):
         name: str,
         inputs: Mapping[str, Any],
         consent: Consent,
+        receipt: Receipt,
         alone: bool,
     ) -> Iterator[Snapshot]:
         subject = str(source) if cursor else "The query"
@@ -229,10 +238,14 @@ class Stream(Run):
                 # A day without sales must not stop a stream that is under way.
                 if alone and not self._is_saved:
                     raise
-                note(error.message)
+                receipt.add_empty(subject, error.tally)
                 return
-            counts, revised = self._store(reading.pieces, cursor, name, inputs, consent)
-        _note_counts(subject, counts, reading.notes)
+            try:
+                counts, revised = self._store(reading.pieces, cursor, name, inputs, consent)
+            except InputError as error:
+                # In a folder, the user could not tell which file is at fault.
+                raise error if subject in error.message else type(error)(f"{subject}: {error.message}") from None
+        receipt.add(subject, reading.tally, counts)
         yield from revised
         yield from self._catch_up()
 
@@ -241,10 +254,9 @@ class Stream(Run):
     ) -> Iterator[Snapshot]:
         for part in readers.feed(source, inputs, follow=cursor is not None):
             if len(part):
-                counts, revised = self._store(
-                    [Piece(part.canonical(), np.arange(len(part)))], cursor, name, inputs, consent
-                )
-                _note_counts(str(source) if cursor else "The input", counts)
+                piece = Piece(part.canonical(), np.arange(len(part)))
+                counts, revised = self._store([piece], cursor, name, inputs, consent)
+                note_counts(str(source) if cursor else "The input", counts)
                 yield from revised
                 yield from self._catch_up()
             else:
@@ -331,11 +343,6 @@ class Stream(Run):
         self._refresh_copy()
         self._database.release()
         self._idle_stamp = self._database.stamp()
-
-
-def _note_counts(subject: str, counts: Mapping[str, int], notes: Sequence[str] = ()) -> None:
-    if words := "; ".join([*notes, *loading.count_notes(counts)]):
-        note(f"{subject}: {words}.")
 
 
 def _through_time(through: Bound) -> int:

@@ -18,7 +18,7 @@ DEFAULT_SHARE = 0.5
 # DuckDB's buffers get this share of the cap, and qpfdb's own arrays the rest.
 DUCKDB_SHARE = 0.35
 
-_SIZE = re.compile(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?")
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) *(?:([kmgtp])(i?))?(?:b|bytes?)?")
 _cap: ContextVar[int | None] = ContextVar("memory_cap", default=None)
 
 
@@ -28,7 +28,7 @@ def size_in_bytes(given: Any) -> int:
     if not found:
         raise ValueError("Give a size such as 1GB or 512MiB.")
     number, prefix, binary = found.groups()
-    return int(Fraction(number) * (1024 if binary else 1000) ** ("kmgt".index(prefix) + 1 if prefix else 0))
+    return int(Fraction(number) * (1024 if binary else 1000) ** ("kmgtp".index(prefix) + 1 if prefix else 0))
 
 
 def size_text(size: int) -> str:

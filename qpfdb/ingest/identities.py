@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,7 +14,7 @@ from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.ticks import DAY, as_datetime
 from qpfdb.core.transactions import Transactions
-from qpfdb.ingest.comparing import agree, stored_at
+from qpfdb.ingest.comparing import agree, stored_at, stored_hashes
 from qpfdb.ingest.editing import NO_TIDS
 from qpfdb.ingest.marks import days_of, identities_of, outlines_of
 from qpfdb.ingest.pieces import Piece
@@ -30,11 +30,18 @@ _EXAMPLES = 3
 class Identities:
     """Skips what is stored or was deleted, and deals with the conflicts or refuses them.
 
-    `plans` has one for each piece of the input. `settle` is then given each of them again, in order.
+    `plans` has one for each piece of the input. `settle` is then given each of them again, in order. `removed` are
+    the tids that the input's files take back, and `missing` those that their earlier versions had.
     """
 
     def __init__(
-        self, session: Session, dataset: DatasetRecord, plans: Iterable[Plan], removed: Longs, on_conflict: str | None
+        self,
+        session: Session,
+        dataset: DatasetRecord,
+        plans: Iterable[Plan],
+        removed: Longs,
+        missing: Longs,
+        on_conflict: str | None,
     ) -> None:
         self._session, self._dataset, self._on_conflict = session, dataset, on_conflict
         self._deleted = sources.read_deleted(session, dataset.dataset_id) if dataset.revision else (NO_TIDS, NO_TIDS)
@@ -46,7 +53,9 @@ class Identities:
             same = agree(stored_at(session, dataset, tids), taken(plan.new, rows)) if len(rows) else rows > 0
             self._is_matched[tids[same]] = True
             self._pairs.append(Kept((rows, tids, same)))
-        self.replaced: list[Longs] = []
+        # One that is missing was withdrawn, unless the input has its identity with other content.
+        self._withdrawn, self._withdrawn_identities = missing, stored_hashes(session, dataset, missing, identities_of)
+        self.removed: list[Longs] = []
         self._merging: list[tuple[Transactions, Longs]] = []
         self._examples: list[str] = []
         self._refused, self._has_conflicts = 0, False
@@ -54,6 +63,9 @@ class Identities:
     def settle(self, plan: Plan) -> None:
         rows, tids, same = self._pairs.popleft().get() if self._pairs else (NO_TIDS, NO_TIDS, NO_TIDS > 0)
         plan.skip(np.unique(rows[same]), "seen")
+        if len(self._withdrawn):
+            gone = ~np.isin(self._withdrawn_identities, identities_of(plan.new))
+            self._withdrawn, self._withdrawn_identities = self._withdrawn[gone], self._withdrawn_identities[gone]
         conflicts, differing = rows[plan.wanted[rows]], plan.wanted[rows] & ~self._is_matched[tids]
         rows, tids = rows[differing], tids[differing]
         returning = self._skip_deleted(plan, conflicts)
@@ -70,22 +82,25 @@ class Identities:
             if self._on_conflict == "replace":
                 plan.places[own] = tids[firsts]
                 plan.counts["replaced"] += len(own)
-                self.replaced.append(tids)
+                self.removed.append(tids)
             else:
                 self._merging.append((taken(plan.new, own), tids[firsts]))
                 plan.skip(own, "merged")
 
-    def finish(self) -> list[Piece]:
-        """The stored transactions that further lines were merged into. Their old tids join `replaced`."""
+    def finish(self, counts: Counter[str]) -> list[Piece]:
+        """The stored transactions that further lines were merged into. Their old tids join `removed`."""
         session, dataset = self._session, self._dataset
-        if self._refused:
-            raise _refusal(dataset, self._refused, self._examples, was_deleted=not self._has_conflicts)
+        if self._on_conflict is None and (self._refused or len(self._withdrawn)):
+            raise self._refusal()
+        if self._on_conflict == "replace":
+            self.removed.append(self._withdrawn)
+            counts["withdrawn"] += len(self._withdrawn)
         if not self._merging:
             return []
         tids, groups = np.unique(np.concatenate([own for _, own in self._merging]), return_inverse=True)
         both = joined(stored_at(session, dataset, tids), *(part for part, _ in self._merging))
         source_ids = datasets.read_column_at(session, dataset, "source_id", tids).combine_chunks()
-        self.replaced.append(tids)
+        self.removed.append(tids)
         return [Piece(merged(both, np.concatenate([np.arange(len(tids)), groups])), tids, source_ids)]
 
     def _skip_deleted(self, plan: Plan, conflicts: Longs) -> Longs:
@@ -98,6 +113,30 @@ class Identities:
         # With a stored namesake, the row is a conflict with that one unless it is the very one that was deleted.
         plan.skip(rows[same | (plan.continued[rows] & ~np.isin(rows, conflicts))], "deleted")
         return rows[plan.wanted[rows]]
+
+    def _refusal(self) -> InputError:
+        name, lost = self._dataset.name, ""
+        if len(tids := self._withdrawn):
+            listed = ", ".join(_named(stored_at(self._session, self._dataset, tids[:_EXAMPLES])))
+            lost = f"no longer has {counted(len(tids), 'transaction')} that it had when it was last read"
+            lost += f", such as {listed}"
+        if not self._refused:
+            return InputError(
+                f"The input {lost}. Add --on-conflict replace to remove them from the dataset {name!r}, or keep-both "
+                "to keep them."
+            )
+        amount, listed = counted(self._refused, "transaction"), f"such as {', '.join(self._examples)}"
+        lost = lost and f" The input also {lost}; replace removes those."
+        if not self._has_conflicts:
+            return InputError(
+                f"The input has other content for {amount} deleted from the dataset {name!r}, {listed}. To store the "
+                f"new content add --on-conflict replace, or else leave those rows out with --filter.{lost}"
+            )
+        return InputError(
+            f"The dataset {name!r} already holds {amount} of the input with other content, {listed}. Add "
+            "--on-conflict replace if these are corrections, merge if they are further lines, or keep-both if the "
+            f"labels are used again for other transactions.{lost}"
+        )
 
 
 def _namesakes(session: Session, dataset: DatasetRecord, plan: Plan, removed: Longs) -> tuple[Longs, Longs]:
@@ -121,17 +160,3 @@ def _named(shown: Transactions) -> list[str]:
             f"{text} on {time_text(as_datetime(day))}" for text, day in zip(examples, days.tolist(), strict=True)
         ]
     return examples
-
-
-def _refusal(dataset: DatasetRecord, count: int, examples: list[str], was_deleted: bool) -> InputError:
-    amount, listed = counted(count, "transaction"), f"such as {', '.join(examples)}"
-    if was_deleted:
-        return InputError(
-            f"The input has other content for {amount} deleted from the dataset {dataset.name!r}, {listed}. "
-            "To store the new content add --on-conflict replace, or else leave those rows out with --filter."
-        )
-    return InputError(
-        f"The dataset {dataset.name!r} already holds {amount} of the input with other content, {listed}. Add "
-        "--on-conflict replace if these are corrections, merge if they are further lines, or keep-both if the labels "
-        "are used again for other transactions."
-    )

@@ -31,12 +31,14 @@ class Consent:
 class FilePlan:
     """What its earlier readings say about each transaction of a file, in the file's order."""
 
-    def __init__(self, source_id: int, size: int, continued: bool) -> None:
-        self.source_id, self.continued = source_id, continued
+    def __init__(self, size: int) -> None:
+        self.source_id, self.continued = 0, False
         # Zeros take no memory until they are written to.
         self.seen, self.rewritten = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
         self.replaced_tids = np.zeros(size, np.int32)
         self.removed, self.counts = NO_TIDS, Counter[str]()
+        # The stored transactions that its last version had, and that it no longer has in the same form.
+        self.missing = NO_TIDS
 
 
 class Plan:

@@ -22,16 +22,15 @@ from qpfdb.core.progress import silenced
 from qpfdb.core.ragged import Longs
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.transactions import Transactions
-from qpfdb.ingest import overlaps, readers
-from qpfdb.ingest.comparing import stored_parts
+from qpfdb.ingest import overlaps, readers, versions
+from qpfdb.ingest.comparing import stored_hashes
 from qpfdb.ingest.editing import NO_TIDS
 from qpfdb.ingest.marks import common_start, found_in, marks_of
 from qpfdb.ingest.plans import FilePlan
 from qpfdb.ingest.spill import KeptColumn
-from qpfdb.ingest.splicing import taken
 from qpfdb.store import sources
 from qpfdb.store.session import Session
-from qpfdb.store.sources import SourceRecord
+from qpfdb.store.sources import REWRITTEN, SourceRecord
 from qpfdb.store.targets import location_of
 
 _CHUNK_BYTES = 2**22
@@ -43,32 +42,22 @@ def known_sources(session: Session, dataset: DatasetRecord) -> list[SourceRecord
     for number, source in enumerate(known):
         if source.transactions is None:
             if len(tids := sources.tids_from(session, source)):
-                sources.write_marks(session, source, 0, [(0, _stored_marks(session, dataset, tids))])
+                sources.write_marks(session, source, 0, [(0, stored_hashes(session, dataset, tids, marks_of))])
             known[number] = replace(source, transactions=len(tids))
             sources.save(session, known[number])
     return known
 
 
-def _stored_marks(session: Session, dataset: DatasetRecord, tids: Longs) -> Longs:
-    """The marks of the stored transactions with these ascending tids."""
-    marks = np.empty(len(tids), np.int64)
-    for window, part in stored_parts(session, dataset, tids):
-        start, stop = tids.searchsorted([window.first_tid, window.last_tid + 1])
-        marks[start:stop] = marks_of(taken(part, tids[start:stop] - window.first_tid))
-    return marks
-
-
 class FileRows:
     """The marks and any times of the transactions that were read from one file."""
 
-    def __init__(self) -> None:
-        self.marks, self.labelled = KeptColumn(), False
+    def __init__(self, labelled: bool) -> None:
+        self.marks, self.labelled = KeptColumn(), labelled
         self.times: KeptColumn | None = None
 
     def append(self, new: Transactions, marks: Longs, rows: Longs) -> None:
         """Add these rows of `new`, which has these marks."""
         self.marks.append(marks[rows])
-        self.labelled = new.labels is not None
         if new.times is not None and not self.labelled:  # Labels make them needless.
             self.times = self.times or KeptColumn()
             self.times.append(new.times[rows])
@@ -96,6 +85,8 @@ class FileCursor:
     def stored_as(self, session: Session, known: Sequence[SourceRecord]) -> SourceRecord | None:
         """The source with this very content, if any. The store then learns where the file is now."""
         source = next((source for source in reversed(known) if source.digest == self.digest), None)
+        if source and self._path_mark + REWRITTEN in source.location:
+            return None  # An edit was undone, which is one more edit.
         if source and not source.location.endswith(self._path_mark):
             sources.save(session, self._moved_here(source))
         return source
@@ -115,8 +106,15 @@ class FileCursor:
         """Decide on the file's next transactions."""
         # Only a file that may repeat an earlier one needs all of its marks at once.
         marks, size = cache(rows.marks.whole), len(rows.marks)
+        plan = FilePlan(size)
+        if rows.labelled and on_conflict == "merge":
+            # Merged lines no longer look as they did when they were read, and would be added again.
+            for first, part in rows.marks.parts_from(0):
+                plan.seen[first : first + len(part)] = sources.were_read(session, dataset.dataset_id, part)
         if self._source_id is None:
             source = self._recognise(session, dataset, known, marks, rows, on_conflict)
+            if source is None and rows.labelled and not self._follow and self._were_here(known):
+                self._follow_versions(session, dataset, plan, rows.marks)
             source = source or SourceRecord(dataset.dataset_id, sources.next_id(session))
         else:
             source = next((each for each in known if each.source_id == self._source_id), None)
@@ -125,7 +123,7 @@ class FileCursor:
         start, stop, had = self._position, self._position + size, source.transactions or 0
         old = sources.read_marks(session, source, start, stop if self._follow else had) if had > start else NO_TIDS
         same = common_start(old, marks()) if len(old) else 0
-        plan = FilePlan(source.source_id, size, continued=bool(had))
+        plan.source_id, plan.continued = source.source_id, bool(had)
         overlapping = self._overlapping[start:stop]
         np.copyto(plan.seen[: len(overlapping)], True, where=overlapping)
         plan.seen[:same] = True
@@ -143,6 +141,17 @@ class FileCursor:
         self._source_id, self._position = source.source_id, stop
         return plan
 
+    def _were_here(self, known: Sequence[SourceRecord]) -> list[SourceRecord]:
+        return [source for source in known if self._path_mark in source.location]
+
+    def _follow_versions(self, session: Session, dataset: DatasetRecord, plan: FilePlan, marks: KeptColumn) -> None:
+        """Take the place of the file that was last read at this path, unless that has moved elsewhere."""
+        # An earlier file of the same input may just have moved it.
+        here = self._were_here(sources.find(session, dataset.dataset_id))
+        if here and here[-1].location.endswith(self._path_mark):
+            versions.compare(session, dataset, here, plan, marks)
+            sources.save(session, replace(here[-1], location=here[-1].location + REWRITTEN))
+
     def _supersede(
         self,
         session: Session,
@@ -155,7 +164,7 @@ class FileCursor:
     ) -> None:
         """Put the rest of this reading, from `start`, in the place of the rest of the earlier one."""
         tids = sources.tids_from(session, source, newest=len(old))
-        stored = _stored_marks(session, dataset, tids)
+        stored = stored_hashes(session, dataset, tids, marks_of)
         superseded = found_in(stored[::-1], old)[::-1]
         tids, stored = tids[superseded], stored[superseded]
         # What was read but is not stored was deleted, corrected or skipped, and stays so.
@@ -184,12 +193,15 @@ class FileCursor:
             marks, times = lambda: every[:-1], preview.times
         starts, grown = self._digests_at({source.size for source in known if source.size}), None
         for source in reversed(known):
+            if self._path_mark + REWRITTEN in source.location:
+                continue
             has_grown = source.size is not None and starts.get(source.size) == source.start_digest
             was_here = self._path_mark in source.location or self._inode_mark in source.location
             if has_grown or (was_here and not labelled):
-                same, had = common_start(sources.read_marks(session, source), marks()), source.transactions
+                same, had = common_start(sources.read_marks(session, source), marks()), source.transactions or 0
                 agrees = has_grown or (same > 0 and same in (had, len(marks()) if self._follow else had))
-                if agrees and (was_here or (labelled and same)):
+                # Elsewhere, a file with labels is one of its own unless it completes what was caught half written.
+                if agrees and (was_here or (labelled and 0 < same < had)):
                     self._may_differ = has_grown
                     return source
                 grown = grown or (source if has_grown else None)
@@ -248,7 +260,7 @@ class FileCursor:
         certain: list[overlaps.Overlap],
     ) -> SourceRecord | None:
         """The file that was last seen at this path, unless this one plainly comes after it."""
-        source = next((each for each in reversed(known) if self._path_mark in each.location), None)
+        source = next(reversed(self._were_here(known)), None)
         if source is None or not source.location.endswith(self._path_mark):
             return None
         is_later = times is not None and dataset.last_moment is not None and times[0] > dataset.last_moment
@@ -274,7 +286,7 @@ class FileCursor:
 
     def _preview(self) -> FileRows:
         """All that a followed file holds by now."""
-        rows = FileRows()
+        rows = FileRows(labelled=False)
         with silenced(), suppress(InputError):
             for part in filter(len, readers.feed(self.path, self._options)):
                 rows.append(part, marks_of(part.canonical()), np.arange(len(part)))

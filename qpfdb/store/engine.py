@@ -88,11 +88,13 @@ class MemoryLimit:
         self._uncapped = self._limit = self._shown = ""
 
     def follow_cap(self, driver: Any) -> None:
-        """Give DuckDB its share of the present cap, or without one the limit that it had before."""
+        """Give DuckDB its share of the present cap, if that is below the limit that it has without one."""
         if (cap := memory.cap()) != self._cap:
             if self._cap is None:
                 self._uncapped = self._read(driver)
-            self._set(driver, self._uncapped if cap is None else f"{int(cap * memory.DUCKDB_SHARE)}B")
+            share = cap and round(cap * memory.DUCKDB_SHARE)
+            is_lower = share and share < memory.size_in_bytes(self._uncapped)
+            self._set(driver, f"{share}B" if is_lower else self._uncapped)
             self._cap = cap
 
     def trim(self, driver: Any) -> None:

@@ -12,6 +12,7 @@ from qpfdb.ingest.readers.files import (
     paths_of,
 )
 from qpfdb.ingest.readers.frames import KeptRows
+from qpfdb.ingest.readers.notes import Notes
 from qpfdb.ingest.readers.reading import NoTransactionsError, Reading, read
 from qpfdb.ingest.readers.refusals import UnclearInputError
 
@@ -19,6 +20,7 @@ __all__ = [
     "Fingerprint",
     "KeptRows",
     "NoTransactionsError",
+    "Notes",
     "Reading",
     "UnclearInputError",
     "data_files",

@@ -25,6 +25,9 @@ class Notes:
         """
         self._counts[template] += int(number)
 
+    def add(self, other: Notes) -> None:
+        self._counts.update(other._counts)
+
     def lines(self) -> tuple[str, ...]:
         return tuple(
             template.replace("{n}", f"{number:,}").replace("{s}", "" if number == 1 else "s")

@@ -19,7 +19,7 @@ from qpfdb.ingest.readers.batches import Batch
 from qpfdb.ingest.readers.files import data_files, file_name, paths_of
 from qpfdb.ingest.readers.frames import NOT_BASKETS, object_batches
 from qpfdb.ingest.readers.jobs import Job
-from qpfdb.ingest.readers.notes import shown
+from qpfdb.ingest.readers.notes import Notes, shown
 from qpfdb.ingest.readers.refusals import explaining
 from qpfdb.ingest.readers.sales import check_no_footer
 from qpfdb.ingest.readers.sources import file_batches
@@ -27,6 +27,8 @@ from qpfdb.ingest.readers.sources import file_batches
 
 class NoTransactionsError(InputError):
     """The files hold no transactions, or only returns and rows that the filter leaves out."""
+
+    tally: Notes
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,12 @@ class Reading:
 
     pieces: list[Piece]
     layout: str
-    notes: tuple[str, ...]
+    tally: Notes
     file_names: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.tally.lines()
 
     @property
     def transactions(self) -> Transactions:
@@ -67,11 +73,13 @@ def read(data: object, options: Mapping[str, Any], canonical: bool = False) -> R
     if paths and not pieces:
         subject = f"{paths[0]} holds" if len(paths) == 1 else f"{paths[0]} and the other files hold"
         causes = "".join(f" Reading {line}." for line in job.notes.left_out())
-        raise NoTransactionsError(f"{subject} no transactions.{causes or ' Check that it is the right file.'}")
+        error = NoTransactionsError(f"{subject} no transactions.{causes or ' Check that it is the right file.'}")
+        error.tally = job.notes
+        raise error
     if paths and job.lacks_items:
         raise InputError(f"{paths[0]}: the item column is empty. Name the right one with --item.")
     layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
-    return Reading(pieces, layout, job.notes.lines(), tuple(map(file_name, paths)))
+    return Reading(pieces, layout, job.notes, tuple(map(file_name, paths)))
 
 
 def _batches_of_files(paths: list[Path], job: Job) -> Iterator[Batch]:
