@@ -124,7 +124,7 @@ def _keys_come_back(groups: Sequence[Sequence[Kept[Batch]]]) -> bool:
         hashes, last = np.sort(hashes[starts]), keys[-1]
         if (hashes[1:] == hashes[:-1]).any():
             return True
-        bounds = hashes.searchsorted(np.arange(1, count) * (2**63 // count))
+        bounds = hashes.searchsorted(np.arange(1, count) * (np.iinfo(np.int64).max // count))
         for bucket, part in zip(buckets, np.split(hashes, bounds), strict=True):
             bucket.append(Kept(part.copy()))
     every = (np.sort(np.concatenate([part.get() for part in bucket])) for bucket in drained(buckets))
