@@ -66,7 +66,8 @@ def in_order(pieces: list[Piece]) -> list[Piece]:
     """By time, then by place, then as they came. The list is used up. Several pieces must be canonical."""
     if _are_in_order(pieces):
         return pieces
-    count = -(-sum(piece.kept.size for piece in pieces) // piece_bytes())
+    total = sum(piece.kept.size for piece in pieces)
+    count = -(-total // piece_bytes(total))
     ranges = _cut_into_ranges(pieces, count) if count > 1 else [pieces]
     return [_sorted(list(drained(parts))) for parts in drained(ranges) if parts]
 

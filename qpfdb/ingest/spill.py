@@ -26,6 +26,8 @@ T = TypeVar("T")
 # The shares of the cap for the piece that is worked on, which takes several times its size, and for those that wait.
 PIECE_SHARE = 1 / 32
 WAITING_SHARE = 1 / 8
+# Small pieces are quicker, as each reuses the memory of the last. Regrouping many of them is slower.
+_QUICKEST_BYTES, _FEW_PIECES = 2**25, 32
 # A new file is started after so many bytes, so that the disk is freed as parts are used up.
 _FILE_BYTES = 2**26
 
@@ -96,9 +98,11 @@ def spilling(folder: Path, cap: int) -> Iterator[None]:
             file.close()
 
 
-def piece_bytes() -> int:
-    """How much to work on at once."""
-    return spill.piece_bytes if (spill := _spill.get()) else sys.maxsize
+def piece_bytes(total: int = 0) -> int:
+    """How much to work on at once, of an input of this size."""
+    if not (spill := _spill.get()):
+        return sys.maxsize
+    return min(spill.piece_bytes, max(_QUICKEST_BYTES, total // _FEW_PIECES))
 
 
 def size_of(value: object) -> int:

@@ -168,7 +168,9 @@ def test_corrections(both_ways, tmp_path, way, dates, words):
     for repo in both_ways.stores:
         repo.dataset().mine(run="all", min_support=9, level="category")
         repo.dataset().delete("step = 9")
-    edited = [row | {"item": "new"} if random.random() < 0.05 else row for row in rows if row["order"] != "570"]
+    edited = [row | {"item": "new"} if random.random() < 0.05 else row for row in rows]
+    withdrawn = repo.sql("SELECT label FROM transactions WHERE tid = 30").to_arrow()[0][0].as_py()
+    edited = [row for row in edited if row["order"] != withdrawn]
     options = KEYED | {"size": 3000, "date_format": "%d/%m/%Y" if dates else None}
     assert "--on-conflict" in both_ways(save(tmp_path / "a.csv", edited), **options)
     assert words in both_ways(tmp_path / "a.csv", on_conflict=way, **options)

@@ -5,6 +5,7 @@ Each rule is applied to one piece at a time. An input that fits in memory is the
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -64,9 +65,9 @@ def assembled_pieces(batches: Iterable[Batch], job: Job, canonical: bool) -> lis
 
 def _gathered(batches: Iterable[Batch], job: Job) -> tuple[list[list[Kept[Batch]]], Batch]:
     """All of the input in groups that each make a piece, and a batch with the columns that all are to have."""
-    groups: list[list[Kept[Batch]]] = []
+    parts: list[Kept[Batch]] = []
     like = misfit = None
-    room, has_items = 0, False
+    has_items = False
     for batch in filter(len, batches):
         like = like or batch
         if form_of(batch) != form_of(like):
@@ -74,20 +75,23 @@ def _gathered(batches: Iterable[Batch], job: Job) -> tuple[list[list[Kept[Batch]
         elif batch.details.keys() - like.details.keys():
             like = replace(like, details={**like.details, **batch.details})
         has_items |= bool(len(batch.names))
-        for part in _cut_to_size(batch):
-            if part.size > room or not groups:
-                groups.append([])
-                room = piece_bytes()
-            groups[-1].append(part)
-            room -= part.size
+        parts += _cut_to_size(batch)
     like = like or no_baskets()
     check_same_form(misfit or like, like)
     job.lacks_items = like.long and not has_items
+    groups: list[list[Kept[Batch]]] = []
+    size, room = piece_bytes(sum(part.size for part in parts)), 0
+    for part in parts:
+        if part.size > room or not groups:
+            groups.append([])
+            room = size
+        groups[-1].append(part)
+        room -= part.size
     return groups, like
 
 
 def _cut_to_size(batch: Batch) -> Iterator[Kept[Batch]]:
-    if (count := min(-(-size_of(batch) // piece_bytes()), len(batch))) <= 1:
+    if (count := min(-(-size_of(batch) // piece_bytes(sys.maxsize)), len(batch))) <= 1:
         yield Kept(batch)
         return
     for start, stop in pairwise(len(batch) * part // count for part in range(count + 1)):
@@ -114,7 +118,7 @@ def _key_hashes(keys: pa.Array) -> Longs:
 
 def _keys_come_back(groups: Sequence[Sequence[Kept[Batch]]]) -> bool:
     """Whether some key may have rows in two groups, other than a run that goes on from one to the next."""
-    count = -(-sum(part.size for group in groups for part in group) // (4 * piece_bytes()))
+    count = 1 + len(groups) // 4  # A run takes at least four times the bytes of its hash.
     buckets: list[list[Kept[Longs]]] = [[] for _ in range(count)]
     last = None
     for group in groups:
