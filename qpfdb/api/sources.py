@@ -26,4 +26,4 @@ def fetched(session: Session, data: Any) -> Any:
     if not isinstance(data, Result):
         return data
     with queries.in_utc(session), data._batches() as rows:
-        return ingest.readers.KeptRows(rows)
+        return ingest.readers.KeptRows(queries.parts_of(rows))

@@ -22,7 +22,7 @@ from qpfdb.core.transactions import Transactions
 from qpfdb.ingest import editing, readers
 from qpfdb.ingest.identities import Identities
 from qpfdb.ingest.marks import marks_of
-from qpfdb.ingest.pieces import Piece, united
+from qpfdb.ingest.pieces import NameSet, Piece
 from qpfdb.ingest.plans import Consent, FilePlan, Plan
 from qpfdb.ingest.rereading import FileCursor, FileRows, known_sources
 from qpfdb.ingest.spill import drained
@@ -109,7 +109,9 @@ def add_data(
     stored = store(session, dataset, datasets.item_names(session, dataset), reading.pieces, files, consent)
     notes = (*reading.notes, *differences * bool(stored.transactions), *count_notes(counts + stored.counts))
     span = " to ".join(map(time_text, stored.span)) or None
-    return LoadReport(stored.transactions, len(stored.names), span, reading.layout, notes, tuple(stored.revised))
+    return LoadReport(
+        stored.transactions, len(stored.names.distinct()), span, reading.layout, notes, tuple(stored.revised)
+    )
 
 
 class Outcome:
@@ -117,7 +119,7 @@ class Outcome:
 
     def __init__(self) -> None:
         self.counts, self.revised = Counter[str](), list[Snapshot]()
-        self.transactions, self.names = 0, datasets.NO_NAMES
+        self.transactions, self.names = 0, NameSet()
         self.span: tuple[datetime | int | None, ...] = ()
 
     def add(self, plan: Plan, dataset: DatasetRecord) -> None:
@@ -128,7 +130,8 @@ class Outcome:
             self.counts["late"] += int(np.count_nonzero(is_late))
         if len(rows := np.flatnonzero(fresh)):
             names = new.names if fresh.all() else used_only(new.names, new.baskets.take(rows).values)[0]
-            self.transactions, self.names = self.transactions + len(rows), united(self.names, names)
+            self.transactions += len(rows)
+            self.names.add(names)
             if new.times is not None:
                 first, last = (user_time(int(time), new.time_kind) for time in new.times[rows[[0, -1]]])
                 self.span = (self.span[0] if self.span else first, last)

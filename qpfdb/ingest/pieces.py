@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,12 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qpfdb.core.errors import LimitError
+from qpfdb.core.limits import MAX_ITEMS
 from qpfdb.core.ragged import Longs
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.spill import Kept, drained, piece_bytes
 from qpfdb.ingest.splicing import instants, joined, taken, with_used_texts
 
 _SAMPLES = 256  # From each piece, to choose where the sorted pieces begin.
+_FEW_NAMES = 2**16
 
 
 class Piece:
@@ -46,20 +49,43 @@ class Piece:
         return self._source_ids.get()
 
 
-def used_names(pieces: Iterable[Piece]) -> pa.Array:
+class NameSet:
+    """The item names of many pieces."""
+
+    def __init__(self) -> None:
+        self._parts: list[pa.Array] = []
+        self._waiting = 0
+
+    def add(self, names: pa.Array) -> None:
+        """These names must be distinct."""
+        self._parts.append(names)
+        self._waiting += len(names)
+        # Merging only when the number has doubled keeps the work linear.
+        if self._waiting > max(2 * len(self._parts[0]), _FEW_NAMES):
+            self.distinct()
+
+    def distinct(self) -> pa.Array:
+        if len(self._parts) != 1:
+            self._parts = [pc.unique(pa.chunked_array(self._parts, pa.string()))]
+            self._waiting = len(self._parts[0])
+        check_item_count(len(self._parts[0]))
+        return self._parts[0]
+
+
+def check_item_count(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise LimitError(
+            f"The input has more than {MAX_ITEMS:,} distinct items. "
+            "Check that --item names the right column and that no ids are read as items."
+        )
+
+
+def used_names(pieces: Sequence[Piece]) -> pa.Array:
     """The item names of canonical pieces, in code-point order."""
-    names = pa.array([], pa.string())
+    names = NameSet()
     for piece in pieces:
-        names = united(names, piece.transactions.names)
-    return names
-
-
-def united(names: pa.Array, more: pa.Array) -> pa.Array:
-    """Two sorted sets of names as one."""
-    if not len(names):
-        return more
-    fresh = more.filter(pc.invert(pc.is_in(more, names)))
-    return pa.concat_arrays([names, fresh]).sort() if len(fresh) else names
+        names.add(piece.transactions.names)
+    return names.distinct().sort() if len(pieces) > 1 else names.distinct()
 
 
 def in_order(pieces: list[Piece]) -> list[Piece]:

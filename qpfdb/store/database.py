@@ -15,10 +15,20 @@ import duckdb
 from sqlalchemy import Connection, Engine, select
 from sqlalchemy.exc import DBAPIError
 
+from qpfdb.core import memory
 from qpfdb.core.errors import InputError, QpfdbError, StoreError, StoreLockedError
 from qpfdb.core.progress import note
 from qpfdb.store import repair, schema, tables, torn
-from qpfdb.store.engine import MemoryLimit, abandon, check_name, first_line, full_message, is_interrupt, make_engine
+from qpfdb.store.engine import (
+    MemoryLimit,
+    abandon,
+    check_name,
+    first_line,
+    full_message,
+    is_interrupt,
+    make_engine,
+    spill_folder,
+)
 from qpfdb.store.files import PathLike, draft_of, is_duckdb_file, put_if_absent, resolved, wal_of
 from qpfdb.store.interrupts import finished, uninterrupted
 from qpfdb.store.locks import HeldElsewhere, WriterLock, check_no_writer, holder_in, is_open_twice_error
@@ -395,6 +405,11 @@ class Database:
                 raise self._damaged(message) from error
             if "transaction is aborted" in message:
                 raise StoreError(_STEP_FAILED) from error
+            if isinstance(getattr(error, "orig", error), duckdb.OutOfMemoryException) and (cap := memory.cap()):
+                raise StoreError(
+                    f"The work on {self.name} does not fit in --memory {memory.size_text(cap)} ({message}). Give "
+                    f"more, or free some space in {spill_folder(self.path)}. What was committed before is intact."
+                ) from error
             raise StoreError(
                 f"{self.name} could not be read or written: {message}. Check the free disk space, memory and "
                 "permissions. What was committed before is intact."

@@ -5,8 +5,7 @@ from __future__ import annotations
 import ctypes
 import secrets
 import tempfile
-from contextlib import AbstractContextManager, suppress
-from functools import cache
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,8 @@ from qpfdb.store.tables import SCHEMA
 
 # BI drivers lag behind DuckDB, so files are written in a format that old clients read.
 STORAGE_VERSION = "v1.0.0"
+
+_machine_bytes = 0
 
 
 def make_engine(path: str | None, read_only: bool = False) -> Engine:
@@ -42,6 +43,7 @@ def make_engine(path: str | None, read_only: bool = False) -> Engine:
         connect_args={"read_only": read_only, "config": config},
     )
     event.listen(engine, "handle_error", _keep_connection)
+    event.listen(engine, "connect", lambda driver, _: _machine_memory(driver))
     return engine
 
 
@@ -69,11 +71,16 @@ def within_memory(given: Any) -> AbstractContextManager[int]:
     return memory.capped(size or max(int(_machine_memory() * memory.DEFAULT_SHARE), memory.MIN_MEMORY))
 
 
-@cache
-def _machine_memory() -> int:
-    """What the machine or its container has. DuckDB reads the cgroup's limit, and takes 80% of the lower one."""
-    with duckdb.connect(config={"threads": 1}) as connection:
-        return int(memory.size_in_bytes(_shown_limit(connection)) / 0.8)
+def _machine_memory(fresh: Any = None) -> int:
+    """What the machine or its container has. DuckDB reads the cgroup's limit, and takes 80% of the lower one.
+
+    A store's `fresh` connection shows that, which saves opening another.
+    """
+    global _machine_bytes
+    if not _machine_bytes:
+        with nullcontext(fresh) if fresh else duckdb.connect(config={"threads": 1}) as driver:
+            _machine_bytes = int(memory.size_in_bytes(_shown_limit(driver)) / 0.8)
+    return _machine_bytes
 
 
 def _shown_limit(driver: Any) -> str:

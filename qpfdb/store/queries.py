@@ -15,6 +15,7 @@ import pyarrow as pa
 from qpfdb.core.errors import InputError
 from qpfdb.store import schema, statements, targets
 from qpfdb.store.database import Database
+from qpfdb.store.engine import is_interrupt
 from qpfdb.store.session import Parameters, Session
 from qpfdb.store.statements import Statement
 from qpfdb.store.torn import is_checksum_error
@@ -164,6 +165,16 @@ def user_sql() -> Iterator[None]:
             raise
         hint = "Add --write, or connect without read_only." if "read-only mode" in str(error) else ""
         raise InputError(f"The query failed. {str(error).strip()}\n{hint}".strip()) from error
+
+
+def parts_of(rows: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    """The batches of a user's query. Once it is under way, Arrow reports its failure as an OSError."""
+    try:
+        yield from rows
+    except OSError as error:
+        if is_interrupt(error):
+            raise KeyboardInterrupt from error
+        raise InputError(f"The query failed. {str(error).strip()}") from error
 
 
 @contextmanager

@@ -202,6 +202,18 @@ def test_a_query_is_reused_and_may_replace_what_it_reads(repo, tiny):
         assert len(repo.load(query, "shop", replace=True, memory=CAP)) == 200
 
 
+def test_a_query_that_fails_far_on_stores_nothing(repo):
+    with pytest.raises(qpfdb.InputError, match=r"The query failed.*'x'"):
+        repo.load(repo.sql("SELECT [if(n = 400000, 'x', '1')::INT] AS items FROM range(500000) t(n)"), "shop")
+    assert not repo.datasets()
+
+
+def test_too_many_items_are_refused_though_no_piece_has_them(both_ways, monkeypatch):
+    monkeypatch.setattr("qpfdb.ingest.pieces.MAX_ITEMS", 150)
+    monkeypatch.setattr("qpfdb.ingest.readers.frames._BLOCK_ROWS", 20)
+    assert "more than 150 distinct" in both_ways(pa.table({"items": [[f"id{number}"] for number in range(200)]}))
+
+
 def test_a_streamed_file_gives_the_same_snapshots_and_refusals(tmp_path, tiny):
     rows = orders(Random(3), range(80), "unsorted")
     good, stray = (

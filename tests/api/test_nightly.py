@@ -406,3 +406,20 @@ def test_the_real_folder_is_streamed_as_it_is_loaded(repo, shared):
     query = "select * exclude (dataset) from transaction_items where dataset = ? order by all"
     loaded, streamed = (repo.sql(query, [name]).to_arrow() for name in ("loaded", "streamed"))
     assert streamed == loaded and len(loaded) == 101_300
+
+
+def test_quantities_in_only_some_loads(repo):
+    def lines(*rows):
+        return [dict(zip(["order", "item", "qty"], row, strict=True)) for row in rows]
+
+    def quantities():
+        return [row["quantity"] for row in repo.sql("SELECT quantity FROM transaction_items ORDER BY tid, item")]
+
+    first, second = lines(("1", "tea", 2)), lines(("2", "tea", 3))
+    shop = repo.load(first, no_quantity=True)
+    assert "the earlier transactions have no quantities" in repr(shop.append(second))
+    assert "these transactions have no quantities" in repr(shop.append(lines(("3", "jam", -1)), no_quantity=True))
+    assert "skipped 2 transactions seen before" in repr(shop.append(first + second))
+    assert quantities() == [None, 3, None]
+    shop.append(lines(("1", "tea", 4), ("1", "jam", 2)), on_conflict="merge")
+    assert quantities() == [2, 5, 3, None]

@@ -138,3 +138,17 @@ def test_a_released_store_keeps_every_row_and_its_streams_go_on(tmp_path):
         with qpfdb.connect(path) as repository:
             released.go_on(repository)
     assert contents(old) == contents(new)
+
+
+def test_an_upgraded_stream_reads_order_lines_as_it_did(tmp_path):
+    make_old(path := tmp_path / "old.duckdb", "0002")
+    change(path, f"UPDATE {tables.transactions} SET label = 'T' || tid")
+    change(path, f"""UPDATE {tables.runs} SET inputs = '{{"transaction": ["order"], "item": "item"}}'""")
+    for name, key in (("a.csv", "A1"), ("b.csv", "B1")):
+        (tmp_path / name).write_text(f"order,item,qty,date\n{key},tea,-1,2026-01-02\n{key}2,jam,1,2026-01-01\n")
+    with qpfdb.connect(path) as repository:
+        live = repository.stream("live")
+        list(live.feed(tmp_path / "a.csv"))
+        list(live.feed(tmp_path / "b.csv", quantity="qty"))
+        added = repository.sql("SELECT label FROM transactions WHERE tid > 12 ORDER BY tid")
+        assert [row["label"] for row in added] == ["A1", "A12", "B12"]

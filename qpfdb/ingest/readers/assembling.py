@@ -18,7 +18,7 @@ from qpfdb.core.errors import LimitError
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.core.transactions import Transactions
-from qpfdb.ingest.pieces import Piece, in_order
+from qpfdb.ingest.pieces import NameSet, Piece, in_order
 from qpfdb.ingest.readers.batches import Batch, check_same_form, form_of, joined, no_baskets, with_settled_dates
 from qpfdb.ingest.readers.items import mask_of, one_array
 from qpfdb.ingest.readers.jobs import Job
@@ -67,18 +67,18 @@ def _gathered(batches: Iterable[Batch], job: Job) -> tuple[list[list[Kept[Batch]
     """All of the input in groups that each make a piece, and a batch with the columns that all are to have."""
     parts: list[Kept[Batch]] = []
     like = misfit = None
-    has_items = False
+    names = NameSet()
     for batch in filter(len, batches):
         like = like or batch
         if form_of(batch) != form_of(like):
             misfit = misfit or batch
         elif batch.details.keys() - like.details.keys():
             like = replace(like, details={**like.details, **batch.details})
-        has_items |= bool(len(batch.names))
+        names.add(batch.names)
         parts += _cut_to_size(batch)
     like = like or no_baskets()
     check_same_form(misfit or like, like)
-    job.lacks_items = like.long and not has_items
+    job.lacks_items = not len(names.distinct()) and like.long
     groups: list[list[Kept[Batch]]] = []
     size, room = piece_bytes(sum(part.size for part in parts)), 0
     for part in parts:

@@ -14,7 +14,8 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
 from qpfdb.core.ragged import Longs, Mask, Ragged
 from qpfdb.core.transactions import AMOUNT_SCALE, TimeKind, Transactions
-from qpfdb.ingest.readers.items import check_item_count, distinct_names, first_valid
+from qpfdb.ingest.pieces import check_item_count
+from qpfdb.ingest.readers.items import distinct_names, first_valid
 from qpfdb.ingest.readers.notes import BadRow, Notes
 from qpfdb.ingest.readers.times import Clock, Times
 from qpfdb.ingest.spill import Kept
@@ -161,7 +162,6 @@ def joined(batches: Sequence[Batch], like: Batch | None = None) -> Batch:
     for batch in batches:
         check_same_form(batch, first)
     names, baskets = joined_baskets(batches)
-    check_item_count(len(names))
     lines = [batch.lines for batch in batches if batch.lines is not None]
     times = [batch.times for batch in batches if batch.times]
     # The same options name the attributes in each file, though its headings may be spelled otherwise.

@@ -15,12 +15,13 @@ import pyarrow as pa
 from qpfdb.core.errors import InputError
 from qpfdb.core.ragged import Ragged, offsets_of
 from qpfdb.core.transactions import clean_item
+from qpfdb.ingest.pieces import check_item_count
 from qpfdb.ingest.readers import headings
 from qpfdb.ingest.readers.batches import Batch
 from qpfdb.ingest.readers.checks import why_not_baskets
 from qpfdb.ingest.readers.choices import table_choices
 from qpfdb.ingest.readers.headings import folded, heads
-from qpfdb.ingest.readers.items import as_text, check_item_count, cleaned, is_list, one_array, value_text
+from qpfdb.ingest.readers.items import as_text, cleaned, is_list, one_array, value_text
 from qpfdb.ingest.readers.jobs import TRIED_ROWS, Job, Start, row_texts
 from qpfdb.ingest.readers.notes import Doubt, located, shown
 from qpfdb.ingest.readers.plans import Plan, find_plan

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qpfdb.core.errors import InputError, LimitError
+from qpfdb.core.errors import InputError
 from qpfdb.core.limits import MAX_ITEMS
 from qpfdb.core.ragged import Ints, Longs, Mask
 from qpfdb.core.transactions import clean_item
@@ -146,11 +146,3 @@ def first_valid(values: pa.Array, starts: Longs) -> pa.Array:
     valid = np.append(np.flatnonzero(mask_of(values.is_valid())), len(values))
     last = np.append(starts[1:], len(values)) - 1
     return values.take(np.minimum(valid[np.searchsorted(valid, starts)], last))
-
-
-def check_item_count(count: int) -> None:
-    if count > MAX_ITEMS:
-        raise LimitError(
-            f"The input has more than {MAX_ITEMS:,} distinct items. "
-            "Check that --item names the right column and that no ids are read as items."
-        )
