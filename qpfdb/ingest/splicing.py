@@ -92,13 +92,17 @@ def joined(*given: Transactions) -> Transactions:
     spelled = {name.lower(): name for part in reversed(parts) for name in part.attributes}
     folded = [{name.lower(): column for name, column in part.attributes.items()} for part in parts]
     order = dict.fromkeys(name for own in folded for name in own)
-    labels, times, offsets = [part.labels for part in parts], [part.times for part in parts], None
+    labels, times, offsets = (
+        [part.labels for part in parts],
+        [part.times for part in parts if part.times is not None],
+        None,
+    )
     if known := [part.utc_offsets[0] for part in parts if part.utc_offsets is not None]:
         offsets = np.concatenate([with_offsets(part, known[0]).utc_offsets for part in parts])
     return Transactions(
         *joined_baskets(parts),
         None if all(own is None for own in labels) else _stacked(labels, sizes, pa.string()),
-        None if any(own is None for own in times) else np.concatenate(times),
+        np.concatenate(times) if len(times) == len(parts) else None,
         parts[0].time_kind,
         offsets,
         {spelled[name]: _stacked([own.get(name) for own in folded], sizes, pa.string()) for name in order},

@@ -46,7 +46,7 @@ def assembled_pieces(batches: Iterable[Batch], job: Job, canonical: bool) -> lis
     count = len(groups)
     is_regrouped = like.long and count > 1 and _keys_come_back(groups)
     sections = _sections(groups, like)
-    pieces, repeats = [], 0
+    pieces, repeats = list[Piece](), 0
     for batch in _sold(_by_key(sections, count) if is_regrouped else sections, job):
         if count > 1:
             progress("Assembling transactions", len(pieces) / count)
