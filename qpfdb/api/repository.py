@@ -1,4 +1,4 @@
-"""A store, and the way into it."""
+"""Opening a store, and what can be done with it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from qpfdb.core.criteria import Items, item_names
 from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord
-from qpfdb.store import copies, datasets, lookup, queries, runs, schema
+from qpfdb.store import copies, datasets, lookup, queries, runs, schema, workbooks
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.session import Parameters, Session
@@ -223,7 +223,8 @@ class Repository:
             read_only: Allow only what reads, as a read-only repository always does.
         """
         rows = queries.run_sql(self._database, query, parameters, read_only)
-        return Result(self._database, rows, settings=lambda _: [("query", query), ("parameters", parameters)])
+        settings: workbooks.Settings = [("query", query), *([("parameters", parameters)] if parameters else [])]
+        return Result(self._database, rows, settings=lambda _: settings)
 
     def drop_run(self, name: str) -> None:
         """Delete a run with its snapshots and rules.
@@ -257,7 +258,7 @@ class Repository:
         return copies.compact(self._database)
 
     def restore_views(self) -> None:
-        """Make qpfdb's views anew, should one have been dropped."""
+        """Create qpfdb's views again, which restores any that was dropped."""
         with self._database.transaction(write=True) as session:
             schema.install_views(session.connection)
 
@@ -268,7 +269,7 @@ class Repository:
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
-        """Make the calls inside one transaction."""
+        """In this `with` block, all changes are committed together, or none is."""
         with self._database.transaction(write=True):
             yield
 

@@ -84,7 +84,7 @@ def read_marks(session: Session, source: SourceRecord, start: int = 0, stop: int
 
 
 def all_marks(session: Session, dataset_id: int) -> dict[int, Longs]:
-    """The marks of each of the dataset's sources that has any, by its id."""
+    """The marks (a hash for each transaction read) of each of the dataset's sources, by source id."""
     known = [source for source in find(session, dataset_id) if source.transactions]
     ids = np.array([source.source_id for source in known])
     offsets = offsets_of(np.array([source.transactions for source in known], np.int64))
