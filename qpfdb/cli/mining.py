@@ -40,8 +40,8 @@ def load(options: Namespace, terminal: Terminal) -> None:
         raise InputError(
             "Give one or more files to load, or else --query. The store comes first: qpfdb load STORE FILE."
         )
-    with writing(options.store, create=True) as repository:
-        given = picked(options, ["append", "replace", "drop_runs", "memory", *CONSENT_NAMES, *INPUT_NAMES])
+    with within_memory(options.memory), writing(options.store, create=True) as repository:
+        given = picked(options, ["append", "replace", "drop_runs", *CONSENT_NAMES, *INPUT_NAMES])
         dataset = repository.load(_data(options, repository), options.dataset, **given)
         total = f", which now has {len(dataset):,}" if options.append else ""
         terminal.result(f"Loaded {dataset.report} into the dataset {dataset.name!r}{total}.")
@@ -104,12 +104,10 @@ def _summarise(run: Run, store: str, terminal: Terminal) -> None:
 
 
 def stream(options: Namespace, terminal: Terminal) -> None:
-    with writing(options.store, create=_has_source(options)) as repository:
+    with within_memory(options.memory), writing(options.store, create=_has_source(options)) as repository:
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
-        settings = picked(
-            options, ["dataset", "miner", "threads", "memory", "replace", "accept_leap", *options.keywords]
-        )
+        settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])
         live = repository.stream(options.run, **settings)
         reading = picked(options, ["follow", "through", "on_conflict", *INPUT_NAMES])
         described = False
