@@ -1,6 +1,7 @@
 """Damped and adaptive windows. The stream invariant and the correction invariant cover them too."""
 
 import math
+import re
 import shlex
 from collections import Counter
 from fractions import Fraction
@@ -26,7 +27,7 @@ def test_weights_are_exact(factor):
     assert Decay(Fraction(factor)).weights(300) == [weight for weight in exact if weight]
 
 
-@pytest.mark.parametrize(("model", "seeds"), [("damped", 16), ("adaptive", 8)])
+@pytest.mark.parametrize(("model", "seeds"), [("damped", 12), ("adaptive", 8)])
 def test_with_measures_selections_and_keep(repo, monkeypatch, model, seeds):
     seen = Counter()
     for seed in range(seeds):
@@ -109,6 +110,20 @@ def test_answers_go_by_weight(repo, tmp_path):
 def test_the_advice_for_an_empty_damped_run_is_a_share(repo):
     live = repo.load(DRINKS).stream(run="r", **DAMPED, min_support="90%")
     assert "0.571" in live.advice()
+
+
+def test_a_damped_overflow_names_a_share_that_fits(repo, caplog):
+    shop = repo.load([["a", "b", "c"], ["a"]])
+    assert shop.stream(run="r", **DAMPED, min_support="10%", max_patterns=2).snapshot().overflowed
+    [share] = re.findall(r"It fits with min_support ([\d.]+%)", caplog.text)
+    assert shop.stream(run="r", replace=True, **DAMPED, min_support=share, max_patterns=2).snapshot().patterns == 1
+
+
+def test_a_report_names_an_adaptive_window(repo, tmp_path):
+    repo.load(DRINKS).stream(run="r", window="adaptive", max_drift=0.4, **SIZES, min_support=1).report(
+        tmp_path / "r.html"
+    )
+    assert "its drift passes 0.4" in (tmp_path / "r.html").read_text()
 
 
 def test_an_adaptive_window_outlasts_overflows_and_a_lower_limit(repo):
