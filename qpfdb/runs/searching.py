@@ -42,6 +42,11 @@ class Search:
     period: int | None
     threads: int = 1
 
+    def forget(self) -> None:
+        """Free what has been read. It refers back to the search, so it would wait for the garbage collector."""
+        for name in vars(self).keys() - self.__dataclass_fields__.keys():
+            del vars(self)[name]
+
     @property
     def unit(self) -> str | None:
         return self.criteria.tick_unit(self.ledger.time_kind) if self.period else None

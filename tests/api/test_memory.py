@@ -1,6 +1,7 @@
 """A load that is cut into tiny pieces and spilled gives just what one in a single piece does."""
 
 import csv
+import gc
 import gzip
 import os
 import resource
@@ -14,6 +15,7 @@ import pytest
 
 import qpfdb
 from qpfdb.core.memory import MEMORY_OPTION
+from qpfdb.counting.source import Source
 from qpfdb.ingest import spill
 from qpfdb.store.tables import SCHEMA
 
@@ -229,6 +231,17 @@ def test_a_streamed_file_gives_the_same_snapshots_and_refusals(tmp_path, tiny):
             assert len(list(repo.stream("live", **settings).feed(good))) == 3
             found.append(sorted(map(repr, repo.sql("FROM patterns"))))
     assert found[0] == found[1]
+
+
+def test_a_replay_frees_each_window_without_the_garbage_collector(repo):
+    shop = repo.load([["tea", f"jam{number % 7}"] for number in range(400)])
+    gc.collect()
+    gc.disable()
+    try:
+        shop.stream(run="live", window="sliding", window_size=20, pane_size=20, min_support=2)
+        assert sum(type(each) is Source for each in gc.get_objects()) < 5
+    finally:
+        gc.enable()
 
 
 def test_a_full_spill_disk_is_named_and_leaves_nothing(cli, tmp_path, tiny):
