@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import MAX_ITEMS
 from qpfdb.core.ragged import Longs
 from qpfdb.core.transactions import Transactions
-from qpfdb.ingest.spill import Kept, drained, piece_bytes
+from qpfdb.ingest.spill import Kept, drained, first_round, in_groups, piece_bytes
 from qpfdb.ingest.splicing import instants, joined, taken, with_used_texts
 
 _SAMPLES = 256  # From each piece, to choose where the sorted pieces begin.
@@ -92,10 +92,20 @@ def in_order(pieces: list[Piece]) -> list[Piece]:
     """By time, then by place, then as they came. The list is used up. Several pieces must be canonical."""
     if _are_in_order(pieces):
         return pieces
+    count = _pieces_needed(pieces)
+    ways, ordered = first_round(count), []
+    for parts in _ranges(pieces, ways):
+        if ways == count:
+            ordered.append(_sorted(parts))
+        else:
+            larger = list(map(_sorted, drained(in_groups(parts, [part.kept.size for part in parts]))))
+            ordered += map(_sorted, _ranges(larger, _pieces_needed(larger)))
+    return ordered
+
+
+def _pieces_needed(pieces: Sequence[Piece]) -> int:
     total = sum(piece.kept.size for piece in pieces)
-    count = -(-total // piece_bytes(total))
-    ranges = _cut_into_ranges(pieces, count) if count > 1 else [pieces]
-    return [_sorted(list(drained(parts))) for parts in drained(ranges) if parts]
+    return -(-total // piece_bytes(total))
 
 
 def _are_in_order(pieces: Sequence[Piece]) -> bool:
@@ -109,8 +119,10 @@ def _are_in_order(pieces: Sequence[Piece]) -> bool:
     return True
 
 
-def _cut_into_ranges(pieces: list[Piece], count: int) -> list[list[Piece]]:
-    """So many lists of about equal size, in each of which all transactions go before those of the next."""
+def _ranges(pieces: list[Piece], count: int) -> Iterator[list[Piece]]:
+    """Up to so many lists of about equal size, in each of which all transactions go before those of the next."""
+    if count <= 1:
+        return iter([list(drained(pieces))])
     bounds, first = _bounds(pieces, count), 0
     ranges: list[list[Piece]] = [[] for _ in range(count)]
     for piece in drained(pieces):
@@ -124,7 +136,7 @@ def _cut_into_ranges(pieces: list[Piece], count: int) -> list[list[Piece]]:
                 part = replace(part, lines=with_used_texts(part.lines))
                 parts.append(Piece(part, places[rows], None if source_ids is None else source_ids.take(rows)))
         first += len(piece)
-    return ranges
+    return filter(None, drained(ranges))
 
 
 def _bounds(pieces: Sequence[Piece], count: int) -> list[Longs]:
@@ -152,7 +164,8 @@ def _rows_before(keys: Sequence[Longs], bound: Longs) -> int:
     return start
 
 
-def _sorted(parts: Sequence[Piece]) -> Piece:
+def _sorted(given: list[Piece]) -> Piece:
+    parts = list(drained(given))
     whole = joined(*(part.transactions for part in parts)) if len(parts) > 1 else parts[0].transactions
     places = np.concatenate([part.places for part in parts])
     order, source_ids = np.lexsort((places, instants(whole))), all_source_ids(parts)

@@ -5,6 +5,7 @@ Spill files have no name, so the system removes them however the process ends.
 
 from __future__ import annotations
 
+import math
 import pickle
 import sys
 import tempfile
@@ -28,6 +29,8 @@ PIECE_SHARE = 1 / 32
 WAITING_SHARE = 1 / 8
 # Small pieces are quicker, as each reuses the memory of the last. Regrouping many of them is slower.
 _QUICKEST_BYTES, _FEW_PIECES = 2**25, 32
+# Cutting each of many pieces into as many parts takes quadratic time. Beyond this, it is done in two rounds.
+_MOST_WAYS = 128
 # A new file is started after so many bytes, so that the disk is freed as parts are used up.
 _FILE_BYTES = 2**26
 
@@ -103,6 +106,24 @@ def piece_bytes(total: int = 0) -> int:
     if not (spill := _spill.get()):
         return sys.maxsize
     return min(spill.piece_bytes, max(_QUICKEST_BYTES, total // _FEW_PIECES))
+
+
+def first_round(count: int) -> int:
+    """Into how many parts to cut each piece at first, on the way to so many."""
+    return count if count <= _MOST_WAYS else math.isqrt(count)
+
+
+def in_groups(parts: list[T], sizes: Sequence[int]) -> list[list[T]]:
+    """Neighbours with these sizes, in groups that each make about a piece. The list is used up."""
+    groups: list[list[T]] = []
+    most, room = piece_bytes(sum(sizes)), 0
+    for part, size in zip(drained(parts), sizes, strict=True):
+        if size > room or not groups:
+            groups.append([])
+            room = most
+        groups[-1].append(part)
+        room -= size
+    return groups
 
 
 def size_of(value: object) -> int:

@@ -42,6 +42,7 @@ def tiny(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(spill, "PIECE_SHARE", size / CAP)
             patch.setattr(spill, "WAITING_SHARE", 0)
+            patch.setattr(spill, "_MOST_WAYS", 8)  # So that the larger inputs take two rounds.
             yield
 
     return tiny

@@ -14,6 +14,7 @@ from qpfdb.core.transactions import AMOUNT_SCALE
 from qpfdb.ingest.options import INPUT_NAMES
 from qpfdb.ingest.readers import feed, read
 from qpfdb.ingest.readers.options import Options
+from qpfdb.ingest.spill import spilling
 
 HEADER = ["order", "item", "qty", "price", "title", "kind", "country"]
 EVERYTHING = {"price": "price", "item_name": "title", "category": "kind", "attribute": "country"}
@@ -62,7 +63,7 @@ def naive(rows):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("source", ["file", "shuffled files", "frame", "reader", "feed"])
+@pytest.mark.parametrize("source", ["file", "shuffled files", "spilled", "frame", "reader", "feed"])
 def test_order_lines_agree_with_a_naive_reading(save, monkeypatch, seed, source):
     monkeypatch.setattr("qpfdb.ingest.readers.lines.CHUNK_BYTES", 300)
     monkeypatch.setattr("qpfdb.ingest.readers.texts._SAMPLE_BYTES", 500)
@@ -78,7 +79,7 @@ def test_order_lines_agree_with_a_naive_reading(save, monkeypatch, seed, source)
         ["UK", "España", "", ""],
     ]
     rows = [[str(order), *map(draw.choice, cells)] for order in range(25) for _ in range(draw.randint(1, 6))]
-    if source == "shuffled files":
+    if source in ("shuffled files", "spilled"):
         draw.shuffle(rows)
     options = EVERYTHING | ({"filter": "price > 0.1 or country = 'UK'"} if seed % 2 else {})
     kept = [row for row in rows if not seed % 2 or Decimal(row[3] or 0) > Decimal("0.1") or row[6] == "UK"]
@@ -90,6 +91,10 @@ def test_order_lines_agree_with_a_naive_reading(save, monkeypatch, seed, source)
     path = saved(rows, "all.csv")
     if source == "feed":
         parts = list(feed(path, options))
+    elif source == "spilled":
+        with spilling(path.parent, 20_000):
+            parts = [piece.transactions for piece in read(path, options, canonical=True).pieces]
+        assert len(parts) > 1
     elif source == "shuffled files":
         parts = [read([saved(rows[:40], "1.csv"), saved(rows[40:], "2.csv")], options).transactions]
     else:

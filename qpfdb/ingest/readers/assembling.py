@@ -24,7 +24,7 @@ from qpfdb.ingest.readers.items import mask_of, one_array
 from qpfdb.ingest.readers.jobs import Job
 from qpfdb.ingest.readers.notes import Notes
 from qpfdb.ingest.readers.sales import REPEATS, check_one_day_each, first_on_several_days, sold
-from qpfdb.ingest.spill import Kept, drained, piece_bytes, size_of
+from qpfdb.ingest.spill import Kept, drained, first_round, in_groups, piece_bytes, size_of
 from qpfdb.ingest.splicing import joined as joined_transactions
 
 # While several files are joined, each basket's file is an attribute. No column can have this name.
@@ -49,7 +49,7 @@ def assembled_pieces(batches: Iterable[Batch], job: Job, canonical: bool) -> lis
     pieces, repeats = list[Piece](), 0
     for batch in _sold(_by_key(sections, count) if is_regrouped else sections, job):
         if count > 1:
-            progress("Assembling transactions", len(pieces) / count)
+            progress("Assembling transactions", min(len(pieces) / count, 1))
         attributes = dict(batch.attributes)
         files, found = attributes.pop(FILE, None), replace(batch, attributes=attributes).transactions(job.clock.kind)
         found = found.canonical() if canonical else found
@@ -79,15 +79,7 @@ def _gathered(batches: Iterable[Batch], job: Job) -> tuple[list[list[Kept[Batch]
     like = like or no_baskets()
     check_same_form(misfit or like, like)
     job.lacks_items = not len(names.distinct()) and like.long
-    groups: list[list[Kept[Batch]]] = []
-    size, room = piece_bytes(sum(part.size for part in parts)), 0
-    for part in parts:
-        if part.size > room or not groups:
-            groups.append([])
-            room = size
-        groups[-1].append(part)
-        room -= part.size
-    return groups, like
+    return in_groups(parts, [part.size for part in parts]), like
 
 
 def _cut_to_size(batch: Batch) -> Iterator[Kept[Batch]]:
@@ -136,17 +128,30 @@ def _keys_come_back(groups: Sequence[Sequence[Kept[Batch]]]) -> bool:
 
 
 def _by_key(sections: Iterable[Batch], count: int) -> Iterator[Batch]:
-    """The same runs in so many batches, with all runs of a key in one batch, still in their order."""
-    buckets: list[list[Kept[Batch]]] = [[] for _ in range(count)]
-    for number, batch in enumerate(sections):
-        progress("Gathering the rows of each transaction", number / count)
+    """The same runs in about so many batches, with all runs of a key in one batch, still in their order."""
+    ways = first_round(count)
+    for bucket in _buckets(sections, ways, 1):
+        if ways == count:
+            yield _joined(bucket)
+        else:
+            groups = in_groups(bucket, [part.size for part in bucket])
+            yield from map(_joined, _buckets(map(_joined, drained(groups)), len(groups), ways))
+
+
+def _buckets(sections: Iterable[Batch], ways: int, ways_before: int) -> Iterator[list[Kept[Batch]]]:
+    buckets: list[list[Kept[Batch]]] = [[] for _ in range(ways)]
+    for batch in sections:
+        progress("Gathering the rows of each transaction")
         batch = replace(batch, details={name: one_array(column) for name, column in batch.details.items()})
-        members = Ragged.singles((_key_hashes(batch.keys) % count).astype(np.int32)).inverted(count)
+        members = Ragged.singles((_key_hashes(batch.keys) // ways_before % ways).astype(np.int32)).inverted(ways)
         for bucket, rows in zip(buckets, members, strict=True):
             if len(rows):
                 bucket.append(Kept(batch.take(rows.astype(np.int64)).compacted()))
-    for bucket in filter(None, drained(buckets)):
-        yield joined([part.get() for part in drained(bucket)])
+    return filter(None, drained(buckets))
+
+
+def _joined(parts: list[Kept[Batch]]) -> Batch:
+    return joined([part.get() for part in drained(parts)])
 
 
 def _sold(sections: Iterable[Batch], job: Job) -> Iterator[Batch]:
