@@ -255,7 +255,7 @@ def test_a_line_past_the_limit(load, start):
 
 
 def test_too_many_items(load, monkeypatch):
-    monkeypatch.setattr("qpfdb.ingest.readers.items.MAX_ITEMS", 2)
+    monkeypatch.setattr("qpfdb.ingest.pieces.MAX_ITEMS", 2)
     for data in ("a,b\nc\n", [["a", "b", "c"]]):
         with pytest.raises(LimitError, match="more than 2 distinct items"):
             load(data)
