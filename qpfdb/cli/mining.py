@@ -20,6 +20,7 @@ from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import revision_notes
 from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
+from qpfdb.store.engine import within_memory
 
 _TOP_ROWS = 10
 _LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading", "numpy.ma")
@@ -41,7 +42,7 @@ def load(options: Namespace, terminal: Terminal) -> None:
         raise InputError(
             "Give one or more files to load, or else --query. The store comes first: qpfdb load STORE FILE."
         )
-    with writing(options.store, create=True, needs=_LOADING) as repository:
+    with within_memory(options.memory), writing(options.store, create=True, needs=_LOADING) as repository:
         given = picked(options, ["append", "replace", "drop_runs", *CONSENT_NAMES, *INPUT_NAMES])
         dataset = repository.load(_data(options, repository), options.dataset, **given)
         total = f", which now has {len(dataset):,}" if options.append else ""
@@ -66,7 +67,7 @@ def mine(options: Namespace, terminal: Terminal) -> None:
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
     with writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository:
-        with repository.atomic():
+        with within_memory(options.memory), repository.atomic():
             if has_source:
                 dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
             else:
@@ -105,7 +106,10 @@ def _summarise(run: Run, store: str, terminal: Terminal) -> None:
 
 
 def stream(options: Namespace, terminal: Terminal) -> None:
-    with writing(options.store, create=_has_source(options), needs=_LOADING) as repository:
+    with (
+        within_memory(options.memory),
+        writing(options.store, create=_has_source(options), needs=_LOADING) as repository,
+    ):
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
         settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])

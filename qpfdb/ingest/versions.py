@@ -6,37 +6,47 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qpfdb.core.ragged import Longs
 from qpfdb.core.records import DatasetRecord
-from qpfdb.ingest.comparing import stored_at
+from qpfdb.ingest.comparing import stored_hashes
 from qpfdb.ingest.editing import NO_TIDS
-from qpfdb.ingest.marks import identities_of, marks_of
-from qpfdb.ingest.plans import Plan
+from qpfdb.ingest.marks import marks_of
+from qpfdb.ingest.plans import FilePlan
+from qpfdb.ingest.spill import KeptColumn
 from qpfdb.store import sources
 from qpfdb.store.session import Session
 from qpfdb.store.sources import SourceRecord
 
+_READ_MARKS = 2**20
+
 
 def compare(
-    session: Session, dataset: DatasetRecord, versions: Sequence[SourceRecord], plan: Plan, rows: Longs, marks: Longs
+    session: Session, dataset: DatasetRecord, versions: Sequence[SourceRecord], plan: FilePlan, marks: KeptColumn
 ) -> None:
-    """Skip these rows of the plan where the file has not changed, and list the stored transactions that it has lost.
+    """Skip what has not changed in the file, and list the stored transactions that are missing from it.
 
     `versions` are the sources that have been at its path, the newest last.
     """
     old = sources.read_marks(session, versions[-1])
-    # Whatever has corrected these since is newer than they are.
-    plan.skip(rows[np.isin(marks, old)], "seen")
-    kept = np.isin(old, marks)
-    if not len(old) or 2 * np.count_nonzero(kept) < len(old):
+    if not len(old):
         return
-    # An export of the last few days moves on, so what it no longer starts with was not withdrawn.
-    start = int(kept.argmax())
-    lost = old[start:][~kept[start:]]
-    if len(lost):
-        lost = lost[~sources.were_read(session, dataset.dataset_id, lost, apart_from=versions)]
-    tids = np.concatenate([sources.tids_from(session, each) for each in versions]) if len(lost) else NO_TIDS
-    if len(tids):
-        stored = stored_at(session, dataset, tids)
-        is_gone = np.isin(marks_of(stored), lost) & ~np.isin(identities_of(stored), identities_of(plan.new))
-        plan.withdrawn = np.union1d(plan.withdrawn, tids[is_gone])
+    old.sort()
+    is_kept = np.zeros(len(old), np.bool_)  # At the first of equal marks.
+    for first, part in marks.parts_from(0):
+        places = old.searchsorted(part).clip(max=len(old) - 1)
+        found = old[places] == part
+        # Whatever has corrected these since is newer than they are.
+        plan.seen[first : first + len(part)] |= found
+        is_kept[places[found]] = True
+    kept, parts = 0, [NO_TIDS]
+    for start in range(0, len(old), _READ_MARKS):
+        part = sources.read_marks(session, versions[-1], start, start + _READ_MARKS)
+        found = is_kept[old.searchsorted(part)]
+        # An export of the last few days moves on, so what it no longer starts with was not withdrawn.
+        parts.append(part[~found & (kept + found.cumsum() > 0)])
+        kept += int(np.count_nonzero(found))
+    if 2 * kept < len(old) or not len(lost := np.concatenate(parts)):
+        return
+    del old
+    if len(lost := lost[~sources.were_read(session, dataset.dataset_id, lost, apart_from=versions)]):
+        tids = np.sort(np.concatenate([sources.tids_from(session, each) for each in versions]))
+        plan.missing = tids[np.isin(stored_hashes(session, dataset, tids, marks_of), lost)]
