@@ -36,4 +36,4 @@ def compiled_beside_search() -> Iterator[None]:
 
 if __name__ == "__main__":
     for companion in _COMPANIONS:
-        companion.prepare()  # type: ignore[attr-defined]
+        companion.prepare()  # type: ignore[union-attr]
