@@ -31,10 +31,13 @@ SELECT
     r.p_value
 FROM qpfdb_private.rules r
 JOIN qpfdb_private.run_snapshots s ON s.run_id = r.run_id AND s.snapshot = r.snapshot AND s.segment_id = r.segment_id
+-- With plain equalities, DuckDB may join the two sides first, pairing each side of a snapshot with every other.
 JOIN qpfdb_private.named_sides a
-    ON a.run_id = r.run_id AND a.snapshot = r.snapshot AND a.segment_id = r.segment_id AND a.side = r.lhs
+    ON a.side = r.lhs AND a.run_id IS NOT DISTINCT FROM r.run_id AND a.snapshot IS NOT DISTINCT FROM r.snapshot
+    AND a.segment_id IS NOT DISTINCT FROM r.segment_id
 JOIN qpfdb_private.named_sides b
-    ON b.run_id = r.run_id AND b.snapshot = r.snapshot AND b.segment_id = r.segment_id AND b.side = r.rhs;
+    ON b.side = r.rhs AND b.run_id IS NOT DISTINCT FROM r.run_id AND b.snapshot IS NOT DISTINCT FROM r.snapshot
+    AND b.segment_id IS NOT DISTINCT FROM r.segment_id;
 
 COMMENT ON VIEW rules IS 'One row per stored association rule.';
 COMMENT ON COLUMN rules.run IS 'The run''s name.';

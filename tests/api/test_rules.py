@@ -1,4 +1,5 @@
 import csv
+import re
 import shlex
 from random import Random
 
@@ -86,6 +87,21 @@ def found_again(repo, name):
         session.execute(tables.rules.delete())
         recompute_rules(session, lookup.run_named(session, name), 1)
     return list(repo.run(name).rules())
+
+
+def test_reading_rules_never_pairs_each_side_with_every_other(repo):
+    random = Random(0)
+    orders = pa.table({"items": [random.sample(range(300), 2) for _ in range(2000)], "customer": range(2000)})
+    sales = repo.load(orders, attribute="customer")
+    # So many segments make DuckDB expect almost no rows from any join on the segment.
+    sales.mine(min_support=2, by="customer")
+    run = sales.mine(min_support=1, max_length=2, run="whole")
+    for confidence in (0.1, 0.05, 0.2):
+        run.rules(confidence)
+        stored = sum(len(repo.sql(f"from {table}")) for table in (tables.rules, tables.rule_sides, tables.snapshots))
+        [row] = repo.sql("explain (analyze, format json) from rules where run = 'whole' and snapshot = 1")
+        counts = re.findall(r'"(?:operator_cardinality|intermediate_rows)": (\d+)', row["explain_value"])
+        assert 0 < max(map(int, counts)) <= stored
 
 
 def test_rules_are_found_again_from_each_segments_options(repo):
