@@ -85,7 +85,7 @@ def measured(
         values |= own
         if not verdict.passes[0]:
             name, value = next(iter(own.items()))
-            has = f"it has no {name}, and so" if value is None else f"its {name} {cell_text(value)}"
+            has = f"it has no {name}, and so" if value is None else f"its {name} {cell_text(value, name)}"
             failures.append(f"{has} fails {asked_for(type(measure), measure.given)}")
     for measure in _other_measures(search, asked):
         try:

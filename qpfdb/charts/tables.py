@@ -125,7 +125,10 @@ def _measure_key(report: Report, measured: Column) -> tuple[Callable[[Any], str]
         "typical_gap": (_in_ticks(report), "The usual time between its occurrences (the median)."),
         "next_due": (lambda time: tick_text(time, unit).removeprefix("the "), due),
         "next_due_step": (cell_text, due),
-        "p_value": (cell_text, "How likely chance alone is to bring its items together this often."),
+        "p_value": (
+            lambda chance: cell_text(chance, "p_value"),
+            "How likely chance alone is to bring its items together this often.",
+        ),
     }
     if measured.name in built_in:
         return built_in[measured.name]

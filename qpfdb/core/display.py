@@ -12,6 +12,8 @@ from typing import Any
 
 # Control characters, and the marks that reorder text.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A little below this, a float loses its digits and then becomes 0.
+_LEAST_P_VALUE = 1e-300
 
 
 def inert(text: str, keep: str = "") -> str:
@@ -27,9 +29,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def cell_text(value: Any) -> str:
+def cell_text(value: Any, column: str = "") -> str:
     if value is None:
         return ""
+    if column == "p_value" and isinstance(value, float) and 0 <= value < _LEAST_P_VALUE:
+        return f"<{_LEAST_P_VALUE}"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
@@ -48,7 +52,7 @@ def _width(text: str) -> int:
 def text_table(header: Sequence[str], columns: Sequence[Sequence[Any]]) -> str:
     padded = []
     for name, values in zip(header, columns, strict=True):
-        cells = [inert(name), *map(cell_text, values)]
+        cells = [inert(name), *(cell_text(value, name) for value in values)]
         gaps = [_width(cell) for cell in cells]
         width = max(gaps)
         numeric = any(isinstance(value, int | float | Decimal) and not isinstance(value, bool) for value in values)
@@ -60,7 +64,8 @@ def text_table(header: Sequence[str], columns: Sequence[Sequence[Any]]) -> str:
 
 def html_table(header: Sequence[str], columns: Sequence[Sequence[Any]], caption: str) -> str:
     def row(tag: str, values: Sequence[Any]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell_text(value))}</{tag}>" for value in values) + "</tr>"
+        cells = map(cell_text, values, header)
+        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     body = "".join(row("td", values) for values in zip(*columns, strict=True))
     head = f"<caption>{html.escape(caption)}</caption><thead>{row('th', header)}</thead>"

@@ -118,7 +118,7 @@ class Explanation:
             facts["coverage"] = f"{self.coverage:.4g}: {self.ticks_covered:,} of {self._span(self.ticks)}"
             for name, value in self.measures.items():
                 if value is not None and name not in facts:
-                    facts[name.replace("_", " ")] = self._span(value) if name in _IN_TICKS else cell_text(value)
+                    facts[name.replace("_", " ")] = self._span(value) if name in _IN_TICKS else cell_text(value, name)
             facts |= {f"season {number}": self._season(season) for number, season in enumerate(self.seasons, 1)}
             facts |= {
                 "first seen": str(self.first_seen),

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot
+from qpfdb.core.ticks import is_calendar, natural_unit
 from qpfdb.store import tables
 from qpfdb.store.queries import Query
 from qpfdb.store.tables import SCHEMA
@@ -33,7 +34,8 @@ _PERIODIC = {
 }
 _FEW_PATTERNS = 10_000
 # These sort upwards, since they are text or their lowest values matter most. The others sort downwards.
-_ASCENDING = {"pattern", "items", "names", "segment", "p_value", "periodicity", "lability", "typical_gap", "next_due"}
+_ASCENDING = {"pattern", "items", "names", "segment", "p_value", "periodicity", "lability", "typical_gap"}
+_ASCENDING |= {"next_due", "next_due_step"}
 # How to get a measure's value, by its type, from its place in the stored lists.
 _VALUES: dict[type, str] = {
     float: "reals[{}]",
@@ -124,7 +126,8 @@ def main_columns(run: RunRecord, dataset: DatasetRecord, snapshot: Snapshot, sor
     shown = ["segment"] if run.criteria.by and snapshot.segment is None else []
     shown += ["pattern", "support", "relative_support"]
     shown += ["periodic_ratio", "coverage", "periodicity"] if snapshot.tick_unit else []
-    shown += [column.name for column in run.listed_columns]
+    empty = "next_due_step" if is_calendar(snapshot.tick_unit or natural_unit(dataset.time_kind)) else "next_due"
+    shown += [column.name for column in run.listed_columns if column.name != empty]
     shown += [sort.partition(":")[0]] if sort else []
     return list(dict.fromkeys(shown + ["names"] * _has_names(run, dataset)))
 
