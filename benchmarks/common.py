@@ -83,7 +83,12 @@ def measured_command(*arguments, status=0):
 
 
 def flags(criteria):
-    return [text for name, value in criteria.items() for text in ("--" + name.replace("_", "-"), str(value))]
+    """Keywords as a command's arguments. True is a switch, and a list repeats its option."""
+    words = []
+    for name, values in criteria.items():
+        for value in values if isinstance(values, list) else [values]:
+            words += ["--" + name.replace("_", "-")] + ([] if value is True else [str(value)])
+    return words
 
 
 @contextmanager
