@@ -32,7 +32,7 @@ from qpfdb.miners.protocol import Miner
 # Work is counted in positions listed, and each pattern that is measured costs so many more.
 _PATTERN_WORK = 4
 # Eclat's patterns may take this much work for each occurrence of a frequent item, and this much in any case.
-_WORK_PER_OCCURRENCE, _LEAST_WORK = 4, 2_000_000
+_WORK_PER_OCCURRENCE, _LEAST_WORK = 16, 2_000_000
 # A damped window has faded once its average weight is below one part in so many.
 _FADED = 2
 
