@@ -5,10 +5,9 @@ from __future__ import annotations
 from qpfdb.core.patterns import SUPPORT
 from qpfdb.kernels.bitsets import clear, padded
 from qpfdb.kernels.eclat_arrays import EVERY, ITEM, ITEM_SUPPORT, Baskets, Goal, Items, Projection, Stack
-from qpfdb.kernels.instructions import LANES, VECTOR, copy_lanes, fill_lanes, popcount, prefetch
+from qpfdb.kernels.instructions import LANES, VECTOR, copy_lanes, fill_lanes, popcount
 from qpfdb.kernels.jit import ONE, Ints, helper, unsigned
-
-_AHEAD = 12
+from qpfdb.kernels.prefetching import prefetch_rows
 
 
 @helper
@@ -21,11 +20,7 @@ def gather(tids: Ints, places: Ints, whole_rows: bool, baskets: Baskets, project
     _, items, bits, positions = projection
     size = entries = 0
     for at in range(len(tids)):
-        # Rows lie far apart, so waiting for memory would take most of the time.
-        prefetch(row_offsets, tids[unsigned(min(at + 2 * _AHEAD, len(tids) - 1))])
-        ahead = unsigned(min(at + _AHEAD, len(tids) - 1))
-        prefetch(row_items, row_offsets[unsigned(tids[ahead])])
-        prefetch(row_items, row_offsets[unsigned(tids[ahead])] + LANES - 1)
+        prefetch_rows(row_offsets, row_items, tids, at)
         start = row_offsets[unsigned(tids[at])]
         length = row_offsets[unsigned(tids[at] + 1)] - start if whole_rows else places[at]
         if entries + length + LANES > len(items):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from qpfdb.kernels.jit import Flags, Ints, Longs, OutFlags, OutInts, OutLongs, OutRows, helper, kernel, unsigned
+from qpfdb.kernels.prefetching import prefetch_rows
 
 _BUDGET = 50_000_000
 
@@ -95,6 +96,9 @@ def extend(
         start, stop = nodes.starts[row], nodes.stops[row]
         own, distinct = nodes.positions[start:stop], 0
         for occurrence in range(start, stop):
+            prefetch_rows(baskets.offsets, baskets.values, nodes.positions, occurrence)
+            if additive:
+                prefetch_rows(baskets.offsets, baskets.weights, nodes.positions, occurrence)
             position = nodes.positions[unsigned(occurrence)]
             weight = min(nodes.weights[unsigned(occurrence)], baskets.least_weight) if weighted else 0
             for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
@@ -128,7 +132,9 @@ def extend(
             counts[item], cursors[item] = listed, offsets[written]
             written += 1
         highest = frequent[found - 1] if found else -1
-        for position in own[: len(own) if found else 0]:
+        for occurrence in range(len(own) if found else 0):
+            prefetch_rows(baskets.offsets, baskets.values, own, occurrence)
+            position = own[occurrence]
             for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
                 item = baskets.values[unsigned(at)]
                 if item > highest:

@@ -29,6 +29,13 @@ class _Instruction:
         raise TypeError(f"only a compiled kernel can call {self._name}")
 
 
+class _Hint(_Instruction):
+    """An instruction that changes no result, so plain Python can pass over it."""
+
+    def __call__(self, *_: Any) -> None:
+        pass
+
+
 # These three take a word or a vector. Counting the zeros of 0 gives 64.
 popcount: Callable[[Any], Any] = _Instruction("popcount")
 trailing_zeros: Callable[[Any], Any] = _Instruction("trailing_zeros")
@@ -42,7 +49,7 @@ copy_lanes_with: Callable[[OutInts, int, Ints, int, int, int], None] = _Instruct
 # (target, at, value)
 fill_lanes: Callable[[OutInts, int, int], None] = _Instruction("fill_lanes")
 # (array, at): start fetching an entry that will soon be read.
-prefetch: Callable[[Any, int], None] = _Instruction("prefetch")
+prefetch: Callable[[Any, int], None] = _Hint("prefetch")
 
 # (source, start)
 load_vector: Callable[[Words, int], Vector] = _Instruction("load_vector")

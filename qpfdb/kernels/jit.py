@@ -74,7 +74,7 @@ _interpreting = ContextVar("interpreting", default=False)
 
 @contextmanager
 def interpreted() -> Iterator[None]:
-    """Run kernels as plain Python, for work that takes less time than starting Numba. They must use no instruction."""
+    """Run kernels as plain Python, for work that is quicker than starting Numba. Instructions then fail, hints aside."""
     token = _interpreting.set(True)
     try:
         yield

@@ -16,6 +16,7 @@ from qpfdb.core.ragged import Mask, pooled
 from qpfdb.core.thresholds import Number, parse_number
 from qpfdb.core.transactions import AMOUNT_SCALE
 from qpfdb.kernels.jit import Longs, OutInts, OutLongs, Rows, as_rows, kernel, unsigned
+from qpfdb.kernels.prefetching import prefetch_rows
 from qpfdb.measures.occurrences import Occurrences
 from qpfdb.measures.protocol import Measure, Values, Weights
 
@@ -88,6 +89,8 @@ def _sum_values(
             marks[item] = row
         own[row] = total = 0
         for occurrence in range(positions.offsets[row], positions.offsets[row + 1]):
+            prefetch_rows(baskets.offsets, baskets.values, positions.values, occurrence)
+            prefetch_rows(baskets.offsets, values, positions.values, occurrence)
             position, weight = positions.values[unsigned(occurrence)], 0
             for at in range(baskets.offsets[position], baskets.offsets[position + 1]):
                 weight += values[unsigned(at)] * (marks[unsigned(baskets.values[unsigned(at)])] == row)
