@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from os import PathLike
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from qpfdb.counting.workers import thread_count
 from qpfdb.ingest import readers
 from qpfdb.ingest.options import INPUT_OPTIONS
 from qpfdb.miners.protocol import Miner
+from qpfdb.partitions.workspace import working_in
 from qpfdb.runs.definition import Definition
 from qpfdb.runs.unstored import mine_table
 from qpfdb.runs.windows import Range
@@ -27,6 +29,7 @@ def mine(
     end: Bound | None = None,
     threads: int | None = None,
     scheduler: Any = None,
+    partition_folder: str | PathLike[str] | None = None,
     **options: Any,
 ) -> pa.Table:
     """Find the patterns of some data, without a store.
@@ -41,6 +44,7 @@ def mine(
         end: The last one. A date means its whole day.
         threads: The default is one for each core.
         scheduler: A Dask scheduler's address, or a client, to search on.
+        partition_folder: A folder or a URL that its workers share with this process. The default is the temporary one.
         **options: The criteria and input options below, and the miner's own.
 
     Returns:
@@ -56,5 +60,7 @@ def mine(
     """
     inputs, criteria = split_options(options, INPUT_OPTIONS)
     threads = thread_count(threads)
-    with Definition.parse(criteria, miner, batch=True).running_on(scheduler) as definition:
+    definition = Definition.parse(criteria, miner, batch=True)
+    definition.check_scheduler(scheduler)
+    with working_in(None, partition_folder, scheduler):
         return mine_table(readers.read(baskets, inputs).transactions, definition, Range(start, end), threads)

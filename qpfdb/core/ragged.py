@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,15 @@ def offsets_of(lengths: NDArray[Any]) -> Longs:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def ranges_of(sizes: NDArray[Any], limit: int) -> list[tuple[int, int]]:
+    """Cut the sizes into ranges that each sum to at most `limit`, or else have only one."""
+    totals, cuts = offsets_of(sizes), [0]
+    while cuts[-1] < len(sizes):
+        reach = min(int(totals[cuts[-1]]) + limit, int(totals[-1]))
+        cuts.append(max(int(np.searchsorted(totals, reach, "right")) - 1, cuts[-1] + 1))
+    return list(pairwise(cuts))
 
 
 @dataclass(frozen=True, eq=False)

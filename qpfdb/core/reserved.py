@@ -22,7 +22,7 @@ RESERVED_COLUMNS = frozenset({
 RESERVED_OPTIONS = frozenset({
     *(option.name for option in CRITERIA_OPTIONS), "measure", "baskets", "items", "run", "dataset", "segment",
     "replace", "miner", "start", "end", "threads", "scheduler", "window", "window_size", "pane_size", "keep", "publish",
-    "on_conflict", "accept_leap", "through", "memory", "decay", "max_drift",
+    "on_conflict", "accept_leap", "through", "memory", "partition_folder", "decay", "max_drift",
     "format", "transaction", "item", "time", "no_time", "quantity", "no_quantity", "price", "item_name", "category",
     "attribute", "filter", "ignore_item", "header", "no_header", "skip_rows", "sheet", "separator", "decimal_mark",
     "date_format", "encoding",

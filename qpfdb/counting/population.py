@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Ragged
-from qpfdb.counting.counter import Counter
+from qpfdb.counting.counter import Counter, position_batches
 from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.counting.splits import Splitter
 
@@ -40,6 +41,14 @@ class Segments(NamedTuple):
     of_item: Ints
     transactions: Longs
     items_present: Longs
+
+
+class Listed(NamedTuple):
+    """Patterns, a population with all of their transactions, and their positions there if those are listed already."""
+
+    patterns: PatternTable
+    population: Population
+    positions: Ragged | None
 
 
 class _RememberedTidlists:
@@ -99,6 +108,26 @@ class Population:
     def shared_source(self) -> Source:
         """The source, such that a search and its measures read the frequent items' tidlists only once."""
         return replace(self.source, reader=_RememberedTidlists(self.source.reader))
+
+    @property
+    def transactions(self) -> int:
+        return self.source.transactions
+
+    @property
+    def support_bounds(self) -> Longs:
+        """For each item id, a number that its support does not exceed."""
+        return self.source.reader.support_bounds()
+
+    def supports_of(self, itemsets: Ragged) -> Longs:
+        return self.counter.supports(itemsets)
+
+    def listed(self, patterns: PatternTable) -> Iterator[Listed]:
+        """The patterns in batches whose positions can be listed in bounded memory."""
+        return (Listed(batch, self, None) for batch in position_batches(patterns))
+
+    def in_window(self, positions: NDArray[Any]) -> NDArray[Any]:
+        """These positions as the window numbers them."""
+        return positions
 
     @property
     def span(self) -> int:

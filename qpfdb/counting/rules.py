@@ -21,7 +21,6 @@ from qpfdb.core.ratios import Ratios
 from qpfdb.core.rule_options import RuleOptions
 from qpfdb.core.significance import benjamini_hochberg
 from qpfdb.core.thresholds import small_ratio
-from qpfdb.counting.counter import Counter
 from qpfdb.counting.itemsets import ItemsetIndex
 from qpfdb.counting.population import Population
 from qpfdb.counting.redundancy import redundant
@@ -39,9 +38,7 @@ class Supports:
     """Itemsets with their supports: the patterns first, then whatever had to be counted from the tidlists."""
 
     def __init__(self, patterns: PatternTable, population: Population, limit: int) -> None:
-        self._population, self._limit = population, limit
-        self._items = patterns.items.values
-        self._counter: Counter | None = None
+        self._population, self._limit = population.of_items(patterns.items.values), limit
         self.known = PatternTable(patterns.items, {"support": patterns.support})
         self._index = ItemsetIndex(patterns.items)
 
@@ -63,8 +60,8 @@ class Supports:
             raise LimitError(
                 f"This needs the supports of more than {self._limit:,} itemsets. Mine fewer or shorter patterns."
             )
-        self._counter = self._counter or Counter(self._population.source, self._items, None)
-        self.known = PatternTable.concat([self.known, self._counter.count(itemsets)])
+        counted = PatternTable(itemsets, {"support": self._population.supports_of(itemsets)})
+        self.known = PatternTable.concat([self.known, counted])
         self._index = ItemsetIndex(self.known.items)
 
     def blocks(self, length: int, stop: int, width: int) -> Iterator[tuple[Longs, Ints]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -114,6 +114,20 @@ def tidlists_in(baskets: Ragged, item_count: int, threads: int) -> TidlistReader
     return (DenseTidlists if dense else BasketTidlists)(baskets, item_count, threads)
 
 
+class Roots(NamedTuple):
+    """Where a source is a partition: the window's rank of each item id, and the range of ranks that it answers for.
+
+    Only patterns whose last item in that order is in the range are wanted. Other items lack some of their positions.
+    """
+
+    ranks: Ints
+    first: int
+    stop: int
+
+    def among(self, items: Ints) -> Mask:
+        return (self.ranks[items] >= self.first) & (self.ranks[items] < self.stop)
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """One window's transactions, at positions 0 to `size - 1`. An item's id is its position in `names`.
@@ -128,6 +142,7 @@ class Source:
     reader: TidlistReader
     counted: Mask | None = None
     hidden: tuple[int, ...] = ()
+    roots: Roots | None = None
 
     @property
     def transactions(self) -> int:
@@ -139,13 +154,17 @@ class Source:
         bounds = self.reader.support_bounds().copy()
         bounds[list(self.hidden)] = 0
         items = np.flatnonzero(bounds >= min_count).astype(np.int32)
-        items = items[np.argsort(-bounds[items], kind="stable")]
+        items = items[np.argsort(-bounds[items] if self.roots is None else self.roots.ranks[items], kind="stable")]
         tidlists = self.tidlists_of(items)
         supports = tidlists.lengths
         if np.array_equal(supports, bounds[items]):
             return items, tidlists
         order = np.lexsort((items, -supports))[: np.count_nonzero(supports >= min_count)]
         return items[order], tidlists.take(order)
+
+    def is_root(self, items: Ints) -> Mask:
+        """Whether the patterns in which each of these items comes last are wanted."""
+        return np.ones(len(items), np.bool_) if self.roots is None else self.roots.among(items)
 
     def supports(self) -> Longs:
         """The support of each item id."""

@@ -32,24 +32,35 @@ class Splits(NamedTuple):
     rarer: Longs
 
 
-class Splitter:
-    """Lists splits for one search, and refuses once it has been asked for too many."""
+class SplitLimit:
+    """Refuses once one search has asked for too many splits."""
 
-    def __init__(self, counter: Counter) -> None:
-        self._counter, self._tried = counter, 0
+    def __init__(self) -> None:
+        self._tried = 0
 
-    def splits(self, patterns: PatternTable, thorough: Mask) -> Splits:
-        """Each pattern's splits: all of them where `thorough` is true, and elsewhere those with a single item."""
-        lengths = patterns.items.lengths
+    def check(self, lengths: Longs, thorough: Mask) -> None:
         longest = int(lengths[thorough].max(initial=1))
-        # How many subsets each pattern can add to the memo.
-        subsets = np.where(thorough, 1 << np.minimum(lengths, LONGEST_SPLIT), lengths**2)
-        self._tried += int(subsets[thorough & (lengths > SHORT_LENGTH)].sum()) // 2
+        self._tried += int((1 << np.minimum(lengths[thorough & (lengths > SHORT_LENGTH)], LONGEST_SPLIT)).sum()) // 2
         if longest > LONGEST_SPLIT or self._tried > MAX_SPLITS:
             raise LimitError(
                 f"Lift and significance try every way to split a pattern in two, and patterns of up to {longest} items "
                 f"have too many. Limit them with --max-length {SHORT_LENGTH}, or raise --min-support."
             )
+
+
+class Splitter:
+    """Lists splits for one search."""
+
+    def __init__(self, counter: Counter) -> None:
+        self._counter, self._limit = counter, SplitLimit()
+
+    def splits(self, patterns: PatternTable, thorough: Mask) -> Splits:
+        """Each pattern's splits: all of them where `thorough` is true, and elsewhere those with a single item."""
+        lengths = patterns.items.lengths
+        self._limit.check(lengths, thorough)
+        longest = int(lengths[thorough].max(initial=1))
+        # How many subsets each pattern can add to the memo.
+        subsets = np.where(thorough, 1 << np.minimum(lengths, LONGEST_SPLIT), lengths**2)
         ranked, lookup = self._counter.prepared(patterns.items)
         itemsets, most = as_rows(ranked.sorted_sets()), int(subsets.max())
         nodes, supports = np.empty((2, 1 << longest), np.int32)

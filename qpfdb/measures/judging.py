@@ -13,7 +13,6 @@ from qpfdb.core.errors import MinerError, QpfdbError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Mask, Ragged
 from qpfdb.core.ratios import Ratios
-from qpfdb.counting.counter import position_batches
 from qpfdb.measures.occurrences import Occurrences
 from qpfdb.measures.protocol import Measure, Weights
 
@@ -61,8 +60,8 @@ def judge(
     if positions is not None or not measure.reads_positions or not len(patterns):
         return _judge_batch(measure, Occurrences(patterns, population, positions, drops_failures), with_bounds)
     parts = [
-        _judge_batch(measure, Occurrences(batch, population, None, drops_failures), with_bounds)._replace(weights=None)
-        for batch in position_batches(patterns)
+        _judge_batch(measure, Occurrences(*listed, drops_failures), with_bounds)._replace(weights=None)
+        for listed in population.listed(patterns)
     ]
     columns, passes, bound, branch_bound, _ = zip(*parts, strict=True)
     joined = {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}

@@ -38,7 +38,8 @@ class Occurrences:
 
     Arrays have a row for each pattern unless they say otherwise. Each is worked out when it is first used, and is
     read-only. A *position* is a transaction's place among those searched, from 0. It keeps their order, but with
-    `--by` it skips other segments, so use `ticks` or `calendar` for distances.
+    `--by` or in partitions it skips transactions that hold none of these patterns. So use `ticks` or `calendar` for
+    distances, and read them, and `lines`, only at the patterns' own positions.
     """
 
     def __init__(
@@ -75,7 +76,7 @@ class Occurrences:
         """How many transactions count. Patterns of different segments can be in one batch."""
         if segments := self._population.segments:
             return segments.transactions[self._segments]
-        return np.full(len(self), self._population.source.transactions)
+        return np.full(len(self), self._population.transactions)
 
     @cached_property
     def items_present(self) -> Longs:
@@ -129,7 +130,7 @@ class Occurrences:
 
     def support_of(self, itemsets: Ragged) -> Longs:
         """The support of other non-empty itemsets that are made of these patterns' items, such as their subsets."""
-        return self._population.counter.supports(itemsets)
+        return self._population.supports_of(itemsets)
 
     def over_items(self, operation: np.ufunc, by_item: NDArray[Any]) -> NDArray[Any]:
         """Combine each pattern's entries in an array by item id, as in `over_items(np.maximum, item_supports)`."""

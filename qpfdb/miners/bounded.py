@@ -63,7 +63,7 @@ class BoundedSearch:
         if required:
             # Every transaction that counts holds the required items, so they begin every pattern.
             alone = self._level(Ragged.of([required]), Ragged.of([[]]), tidlists.take(is_required).slice(0, 1))
-            yield Families.of(alone.patterns.take(alone.passes))
+            yield Families.of(alone.patterns.take(alone.passes & self._source.is_root(np.array(required)).any()))
             items, tidlists = items[~is_required], tidlists.take(~is_required)
         if len(required) < self._criteria.max_length and len(items):
             yield from self._descend(items, tidlists)
@@ -71,7 +71,7 @@ class BoundedSearch:
     def _descend(self, items: Ints, tidlists: Ragged) -> Iterator[Families]:
         ranks, first = np.arange(len(items), dtype=np.int32), np.zeros(len(items), np.int32)
         itemsets = Ragged.of([self._criteria.require]).take(first).joined(Ragged.singles(items))
-        roots = self._level(itemsets, Ragged.of([[]]).take(first), tidlists, first, ranks)
+        roots = self._level(itemsets, Ragged.of([[]]).take(first), tidlists, first, ranks, self._source.is_root(items))
         if not len(roots.patterns):
             return
         # Only the items that are within every bound go into the baskets.
@@ -124,9 +124,18 @@ class BoundedSearch:
         return stop, out.parents[:count], out.items[:count], Ragged(offsets, rows.values[: offsets[-1]])
 
     def _level(
-        self, itemsets: Ragged, free: Ragged, positions: Ragged, parents: Ints | None = None, added: Ints | None = None
+        self,
+        itemsets: Ragged,
+        free: Ragged,
+        positions: Ragged,
+        parents: Ints | None = None,
+        added: Ints | None = None,
+        searched: Mask | None = None,
     ) -> _Level:
-        """Measure frequent itemsets of one length, and keep those that are within every bound."""
+        """Measure frequent itemsets of one length, and keep those that are within every bound.
+
+        In a partition, those that are not `searched` lack some positions. They are kept only to extend the others.
+        """
         criteria, length = self._criteria, int(itemsets.lengths[0])
         # Long itemsets cost more, and only a search that is out of hand has many of them.
         self._seen += len(itemsets) * (1 + length // 4)
@@ -142,6 +151,8 @@ class BoundedSearch:
             # Required items may be more frequent than those that are added to them.
             wanted &= True if criteria.require else verdict.branch_bound
             weights = verdict.weights or weights
+        if searched is not None:
+            passes, wanted, hopeful = passes & searched, wanted & searched, hopeful | ~searched
         if parents is None or added is None:
             parents = added = np.zeros(len(patterns), np.int32)
         first_siblings = np.searchsorted(parents[hopeful], parents[hopeful]).astype(np.int32)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -22,19 +22,8 @@ from qpfdb.miners.protocol import FamilyMiner
 _PROBE_AFTER_SECONDS = 3.0
 
 
-# Runs a problem's tasks somewhere, given a number of threads, and yields what each task finds.
-Executor = Callable[[Problem, int], Iterator[tuple[int, Families]]]
-
-
-def _on_threads(problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
-    return search_here(Index.build(problem, threads), threads)
-
-
 class Eclat(FamilyMiner):
     """Vertical search over bitsets: the fastest, and it narrows as it searches."""
-
-    def __init__(self, executor: Executor = _on_threads) -> None:
-        self._executor, self.is_local = executor, executor is _on_threads
 
     def families(self, source: Source, criteria: ResolvedCriteria) -> Iterator[Families]:
         thresholds = thresholds_of(source, criteria)
@@ -45,14 +34,14 @@ class Eclat(FamilyMiner):
             if np.count_nonzero(required) < len(criteria.require):
                 return
             items = items[np.argsort(~required, kind="stable")]
-        if not len(items):
+        if not len(wanted := np.flatnonzero(source.is_root(items))):
             return
         mode = _mode(criteria)
         goal = arrays.Goal(mode, criteria.max_length, len(criteria.require))
         ticks = source.timeline.ticks if source.timeline and thresholds.max_period else NO_TICKS
-        problem = Problem(items, roots, tidlists, source.size, ticks, thresholds, goal)
+        problem = Problem(items, roots, tidlists, source.size, ticks, thresholds, goal, range(wanted[0], wanted[-1] + 1))
         probe_at = time.monotonic() + _PROBE_AFTER_SECONDS if mode == arrays.EVERY and not criteria.top else math.inf
-        for number, found in self._executor(problem, criteria.threads):
+        for number, found in search_here(Index.build(problem, criteria.threads), criteria.threads):
             if time.monotonic() > probe_at:
                 probe_at = math.inf
                 with listening(None):

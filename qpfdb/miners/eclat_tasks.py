@@ -1,4 +1,4 @@
-"""Eclat's search as independent, resumable tasks, which threads and clusters run alike."""
+"""Eclat's search as independent, resumable tasks."""
 
 from __future__ import annotations
 
@@ -41,11 +41,13 @@ class Problem:
     ticks: Longs
     thresholds: Thresholds
     goal: arrays.Goal
+    # The roots whose patterns are wanted.
+    wanted: range
 
     def root_ranges(self, wanted: int) -> list[tuple[int, int]]:
         """The roots in about `wanted` ranges. A root's work grows with its support and with its rank."""
-        first, count = max(self.goal.required - 1, 0), len(self.items)
-        work = np.cumsum(self.roots[SUPPORT, first:] * np.log2(np.arange(2, count - first + 2)))
+        first, count = max(self.goal.required - 1, self.wanted.start), self.wanted.stop
+        work = np.cumsum(self.roots[SUPPORT, first:count] * np.log2(np.arange(first, count) - self.goal.required + 3))
         cuts = np.searchsorted(work, work[-1] * np.arange(1, wanted) / max(wanted, 1)) + first
         return list(pairwise(sorted({first, count, *cuts.tolist()})))
 

@@ -52,22 +52,35 @@ class Method:
 
 def find_patterns(method: Method, population: Population, criteria: ResolvedCriteria) -> Iterator[PatternTable]:
     """The run's patterns, items in code-point order. A result past the limit raises before any is yielded."""
-    source, gates = population.source, method.gates
-    if -1 in criteria.require or len(criteria.require) > criteria.max_length or not source.size:
+    if is_hopeless(criteria) or not population.size:
         return
+    criteria = tightened(criteria, method.gates, population.span)
+    population = population.of_items(np.flatnonzero(population.support_bounds >= criteria.min_count))
+    yield from final_patterns(family_search(method, population, criteria), method, population, criteria)
+
+
+def is_hopeless(criteria: ResolvedCriteria) -> bool:
+    """Whether no pattern can have the required items."""
+    return -1 in criteria.require or len(criteria.require) > criteria.max_length
+
+
+def tightened(criteria: ResolvedCriteria, gates: Sequence[Measure], span: int) -> ResolvedCriteria:
     for measure in gates:
-        criteria = measure.tighten(criteria, population.span)
-    population = population.of_items(np.flatnonzero(source.reader.support_bounds() >= criteria.min_count))
+        criteria = measure.tighten(criteria, span)
+    return criteria
+
+
+def family_search(method: Method, population: Population, criteria: ResolvedCriteria) -> Search:
+    """A search of the population that finds at least what passes the method's measures."""
     # A plugin might change the tidlists that it is given, so it gets its own.
-    source = population.shared_source if isinstance(method.miner, FamilyMiner) else source
+    source = population.shared_source if isinstance(method.miner, FamilyMiner) else population.source
     source = replace(source, hidden=criteria.exclude)
-    if criteria.require:
+    # A partition has only such transactions.
+    if criteria.require and source.roots is None:
         source = source.holding(criteria.require)
-    if any(measure.prunes for measure in gates):
-        search = pruned_search(method.miner, source, gates, population, criteria)
-    else:
-        search = partial(checked_families, method.miner, source)
-    yield from final_patterns(search, method, population, criteria)
+    if any(measure.prunes for measure in method.gates):
+        return pruned_search(method.miner, source, method.gates, population, criteria)
+    return partial(checked_families, method.miner, source)
 
 
 def final_patterns(

@@ -38,7 +38,7 @@ def pruned_search(
     """A search that finds at least what passes the `gates`, of which some have a bound."""
     # Eclat finds closed patterns directly, which saves more than bounds do.
     finds_closed = (criteria.closed or criteria.maximal) and not any(measure.depends_on_items for measure in gates)
-    can_switch = type(miner) is Eclat and miner.is_local and not finds_closed
+    can_switch = type(miner) is Eclat and not finds_closed
     if can_switch and criteria.min_count == 1 and criteria.top is None:
         return lambda asked: BoundedSearch(source, asked, gates, population).families()
     hopeless, occurrences = _hopeless_items(gates, population, criteria)
@@ -65,6 +65,7 @@ def _hopeless_items(
     for measure in gates:
         if measure.prunes:
             hopeful &= judge(measure, singles, population, True, tidlists, drops_failures=True).bound
+    hopeful |= ~source.is_root(items)
     return items[~hopeful].tolist(), int(singles.support[hopeful].sum())
 
 

@@ -7,6 +7,7 @@ from qpfdb.core.lazy import lazy_modules
 if TYPE_CHECKING:
     from qpfdb.runs import batch as batch
     from qpfdb.runs import definition as definition
+    from qpfdb.runs import partitioned as partitioned
     from qpfdb.runs import rules as rules
     from qpfdb.runs import stored as stored
     from qpfdb.runs import upgrading as upgrading

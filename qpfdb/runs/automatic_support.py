@@ -25,8 +25,8 @@ def with_min_support(criteria: Criteria, ledger: Ledger, selection: Selection, t
     progress("Choosing a minimum support")
     selecting = {name: criteria.written.get(name) for name in ("screen_nulls", "where", "by", "level")}
     plain = Criteria.parse({name: value for name, value in selecting.items() if value})
-    with silenced():
-        count = _lowest_count(Search(ledger, selection, plain, None, threads))
+    with silenced(), Search(ledger, selection, plain, None, threads).shared() as search:
+        count = _lowest_count(search)
     note(
         f"No threshold was given, so --min-support is {count}: the lowest count from {_LEAST_COUNT} at which at most "
         f"{_ITEMSETS:,} itemsets of two or more items are frequent{' in all segments together' if criteria.by else ''}."
@@ -37,7 +37,7 @@ def with_min_support(criteria: Criteria, ledger: Ledger, selection: Selection, t
 def _lowest_count(search: Search) -> int:
     # The answer is above `too_low`, and at most `enough`.
     too_low = _LEAST_COUNT - 1
-    enough = max(int(search.population.source.reader.support_bounds().max(initial=0)) + 1, _LEAST_COUNT)
+    enough = max(int(search.population.support_bounds.max(initial=0)) + 1, _LEAST_COUNT)
     while enough - too_low > 1:
         count = (too_low + enough) // 2
         supports = _supports(search, count)

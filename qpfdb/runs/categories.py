@@ -39,6 +39,9 @@ class CategoryLedger(LedgerView):
     def lengths(self, window: Window) -> Longs:
         return self.baskets(window).lengths
 
+    def entries(self, window: Window) -> int:
+        return self.base.entries(window)
+
     def tidlists(self, window: Window) -> TidlistReader:
         return tidlists_in(self.baskets(window), len(self.names), 1)
 

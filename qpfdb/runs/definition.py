@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from qpfdb.core.records import RunRecord
 from qpfdb.measures.chosen import asked_for, columns_of, parse_criteria
 from qpfdb.measures.protocol import Measure
 from qpfdb.measures.registry import refreshed_registry, registry
-from qpfdb.miners.cluster import cluster_miner
 from qpfdb.miners.protocol import Miner
 from qpfdb.miners.registry import DEFAULT_MINER, ChosenMiner, find_miner
 from qpfdb.runs.ledger import Ledger
@@ -51,18 +49,11 @@ class Definition:
     def columns(self) -> list[Column]:
         return columns_of(self.measures)
 
-    @contextmanager
-    def running_on(self, scheduler: Any) -> Iterator[Definition]:
-        """The same, searching on a Dask cluster unless `scheduler` is None."""
-        if scheduler is None:
-            yield self
-        elif self.miner.name != DEFAULT_MINER:
+    def check_scheduler(self, scheduler: Any) -> None:
+        if scheduler is not None and self.miner.name != DEFAULT_MINER:
             raise InputError(
                 f"--scheduler runs only the default miner, not {self.miner.name!r}. Leave out one of them."
             )
-        else:
-            with cluster_miner(scheduler) as instance:
-                yield replace(self, miner=ChosenMiner(DEFAULT_MINER, instance))
 
 
 def measures_of(run: RunRecord) -> list[Measure]:

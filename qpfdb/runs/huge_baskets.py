@@ -12,8 +12,9 @@ from qpfdb.core.display import counted
 from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import without_progress
-from qpfdb.counting.counter import Counter
+from qpfdb.core.ragged import Longs
 from qpfdb.miners.engine import Method
+from qpfdb.runs.ledger import chunks_of
 from qpfdb.runs.searching import Search
 
 _ROUND_LENGTHS = [digit * 10**power for power in range(6, 0, -1) for digit in (5, 2, 1)]
@@ -21,16 +22,25 @@ _ROUND_LENGTHS = [digit * 10**power for power in range(6, 0, -1) for digit in (5
 _ONE_IN, _TIMES_MEDIAN = 50, 4
 
 
+def _length_counts(search: Search) -> Longs:
+    """How many of the transactions that count have each length."""
+    counts = np.zeros(1, np.int64)
+    for chunk in chunks_of(search.selection.window):
+        lengths, mask = search.ledger.column(chunk, "length").to_numpy(), search.ledger.counted(search.selection.over(chunk))
+        counts, before = np.bincount(lengths if mask is None else lengths[mask], minlength=len(counts)), counts
+        counts[: len(before)] += before
+    return counts
+
+
 def _trimmed(search: Search) -> Iterator[tuple[Search, str]]:
     """The search without its longest baskets, and then without more of them; and those baskets in words."""
-    selection, mask = search.selection, search.population.source.counted
-    lengths = search.ledger.column(selection.window, "length").to_numpy()
-    lengths = lengths if mask is None else lengths[mask]
-    fewer = 0
+    selection, counts = search.selection, _length_counts(search)
+    total, running, fewer = int(counts.sum()), np.cumsum(counts), 0
+    median = np.searchsorted(running, [(total - 1) // 2, total // 2], "right").mean()
     for limit in _ROUND_LENGTHS:
-        huge = int(np.count_nonzero(lengths > limit))
+        huge = int(counts[limit + 1 :].sum())
         if huge > fewer:
-            if huge > max(len(lengths) // _ONE_IN, 1) or limit < _TIMES_MEDIAN * np.median(lengths):
+            if huge > max(total // _ONE_IN, 1) or limit < _TIMES_MEDIAN * median:
                 return
             where = f"({selection.where}) and length <= {limit}" if selection.where else f"length <= {limit}"
             words = f"{counted(huge, 'basket')} of more than {limit} items"
@@ -48,9 +58,10 @@ def cause_of_result(search: Search, read_sample: Callable[[], PatternTable]) -> 
     """What to say if most of a sample of the result is frequent only through huge baskets."""
     sample = None
     for trimmed, baskets in _trimmed(search):
-        source, sample = trimmed.ledger.source(trimmed.selection), sample or read_sample()
-        supports = Counter(source, sample.items.values, None).supports(sample.items)
-        if (share := np.mean(supports < search.criteria.least_support(source.transactions))) > 0.5:
+        sample = sample or read_sample()
+        population = replace(trimmed, period=None).population.of_items(sample.items.values)
+        supports = population.supports_of(sample.items)
+        if (share := np.mean(supports < search.criteria.least_support(population.transactions))) > 0.5:
             return f"About {share:.0%} of these patterns are frequent only because of {baskets}. {_remedy(trimmed)}"
     return None
 

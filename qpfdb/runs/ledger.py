@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,19 @@ from qpfdb.core.ticks import DAY, UNIT_LENGTHS, Timeline, is_elapsed
 from qpfdb.core.transactions import TimeKind
 from qpfdb.core.windows import Window
 from qpfdb.counting.source import Source, TidlistReader
+from qpfdb.partitions import budget
 from qpfdb.runs import selecting
+
+# What reading a few columns of one transaction takes, with the copies on the way.
+_COLUMN_BYTES = 400
+
+
+def chunks_of(window: Window) -> list[Window]:
+    """The window in pieces whose columns fit in memory. Nearly always that is just the window."""
+    if len(window) <= (length := max(budget.room() // _COLUMN_BYTES, 1)):
+        return [window]
+    firsts = range(window.first_tid, window.last_tid + 1, length)
+    return [Window(first, min(first + length - 1, window.last_tid)) for first in firsts]
 
 
 class Ledger(ABC):
@@ -68,6 +80,10 @@ class Ledger(ABC):
     def line_values(self, window: Window) -> tuple[Ragged, Longs] | None:
         """The baskets and the value of each of their items, 0 where it had no price. None without any prices."""
 
+    def entries(self, window: Window) -> int:
+        """How many items are read for the window's baskets."""
+        return int(self.lengths(window).sum())
+
     def passing(self, window: Window, where: str) -> Mask:
         """Which transactions pass a `--where` expression."""
         return selecting.passing(self, window, where)
@@ -104,6 +120,26 @@ class Ledger(ABC):
             end = None if window.end is None else max(window.end + late, int(clock[-1]))
             window = replace(window, start=start, end=end)
         return window.timeline(clock, unit, skip_idle)
+
+    def timelines(self, window: Window, pieces: Sequence[Window], unit: str, skip_idle: bool) -> Iterator[Timeline]:
+        """The window's timeline, cut into these pieces of it. Only the last has the whole span."""
+        previous = 0
+        for piece in pieces:
+            is_first, is_last = piece.first_tid == window.first_tid, piece.last_tid == window.last_tid
+            # Overlapping by one transaction ties a piece's ticks to those before it.
+            tids = piece.first_tid - (not is_first), piece.last_tid
+            bounds = window.start if is_first else None, window.end if is_last else None
+            own = self.timeline(Window(*tids, *bounds, window.idle_start, window.idle_end), unit, skip_idle)
+            if not is_first:
+                own = Timeline(own.ticks[1:] + (previous - own.ticks[0]), own.span + previous - int(own.ticks[0]))
+            previous = int(own.ticks[-1]) if len(own.ticks) else 0
+            yield own
+
+    def span(self, window: Window, unit: str, skip_idle: bool) -> int:
+        """How many ticks the window spans."""
+        if unit == "tid":
+            return len(window)
+        return max(timeline.span for timeline in self.timelines(window, chunks_of(window), unit, skip_idle))
 
     def clock(self, window: Window, unit: str) -> Longs | None:
         """The times that this unit's ticks are cut from. They never go back, even where the wall clock does.

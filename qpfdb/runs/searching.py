@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
+from numpy.typing import NDArray
 
+from qpfdb import runs
 from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Ints, Longs
-from qpfdb.core.selection import Selection, is_null
-from qpfdb.core.ticks import is_elapsed, natural_unit, ticks_of
-from qpfdb.counting.population import Calendar, Lines, Population
+from qpfdb.core.ragged import Ints
+from qpfdb.core.selection import Selection
+from qpfdb.counting.population import Population
+from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method, find_patterns
 from qpfdb.miners.segments import find_by_segment
-from qpfdb.runs.ledger import Ledger
-
-
-class Segmentation(NamedTuple):
-    """A window's segments. The last three arrays have an entry for each of `texts`."""
-
-    texts: pa.Array
-    # For each position, its segment; -1 if it does not count.
-    of_position: Ints
-    transactions: Longs
-    null_transactions: Longs
-    min_counts: Longs
+from qpfdb.partitions import budget, workspace
+from qpfdb.runs.ledger import Ledger, chunks_of
+from qpfdb.runs.populations import population_of
+from qpfdb.runs.segmenting import Segmentation, segmentation_of
 
 
 @dataclass(frozen=True)
@@ -46,52 +40,90 @@ class Search:
     def unit(self) -> str | None:
         return self.criteria.tick_unit(self.ledger.time_kind) if self.period else None
 
+    def _bytes(self, with_lines: bool) -> int:
+        """What mining the window whole would take, or more if that is still little."""
+        count = len(self.selection.window)
+        most = budget.bytes_to_mine(count, count * len(self.ledger.names), count * len(self.ledger.names))
+        if most <= budget.room():
+            return most
+        return budget.bytes_to_mine(count, self._entries, self._entries * with_lines)
+
+    @cached_property
+    def _entries(self) -> int:
+        return self.ledger.entries(self.selection.window)
+
+    @cached_property
+    def fits(self) -> bool:
+        """Whether the window may be read into memory whole."""
+        return self._bytes(False) <= budget.room()
+
     @cached_property
     def population(self) -> Population:
-        ledger, window = self.ledger, self.selection.window
-
-        def calendar() -> Calendar:
-            unit = self.unit or natural_unit(ledger.time_kind)
-            if unit == "tid" or (clock := ledger.clock(window, unit)) is None:
-                return Calendar(unit, np.arange(len(window)) + window.first_tid)
-            times = ledger.times(window) if ledger.first_offset is not None and is_elapsed(unit) else None
-            return Calendar(unit, ticks_of(clock, unit), None if times is None else clock - times)
-
-        def lines() -> Lines:
-            found = ledger.line_values(window)
-            assert found is not None, 'a measure that reads lines must say `needs = ("prices",)`'
-            return Lines(*found)
-
-        return Population(
-            names=ledger.names,
-            size=len(window),
-            max_period=self.period,
-            read_source=lambda: ledger.source(self.selection, self.unit, self.criteria.skip_idle),
-            read_calendar=calendar,
-            read_lines=lines,
+        """If the window does not fit, only its `source`, `counter`, `calendar` and `lines` would read all at once."""
+        ledger, selection, unit, skip_idle = self.ledger, self.selection, self.unit, self.criteria.skip_idle
+        whole = population_of(
+            ledger, selection.window, unit, self.period, lambda: ledger.source(selection, unit, skip_idle)
         )
+        return whole if self.fits else self.stretches.scanned(whole)
+
+    @cached_property
+    def stretches(self) -> runs.partitioned.LedgerStretches:
+        segmentation = (lambda: self.segmentation) if self.selection.by else None
+        return runs.partitioned.LedgerStretches(
+            self.ledger, self.selection, self.unit, self.period, self.criteria.skip_idle, self.threads, segmentation
+        )
+
+    @contextmanager
+    def shared(self) -> Iterator[Search]:
+        """For several trials that are `sharing` this search, so that it is copied to a folder at most once."""
+        with nullcontext() if self.fits and not workspace.current().cluster else self.stretches.kept():
+            yield self
+
+    def sharing(self, other: Search) -> Search:
+        """This search, with what another of the same transactions and ticks has read."""
+        vars(self)["population"] = other.population
+        vars(self).update({name: vars(other)[name] for name in ("_entries", "stretches") if name in vars(other)})
+        return self
 
     def resolved(self, transactions: int | None = None) -> ResolvedCriteria:
         """The criteria as numbers. Giving the count of transactions, where it is known, spares reading them."""
-        transactions = self.population.source.transactions if transactions is None else transactions
+        transactions = self.population.transactions if transactions is None else transactions
         return self.criteria.resolve(transactions, self.period, self.ledger.names, self.threads)
 
     @cached_property
     def segmentation(self) -> Segmentation:
-        assert self.selection.by is not None
-        texts, codes = self.ledger.segments(self.selection.window, self.selection.by)
-        chosen = self.ledger.counted(replace(self.selection, screen_nulls=False))
-        assert chosen is not None
-        nulls = np.bincount(codes[chosen & is_null(self.ledger.lengths(self.selection.window))], minlength=len(texts))
-        codes = np.where(self.population.source.counted, codes, -1)  # type: ignore[arg-type]
-        sizes = np.bincount(codes[codes >= 0], minlength=len(texts))
-        distinct, places = np.unique(sizes, return_inverse=True)
-        min_counts = np.array([self.criteria.least_support(int(size)) for size in distinct], np.int64)[places]
-        return Segmentation(texts, codes, sizes, nulls, min_counts)
+        return segmentation_of(self.ledger, self.selection, self.criteria)
+
+    def segments_at(self, positions: NDArray[Any]) -> Ints:
+        """The segment of each of these positions, or -1 where it does not count."""
+        if self.segmentation.of_position is not None:
+            return self.segmentation.of_position[positions]
+        segments, tids = np.empty(len(positions), np.int32), positions + self.selection.window.first_tid
+        for chunk in chunks_of(self.selection.window):
+            if (inside := (tids >= chunk.first_tid) & (tids <= chunk.last_tid)).any():
+                own = self.segmentation.within(self.ledger, self.selection.over(chunk))
+                segments[inside] = own[tids[inside] - chunk.first_tid]
+        return segments
+
+    def is_partitioned(self, method: Method) -> bool:
+        with_lines = any("prices" in measure.needs for measure in method.measures)
+        if (needed := self._bytes(with_lines)) <= budget.room():
+            return workspace.current().cluster is not None and len(self.selection.window) > 0
+        if type(method.miner) is not Eclat:
+            raise budget.too_little_memory(
+                f"The window's {len(self.selection.window):,} transactions do not fit in memory, and only the default "
+                "miner works in partitions",
+                needed,
+                "leave out --miner",
+            )
+        return True
 
     def patterns(self, method: Method) -> Iterator[PatternTable]:
         """The patterns in pieces. With `by`, their column `segment` has positions in the segmentation's `texts`."""
+        if self.is_partitioned(method):
+            segmentation = self.segmentation if self.selection.by else None
+            return self.stretches.patterns(method, self.resolved, segmentation)
         if self.selection.by is None:
             return find_patterns(method, self.population, self.resolved())
-        segments = self.segmentation
-        return find_by_segment(method, self.population, self.resolved(), segments.of_position, segments.min_counts)
+        segments, min_counts = self.segments_at(np.arange(len(self.selection.window))), self.segmentation.min_counts
+        return find_by_segment(method, self.population, self.resolved(), segments, min_counts)

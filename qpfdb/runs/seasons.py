@@ -7,7 +7,6 @@ import numpy as np
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Longs
 from qpfdb.core.records import RunRecord, Snapshot
-from qpfdb.counting.counter import Counter, position_batches
 from qpfdb.measures.seasons import list_seasons
 from qpfdb.runs.searching import Search
 from qpfdb.store import tables
@@ -26,21 +25,21 @@ class SeasonWriter:
         """Add the seasons of these patterns, as the search found them, under their stored ids."""
         if self._season_length is None or not len(patterns):
             return
-        source, by_segment = search.population.source, search.selection.by is not None
-        assert source.timeline is not None and search.period is not None
-        counter, patterns = Counter(source, patterns.items.values, None), patterns.with_columns({"pattern_id": ids})
+        population, by_segment = search.population.of_items(patterns.items.values), search.selection.by is not None
+        patterns = patterns.with_columns({"pattern_id": ids})
         if by_segment:
-            # The counter lists an itemset's positions in all segments.
-            patterns = patterns.with_columns({"support": counter.supports(patterns.items)})
-        for batch in position_batches(patterns):
-            positions = counter.positions(batch)
+            # An itemset's positions are listed in all segments.
+            patterns = patterns.with_columns({"support": population.supports_of(patterns.items)})
+        for batch, part, listed in population.listed(patterns):
+            positions, timeline = part.counter.positions(batch) if listed is None else listed, part.source.timeline
+            assert timeline is not None and search.period is not None
             if by_segment:
-                own = search.segmentation.of_position[positions.values] == batch["segment"].repeat(batch.support)
+                own = search.segments_at(part.in_window(positions.values)) == batch["segment"].repeat(batch.support)
                 positions = positions.keep_values(own)
-            seasons = list_seasons(positions, source.timeline.ticks, search.period, self._season_length)
+            seasons = list_seasons(positions, timeline.ticks, search.period, self._season_length)
             if not len(seasons.rows):
                 continue
-            tids = np.stack([seasons.first_positions, seasons.last_positions]) + snapshot.window.first_tid
+            tids = part.in_window(np.stack([seasons.first_positions, seasons.last_positions])) + snapshot.window.first_tid
             columns = {
                 "snapshot": np.full(len(seasons.rows), snapshot.snapshot, np.int32),
                 "pattern_id": batch["pattern_id"][seasons.rows],

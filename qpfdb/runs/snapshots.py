@@ -14,7 +14,7 @@ from qpfdb.core.progress import note
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.selection import Selection, is_null
 from qpfdb.core.windows import Window
-from qpfdb.runs.ledger import Ledger
+from qpfdb.runs.ledger import Ledger, chunks_of
 
 
 def period_ticks(criteria: Criteria, ledger: Ledger, window: Window, revising: bool = False) -> int | None:
@@ -25,7 +25,7 @@ def period_ticks(criteria: Criteria, ledger: Ledger, window: Window, revising: b
     if criteria.max_period is None or not ledger.last_tid:
         return None
     unit, is_share = criteria.max_period.unit(ledger.time_kind), criteria.max_period.is_share
-    span = ledger.timeline(window, unit, criteria.skip_idle).span if is_share else 0
+    span = ledger.span(window, unit, criteria.skip_idle) if is_share else 0
     return 1 if revising and is_share and criteria.max_period.value * span < 1 else criteria.max_period.ticks(span)
 
 
@@ -70,12 +70,13 @@ def build_snapshot(
 
 def _tally(ledger: Ledger, selection: Selection) -> np.ndarray:
     """How many transactions count, and how many are null among those that would count without screening."""
-    if not len(selection.window):
-        return np.zeros(2, np.int64)
-    chosen, lengths = ledger.counted(replace(selection, screen_nulls=False)), ledger.lengths(selection.window)
-    lengths = lengths if chosen is None else lengths[chosen]
-    nulls = np.count_nonzero(is_null(lengths))
-    return np.array([len(lengths) - nulls * selection.screen_nulls, nulls])
+    tally = np.zeros(2, np.int64)
+    for chunk in filter(len, chunks_of(selection.window)):
+        chosen, lengths = ledger.counted(replace(selection, window=chunk, screen_nulls=False)), ledger.lengths(chunk)
+        lengths = lengths if chosen is None else lengths[chosen]
+        nulls = np.count_nonzero(is_null(lengths))
+        tally += len(lengths) - nulls * selection.screen_nulls, nulls
+    return tally
 
 
 def note_overflow(run: RunRecord, snapshot: Snapshot, error: LimitError) -> None:

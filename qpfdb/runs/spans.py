@@ -31,8 +31,8 @@ class Span:
     def of(cls, snapshot: Snapshot, ledger: Ledger | None = None) -> Span:
         """`ledger` gives the offsets, and must be the one that the snapshot was taken from."""
         window = snapshot.window
-        offsets = ledger.utc_offsets(window) if ledger else None
-        ends = () if offsets is None else offsets[[0, -1]].tolist()
+        offsets = [ledger.utc_offsets(Window(tid, tid)) for tid in (window.first_tid, window.last_tid) if ledger]
+        ends = [int(each[0]) for each in offsets if each is not None]
         return cls(window.start, window.end, snapshot.first_moment, snapshot.last_moment, *ends)
 
     @property

@@ -40,6 +40,9 @@ class StoredLedger(Ledger):
     def lengths(self, window: Window) -> Longs:
         return datasets.read_column(self.session, self.dataset, window, "size").to_numpy()
 
+    def entries(self, window: Window) -> int:
+        return datasets.count_entries(self.session, self.dataset, window)
+
     def times(self, window: Window) -> Longs | None:
         if self.time_kind == "none":
             return None

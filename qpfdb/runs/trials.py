@@ -21,5 +21,5 @@ def varied(search: Search, given: Mapping[str, Any]) -> tuple[Search, Method]:
     period = search.period if same_period else period_ticks(criteria, search.ledger, selection.window)
     other = replace(search, criteria=criteria, selection=selection, period=period)
     if same_period and selection == search.selection and criteria.skip_idle == search.criteria.skip_idle:
-        vars(other)["population"] = search.population
+        other = other.sharing(search)
     return other, Method(Eclat(), [measure for measure in measures if measure.has_threshold])

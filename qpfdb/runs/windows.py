@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from qpfdb.core.criteria import Criteria
 from qpfdb.core.errors import InputError
+from qpfdb.core.ragged import Longs
 from qpfdb.core.records import Snapshot
 from qpfdb.core.selection import Selection
 from qpfdb.core.ticks import is_calendar, tick_of
 from qpfdb.core.windows import Bound, Window, parse_bound
-from qpfdb.runs.ledger import Ledger
+from qpfdb.runs.ledger import Ledger, chunks_of
 
 SomeLedger = TypeVar("SomeLedger", bound=Ledger)
 
@@ -42,19 +42,19 @@ class Range(WindowModel[Ledger]):
         return criteria.selection(window)
 
     def _clipped(self, ledger: Ledger, window: Window) -> Window:
-        times = ledger.clock(window, "day")
+        clock = DayClock(ledger)
         if self.start is not None:
             is_time, value = parse_bound(self.start, "--from", ledger.time_kind)
-            if is_time and times is not None:
-                value = min(max(value, int(times[0])), int(times[-1]) + 1)
-                window = replace(window, first_tid=int(np.searchsorted(times, value)) + 1, start=value)
+            if is_time:
+                value = min(max(value, clock[0]), clock[-1] + 1)
+                window = replace(window, first_tid=bisect_left(clock, value) + 1, start=value)
             else:
                 window = replace(window, first_tid=value)
         if self.end is not None:
             is_time, value = parse_bound(self.end, "--to", ledger.time_kind)
-            if is_time and times is not None:
-                value = max(min(value, int(times[-1])), int(times[0]) - 1)
-                window = replace(window, last_tid=int(np.searchsorted(times, value, "right")), end=value)
+            if is_time:
+                value = max(min(value, clock[-1]), clock[0] - 1)
+                window = replace(window, last_tid=bisect_right(clock, value), end=value)
             else:
                 window = replace(window, last_tid=min(value, ledger.last_tid))
         if window.last_tid < window.first_tid:
@@ -62,6 +62,25 @@ class Range(WindowModel[Ledger]):
                 "No transaction lies between --from and --to. Widen them; `qpfdb info` shows what a dataset spans."
             )
         return window
+
+
+class DayClock:
+    """Each transaction's time on the clock of days, by position. It holds one chunk, so `bisect` can search any size."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._chunks = ledger, chunks_of(Window(1, ledger.last_tid))
+        self._held: tuple[Window, Longs | None] | None = None
+
+    def __len__(self) -> int:
+        return self._ledger.last_tid
+
+    def __getitem__(self, position: int) -> int:
+        position %= len(self)
+        chunk = self._chunks[position // len(self._chunks[0])]
+        if self._held is None or self._held[0] != chunk:
+            self._held = chunk, self._ledger.clock(chunk, "day")
+        assert self._held[1] is not None
+        return int(self._held[1][position + 1 - chunk.first_tid])
 
 
 def with_idle_bounds(ledger: Ledger, window: Window, unit: str | None) -> Window:

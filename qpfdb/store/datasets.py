@@ -173,6 +173,12 @@ def read_baskets(session: Session, dataset: DatasetRecord, window: Window) -> Ra
     return Ragged.from_arrow(_window_columns(session, dataset, window, "item_ids")["item_ids"])
 
 
+def count_entries(session: Session, dataset: DatasetRecord, window: Window) -> int:
+    """How many items the window's transactions hold in all."""
+    query = f"SELECT sum(size)::BIGINT FROM {tables.transactions} WHERE dataset_id = ? AND tid BETWEEN ? AND ?"
+    return session.arrow(query, [dataset.dataset_id, window.first_tid, window.last_tid])[0][0].as_py() or 0
+
+
 def read_column(session: Session, dataset: DatasetRecord, window: Window, column: str) -> pa.Array:
     """The `label`, `size`, `utc_offset` or `source_id` of each of the window's transactions."""
     return _window_columns(session, dataset, window, column)[column].combine_chunks()

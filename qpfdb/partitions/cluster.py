@@ -1,101 +1,82 @@
-"""The default miner's tasks on a Dask cluster."""
+"""The workers of a Dask cluster."""
 
 from __future__ import annotations
 
 import asyncio
 import importlib.metadata
-import time
+import secrets
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from qpfdb.core.errors import InputError, MinerError
-from qpfdb.core.patterns import FIRST, LAST, POSITION_NAMES
+from qpfdb.core.errors import InputError, MinerError, QpfdbError
 from qpfdb.core.progress import progress
-from qpfdb.core.ragged import Ints, Longs, Ragged
-from qpfdb.counting.source import rows_of
-from qpfdb.counting.workers import run_tasks
-from qpfdb.kernels.eclat_arrays import EVERY
-from qpfdb.miners.eclat import Eclat
-from qpfdb.miners.eclat_tasks import TASKS_PER_THREAD, Index, Problem, Task, step
-from qpfdb.miners.families import Families
+from qpfdb.partitions import budget
+from qpfdb.partitions.folders import Folder
 
 _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30
-_TASK_ENTRIES = 500_000
-_REPLY_BYTES = 32 * 2**20
-_REPLY_SECONDS = 5
+# Replies are awaited in order, so this many tasks for each thread keep the others busy during a long one.
+_TASKS_IN_FLIGHT = 8
+# Dask pauses a worker that nears its limit, so partitions get only this share of it.
+_WORKER_SHARE = 0.4
 
 
-@dataclass(frozen=True, eq=False)
-class Projection:
-    """A task with only its own transactions, which stand at `positions` in the window."""
-
-    problem: Problem
-    positions: Ints
-    state: Longs
-    room: int = 1
-
-    @classmethod
-    def of(cls, whole: Problem, rows: Ragged, first: int, stop: int) -> Projection:
-        wanted = np.zeros(whole.size, np.bool_)
-        wanted[whole.tidlists.slice(first, stop).values] = True
-        positions = np.flatnonzero(wanted).astype(np.int32)
-        count = stop if whole.goal.mode == EVERY else len(whole.items)
-        rows = rows.take(positions)
-        tidlists = rows.keep_values(rows.values < count).inverted(count)
-        roots, ticks = whole.roots[:, :count].copy(), whole.ticks
-        if len(ticks):
-            roots[FIRST : LAST + 1], ticks = (
-                np.searchsorted(positions, roots[FIRST : LAST + 1]),
-                ticks[positions],
-            )
-        problem = Problem(whole.items[:count], roots, tidlists, len(positions), ticks, whole.thresholds, whole.goal)
-        return cls(problem, positions, np.array([first, stop]))
-
-
-def remote_step(projection: Projection) -> tuple[Families, Projection | None]:
-    """Take steps on a worker until the reply is large or has taken a while."""
-    task: Task | None = Task(Index.build(projection.problem, 1), projection.state, projection.room)
-    parts: list[Families] = []
-    deadline = time.monotonic() + _REPLY_SECONDS
-    while task and (not parts or (sum(part.nbytes for part in parts) < _REPLY_BYTES and time.monotonic() < deadline)):
-        found, task = step(task)
-        parts.append(found)
-    found = Families.concat(parts)
-    for name in POSITION_NAMES if found.rows.is_periodic else ():
-        found.rows[name][:] = projection.positions[found.rows[name]]
-    return found, replace(projection, state=task.state, room=task.room) if task else None
-
-
-class _Cluster:
-    """The workers of a Dask client."""
+class Cluster:
+    """Its figures are asked for anew each time, since workers come and go."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
 
     @property
-    def in_flight(self) -> int:
-        """Asked anew each time, since workers come and go."""
+    def threads(self) -> int:
         with _failures_explained():
-            return 2 * max(sum(self._client.nthreads().values()), 1)
+            return max(sum(self._client.nthreads().values()), 1)
 
-    def search(self, problem: Problem, threads: int) -> Iterator[tuple[int, Families]]:
-        rows, _ = rows_of(problem.tidlists, problem.size, threads)
-        wanted = max(self.in_flight * TASKS_PER_THREAD // 2, len(rows.values) // _TASK_ENTRIES)
-        ranges = problem.root_ranges(wanted)
-        return run_tasks(self, remote_step, (Projection.of(problem, rows, *roots) for roots in ranges), len(ranges))
+    @property
+    def in_flight(self) -> int:
+        return _TASKS_IN_FLIGHT * self.threads
+
+    @property
+    def room(self) -> int:
+        """The bytes that one task's transactions may take, on any worker."""
+        with _failures_explained():
+            workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+        shares = [_WORKER_SHARE * each["memory_limit"] / each["nthreads"] for each in workers if each["memory_limit"]]
+        return int(min([budget.room(), *shares]))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> _Reply:
         with _failures_explained(), warnings.catch_warnings():
-            # Scattering would avoid Dask's warning, but scattered data dies with its worker.
+            # A large catalogue makes a large task. Scattering would avoid the warning, but dies with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return _Reply(self._client, self._client.submit(function, *arguments, pure=False))
+            return _Reply(self._client, self._client.submit(_guarded, partial(function, *arguments), pure=False))
+
+    def check_folder(self, folder: Folder) -> None:
+        """Refuse a folder that some worker cannot see, or cannot write in."""
+        with _failures_explained():
+            answers = self._client.run(_try_folder, folder, on_error="return")
+        for worker, answer in sorted(answers.items()):
+            if answer is not None:
+                raise InputError(
+                    f"The worker {worker} cannot see or write in {folder.location!r}. Give --partition-folder, "
+                    "with a folder or a URL that this machine and every worker share under the same name."
+                )
+
+
+def _try_folder(folder: Folder) -> None:
+    folder.write(f"trial-{secrets.token_hex(8)}", [])
+
+
+def _guarded(call: Callable[[], Any]) -> Any:
+    """A refusal is an answer. If it were raised, the worker would log it as a fault."""
+    try:
+        return call()
+    except QpfdbError as error:
+        return error
 
 
 @dataclass(frozen=True)
@@ -104,6 +85,11 @@ class _Reply:
     future: Any
 
     def result(self) -> Any:
+        if isinstance(answer := self._answer(), QpfdbError):
+            raise answer
+        return answer
+
+    def _answer(self) -> Any:
         idle = 0
         with _failures_explained():
             while idle < _NO_WORKER_SECONDS:
@@ -129,14 +115,14 @@ def _failures_explained() -> Iterator[None]:
 
 
 @contextmanager
-def cluster_miner(scheduler: Any) -> Iterator[Eclat]:
-    """The default miner on a Dask client, or on the scheduler at an address."""
+def connected(scheduler: Any) -> Iterator[Cluster]:
+    """The cluster of a Dask client, or of the scheduler at an address."""
     client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
     if getattr(client, "status", None) != "running":
         raise InputError("scheduler must be an address such as 'tcp://127.0.0.1:8786', or an open distributed.Client.")
     try:
         _check_workers(client)
-        yield Eclat(_Cluster(client).search)
+        yield Cluster(client)
     finally:
         if client is not scheduler:
             client.close()
