@@ -22,12 +22,10 @@ from qpfdb.partitions.populations import Scanned
 
 # What a candidate takes, with the counts that are on their way from workers.
 _CANDIDATE_BYTES = 500
-# Counting may intersect so many words of bitsets for each thread, which takes some minutes.
-_MAX_WORDS = 10**12
 
 
 def head_families(
-    plan: Plan, population: Scanned, gates: Sequence[Measure], criteria: ResolvedCriteria, threads: int
+    plan: Plan, population: Scanned, gates: Sequence[Measure], criteria: ResolvedCriteria
 ) -> Iterator[Families]:
     """What the first partition holds. It has passed those of the `gates` that have a bound."""
     required, stop, words = plan.ranking.required, plan.ranges[0][1], 0
@@ -35,7 +33,7 @@ def head_families(
     level = np.arange(required, dtype=np.int32)[None, :] if required else np.arange(stop, dtype=np.int32)[:, None]
     while len(level):
         words += level.size * population.transactions // 64
-        if words > _MAX_WORDS * threads:
+        if words > criteria.max_work:
             raise _too_many(plan)
         patterns, hopeful = passes.counted(population.stretches, _ragged(plan.ranking.items[level]), criteria)
         patterns, level = patterns.take(hopeful), level[hopeful]

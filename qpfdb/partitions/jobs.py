@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.errors import MinerError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import listening, progress, without_progress
 from qpfdb.core.ragged import Ragged, offsets_of
 from qpfdb.counting.workers import run_tasks
 from qpfdb.miners.families import Families
+from qpfdb.miners.narrowing import too_much_work
 from qpfdb.partitions.folders import Arrays, Folder
 from qpfdb.partitions.workspace import OWN_THREAD, Workspace
 
@@ -28,17 +30,29 @@ _GROWTH = 16
 _TASKS_PER_JOB = 2**24
 
 
-def run_jobs(jobs: Sequence[Job], space: Workspace, threads: int, enough: int) -> Iterator[Families]:
+def run_jobs(jobs: Sequence[Job], space: Workspace, criteria: ResolvedCriteria, enough: int) -> Iterator[Families]:
     """What the jobs find. A worker stops after `enough` patterns, in case the caller then wants no more."""
-    if space.cluster is None:
-        for number, job in enumerate(jobs):
-            progress("Mining partitions", number / len(jobs))
-            for batch in without_progress(job(threads)):
-                yield replace(batch, task=(number + 1) * _TASKS_PER_JOB + batch.task)
-        return
+    work = 0
+    for batch in _here(jobs, criteria.threads) if space.cluster is None else _on_cluster(jobs, space, enough):
+        if (work := work + batch.work) > criteria.max_work:
+            raise too_much_work(criteria)
+        if len(batch):
+            yield batch
+
+
+def _here(jobs: Sequence[Job], threads: int) -> Iterator[Families]:
+    for number, job in enumerate(jobs):
+        progress("Mining partitions", number / len(jobs))
+        for batch in without_progress(job(threads)):
+            yield replace(batch, task=(number + 1) * _TASKS_PER_JOB + batch.task)
+
+
+def _on_cluster(jobs: Sequence[Job], space: Workspace, enough: int) -> Iterator[Families]:
+    assert space.cluster is not None
     with space.folder() as folder:
         tasks = (Remote(job, folder, enough) for job in jobs)
-        for number, files in run_tasks(space.cluster, Remote.step, tasks, len(jobs)):
+        for number, (files, work) in run_tasks(space.cluster, Remote.step, tasks, len(jobs)):
+            yield replace(Families.of(PatternTable.none(False)), work=work)
             for file in files:
                 yield replace(file.read(folder), task=number + 1)
 
@@ -77,15 +91,16 @@ class Remote:
     enough: int
     done: int = 0
 
-    def step(self) -> tuple[list[Found], Remote | None]:
+    def step(self) -> tuple[tuple[list[Found], int], Remote | None]:
+        """The files and the work, and the rest of the job if it stopped early."""
         files: list[Found] = []
         waiting: list[Families] = []
-        rows = patterns = held = 0
+        rows = patterns = held = work = 0
         rest = None
         with listening(_while_in_use(self.folder)):
             for batch in self.job(OWN_THREAD):
-                seen, rows = self.done - rows, rows + len(batch)
-                if seen >= len(batch):
+                seen, rows, work = self.done - rows, rows + len(batch), work + batch.work
+                if max(seen, 0) >= len(batch):
                     continue
                 waiting.append(batch.take(np.arange(seen, len(batch))) if seen > 0 else batch)
                 patterns, held = patterns + waiting[-1].count, held + waiting[-1].nbytes
@@ -94,7 +109,7 @@ class Remote:
                     break
                 if held > _FILE_BYTES:
                     files, waiting, held = [*files, Found.write(self.folder, waiting)], [], 0
-        return files + ([Found.write(self.folder, waiting)] if waiting else []), rest
+        return (files + ([Found.write(self.folder, waiting)] if waiting else []), work), rest
 
 
 def _while_in_use(folder: Folder) -> Callable[[str, float | None], None]:

@@ -40,10 +40,8 @@ def find_in_partitions(
     unread = Population(names, transactions, stretches.frame.max_period, _unread, _unread, _unread)
     population = Scanned.within(whole, unread, stretches=stretches, needs=Needs.of(method.measures))
     population = population.of_items(np.flatnonzero(supports >= criteria.min_count))
-    # The search for the top k gives up on a support as soon as it has seen far more than k patterns.
-    enough = criteria.max_patterns if criteria.top is None else 8 * criteria.top + 20_000
     with ExitStack() as folders:
-        search = _Search(population, local_measures(method.measures, criteria), space, folders, enough)
+        search = _Search(population, local_measures(method.measures, criteria), space, folders, criteria.top)
         yield from final_patterns(search, method, population, criteria)
 
 
@@ -59,7 +57,7 @@ class _Search:
     measures: Sequence[Measure]
     space: Workspace
     folders: ExitStack
-    enough: int
+    top: int | None
     written: tuple[ResolvedCriteria, Plan, list[Spilled]] | None = None
 
     def __call__(self, criteria: ResolvedCriteria) -> Iterator[Families]:
@@ -76,27 +74,43 @@ class _Search:
         _, made, parts = self.written
         if made.head:
             head = replace(self.population, stretches=parts[0])
-            threads = cluster.threads if cluster else criteria.threads
-            search = partial(head_families, made, head, self.measures, threads=threads)
-            yield from measured(search, self.measures, head, criteria)
+            yield from measured(partial(head_families, made, head, self.measures), self.measures, head, criteria)
         sent = Whole(stretches.detached, whole.totals) if cluster else whole
         jobs = [
-            partial(_search_partition, part.detached, sent, Roots(ranking.ranks, *roots), self.measures, criteria)
+            partial(_search_partition, part.detached, sent, Roots(ranking.ranks, *roots), self.measures, self.top, criteria)
             for part, roots in list(zip(parts, made.ranges, strict=True))[made.head :]
         ]
-        for batch in run_jobs(jobs, self.space, criteria.threads, self.enough):
+        # The search for the top k gives up on a support as soon as it has seen far more than k patterns.
+        enough = criteria.max_patterns if self.top is None else 8 * self.top + 20_000
+        for batch in run_jobs(jobs, self.space, criteria, enough):
             # The head's patterns are closed or maximal only if no other partition has a superset.
             yield replace(batch, reduced=False) if made.head else batch
 
 
 def _search_partition(
-    part: Spilled, whole: Whole, roots: Roots, measures: Sequence[Measure], criteria: ResolvedCriteria, threads: int
+    part: Spilled,
+    whole: Whole,
+    roots: Roots,
+    measures: Sequence[Measure],
+    top: int | None,
+    criteria: ResolvedCriteria,
+    threads: int,
 ) -> Iterator[Families]:
-    rows, criteria = part.load(threads), replace(criteria, threads=threads)
+    """The partition's families, and last an empty batch with all of its work. `top` is the run's."""
+    rows, criteria, work = part.load(threads), replace(criteria, threads=threads), 0
     if not len(rows):
         return
     own = rows.population(part.frame, threads)
     population = Part.within(whole, own, read_source=lambda: replace(own.source, roots=roots))
     population = population.of_items(np.flatnonzero(population.support_bounds >= criteria.min_count))
-    for batch in measured(family_search(Method(Eclat(), measures), population, criteria), measures, population, criteria):
+    search = family_search(Method(Eclat(), measures), population, replace(criteria, top=top))
+
+    def tallied(asked: ResolvedCriteria) -> Iterator[Families]:
+        nonlocal work
+        for batch in search(asked):
+            work += batch.work
+            yield replace(batch, work=0)
+
+    for batch in measured(tallied, measures, population, criteria):
         yield replace(batch, rows=rows.in_window(batch.rows))
+    yield replace(Families.of(PatternTable.none(False)), work=work)

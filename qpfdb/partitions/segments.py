@@ -50,7 +50,7 @@ def find_by_segment_in_partitions(
                     yield patterns.with_columns({"segment": np.full(len(patterns), first)})
             else:
                 jobs.append(partial(_search, part.detached, method, name_ranks, criteria, first, min_counts[first:stop]))
-        yield from (batch.rows for batch in run_jobs(jobs, space, criteria.threads, criteria.max_patterns))
+        yield from (batch.rows for batch in run_jobs(jobs, space, criteria, criteria.max_patterns))
 
     with space.folder() as folder:
         total, firsts = 0, np.array([first for first, _ in ranges])
