@@ -13,12 +13,12 @@ import numpy as np
 from qpfdb.analysis.one_itemset import is_small, measured
 from qpfdb.core.errors import InputError
 from qpfdb.core.explanation import Explanation, Gap, Season, Sighting
-from qpfdb.core.patterns import PatternTable
+from qpfdb.core.patterns import FIRST, LAST, PatternTable
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.core.records import user_time
-from qpfdb.core.ticks import natural_unit
+from qpfdb.core.ticks import Timeline, natural_unit
 from qpfdb.counting.counter import count_tidlists, meets
-from qpfdb.counting.source import Source
+from qpfdb.counting.source import GivenTidlists, Source
 from qpfdb.kernels.jit import interpreted
 from qpfdb.kernels.periods import Thresholds
 from qpfdb.measures.chosen import parse_criteria
@@ -27,6 +27,7 @@ from qpfdb.measures.seasons import Seasons, seasons_of
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import check_prices, measures_of
 from qpfdb.runs.item_lookup import known_ids
+from qpfdb.runs.ledger import chunks_of
 from qpfdb.runs.searching import Search
 from qpfdb.runs.snapshots import period_ticks
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
@@ -85,16 +86,27 @@ def occurrences(source: Source, items: tuple[int, ...]) -> Ints:
     return reduce(lambda left, right: np.intersect1d(left, right, assume_unique=True), tidlists)
 
 
+def _occurrences(search: Search, items: tuple[int, ...], unit: str) -> tuple[Ints, Timeline]:
+    """The window positions that hold all these items, and a timeline with just their ticks."""
+    ledger, selection, found, ticks = search.ledger, search.selection, [], []
+    chunks = [selection.window] if search.fits else chunks_of(selection.window)
+    timelines = ledger.timelines(selection.window, chunks, unit, search.criteria.skip_idle)
+    for chunk, timeline in zip(chunks, timelines, strict=True):
+        own = occurrences(search.population.source if search.fits else ledger.source(selection.over(chunk)), items)
+        found.append(own + (chunk.first_tid - selection.window.first_tid))
+        ticks.append(timeline.ticks[own])
+    return np.concatenate(found), Timeline(np.concatenate(ticks), timeline.span)
+
+
 def _explain(
     stored: StoredLedger, search: Search, measures: Sequence[Measure], items: list[str], context: str
 ) -> Explanation:
-    ledger, window, source = search.ledger, search.selection.window, search.population.source
+    ledger, window = search.ledger, search.selection.window
     unit = search.unit or natural_unit(ledger.time_kind)
-    timeline = source.timeline or ledger.timeline(window, unit, False)
     if not items:
         raise InputError("Give at least one item to explain.")
     ids = known_ids(stored.dataset.name, ledger, items)
-    positions = occurrences(source, ids)
+    positions, timeline = _occurrences(search, ids, unit)
     tids = positions.astype(np.int64) + window.first_tid
     moments = ledger.moments(tids)
 
@@ -105,13 +117,15 @@ def _explain(
         return occurrence(at) if 0 <= at < len(tids) else None
 
     # Without a period, only the ticks of occurrence count as covered.
-    gaps = np.diff(timeline.ticks[positions], prepend=0, append=timeline.span)
-    one_a_tick = Ragged.of([positions[gaps[:-1] > 0].tolist()])
+    gaps = np.diff(timeline.ticks, prepend=0, append=timeline.span)
+    one_a_tick = Ragged.of([np.flatnonzero(gaps[:-1]).tolist()])
     thresholds = Thresholds(1, search.period or 1, timeline.span)
     small = is_small(search, positions)
     with interpreted() if small else nullcontext():
-        table, _ = count_tidlists(one_a_tick, replace(source, timeline=timeline), thresholds)
-        stretches = _seasons(search, measures, timeline.ticks[positions])
+        source = Source(ledger.names, len(tids), timeline, GivenTidlists(one_a_tick))
+        table, _ = count_tidlists(one_a_tick, source, thresholds)
+        stretches = _seasons(search, measures, timeline.ticks)
+    table[FIRST : LAST + 1, 0] = positions[[0, -1]] if len(tids) else 0
     counts = PatternTable.counted(Ragged.of([ids]), table).with_columns({"support": np.array([len(tids)])})
     pattern = counts if search.period else PatternTable(counts.items, {"support": counts.support})
     # An itemset that never occurs has no values.
@@ -125,7 +139,7 @@ def _explain(
         context=context,
         failures=_failures(search, pattern, items, failures),
         support=len(tids),
-        transactions=source.transactions,
+        transactions=search.population.transactions,
         interesting_periods=int(counts["interesting_periods"][0]) if search.period else None,
         periods=int(counts["periods"][0]),
         tick_unit=unit,
@@ -136,7 +150,7 @@ def _explain(
         current_gap=Gap(int(gaps[-1]), sighting(len(tids) - 1), None),
         longest_gap=Gap(int(gaps[longest]), sighting(longest - 1), sighting(longest)),
         max_period_ticks=search.period,
-        timeline=timeline.histogram(positions, _TIMELINE_CELLS),
+        timeline=timeline.histogram(np.arange(len(tids), dtype=np.int32), _TIMELINE_CELLS),
         tids=tids.tolist(),
         labels=datasets.read_column_at(stored.session, stored.dataset, "label", tids).to_pylist(),
         names=[None] * len(items) if names is None else names.to_pylist(),

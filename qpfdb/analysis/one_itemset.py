@@ -54,7 +54,7 @@ class _ShortItemsetPopulation(Population):
 
 def is_small(search: Search, positions: Ints) -> bool:
     """Whether kernels over these transactions are best interpreted."""
-    if len(positions) > _INTERPRETED_ITEMS:
+    if len(positions) > _INTERPRETED_ITEMS or not search.fits:
         return False
     return search.ledger.lengths(search.selection.window)[positions].sum() <= _INTERPRETED_ITEMS
 
@@ -64,15 +64,16 @@ def measured(
 ) -> tuple[dict[str, Any], list[str]]:
     """The value in each column that the data allows, and the thresholds of the `asked` measures that it fails."""
     population = search.population.of_items(pattern.items.values)
-    if len(pattern.items.values) <= SHORT_LENGTH:
+    if len(pattern.items.values) <= SHORT_LENGTH and search.fits:
         population = _ShortItemsetPopulation(
             **{each.name: getattr(population, each.name) for each in fields(population)}
         )
+    listed = Ragged(np.array([0, len(positions)]), positions) if search.fits else None
 
     def verdict_of(measure: Measure) -> tuple[Verdict, dict[str, Any]]:
         # Nothing promises that a plugin's kernels can be interpreted.
         with interpreted() if small and measure.__module__.startswith("qpfdb.") else nullcontext():
-            verdict = judge(measure, pattern, population, positions=Ragged(np.array([0, len(positions)]), positions))
+            verdict = judge(measure, pattern, population, positions=listed)
         with blamed(type(measure)):
             return verdict, {
                 each.name: each.to_arrow(verdict.columns[each.name])[0].as_py() for each in measure.columns

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from qpfdb import api, ingest, runs
+from qpfdb import api, ingest, partitions, runs
 from qpfdb.api.keywords import documents
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched, loading_within
@@ -15,6 +15,8 @@ from qpfdb.core.records import DatasetRecord, user_time
 from qpfdb.core.windows import Bound
 from qpfdb.store import lookup
 from qpfdb.store.database import Database
+from qpfdb.store.engine import spill_folder, within_memory
+from qpfdb.store.files import PathLike
 from qpfdb.store.scrubbing import scrub
 
 if TYPE_CHECKING:
@@ -115,7 +117,9 @@ class Dataset:
         start: Bound | None = None,
         end: Bound | None = None,
         threads: int | None = None,
+        memory: str | int | None = None,
         scheduler: Any = None,
+        partition_folder: PathLike | None = None,
         **criteria: Any,
     ) -> Run:
         """Mine the dataset, or a part of it, and store the run: whole, or not at all.
@@ -127,7 +131,11 @@ class Dataset:
             start: The first tid or time to mine.
             end: The last one. A date means its whole day.
             threads: The default is one for each core.
+            memory: Work within about this much memory, such as "1GB". The default is half of the machine's.
+                A window that does not fit is mined in partitions, with the same result.
             scheduler: A Dask scheduler's address, or a client, to search on.
+            partition_folder: A folder or a URL for the partitions, which all workers must see. The default is the
+                store's own folder.
             **criteria: The criteria, listed below, and the miner's own options.
 
         Example:
@@ -136,11 +144,16 @@ class Dataset:
             >>> sales.mine(min_support=2, max_period=2, run="regular")
             <Run 'regular': on 'sales', 3 periodic-frequent patterns>
         """
-        parsed, bounds = runs.definition.Definition.parse(criteria, miner, batch=True), runs.windows.Range(start, end)
-        with parsed.running_on(scheduler) as definition, self._database.transaction(write=True) as session:
+        definition = runs.definition.Definition.parse(criteria, miner, batch=True)
+        definition.check_scheduler(scheduler)
+        with (
+            within_memory(memory),
+            partitions.workspace.working_in(spill_folder(self._database.path), partition_folder, scheduler),
+            self._database.transaction(write=True) as session,
+        ):
             dataset = lookup.dataset_named(session, self.name)
             name = runs.batch.claim_run_name(session, self.name, run, replace)
-            runs.batch.store_run(session, dataset, name, definition, bounds, threads)
+            runs.batch.store_run(session, dataset, name, definition, runs.windows.Range(start, end), threads)
         return Run(self._database, name)
 
     @documents("criteria")

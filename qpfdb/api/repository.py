@@ -19,6 +19,7 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord
 from qpfdb.store import copies, datasets, lookup, queries, runs, schema
 from qpfdb.store.database import Database
+from qpfdb.store.engine import within_memory
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.session import Parameters, Session
 
@@ -210,7 +211,7 @@ class Repository:
             segment: With `by`, the attribute's value to look at.
             **criteria: The criteria, listed below, apart from `closed`, `maximal` and `top`.
         """
-        with self._database.transaction() as session:
+        with within_memory(None), self._database.transaction() as session:
             return analysis.explain.explain_in_dataset(session, dataset, segment, item_names(items), criteria)
 
     def sql(self, query: str, parameters: Parameters = None, *, read_only: bool = False) -> Result:

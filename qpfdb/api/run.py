@@ -18,6 +18,7 @@ from qpfdb.core.rule_options import RULE_OPTIONS
 from qpfdb.core.thresholds import Number
 from qpfdb.store import lookup, pattern_queries, runs, workbooks
 from qpfdb.store.database import Database
+from qpfdb.store.engine import within_memory
 from qpfdb.store.files import PathLike
 from qpfdb.store.queries import Query
 
@@ -123,6 +124,7 @@ class Run:
         snapshot: int | None = None,
         segment: str | None = None,
         max_rules: int | None = None,
+        memory: str | int | None = None,
     ) -> Result:
         """Find a snapshot's association rules, and store them in place of any that it had. The highest lift is first.
 
@@ -138,6 +140,7 @@ class Run:
             snapshot: The default is the newest.
             segment: In a run with `by`, only this segment's. The default is every segment's.
             max_rules: Refuse more rules than this. The default is 50 million.
+            memory: Count within about this much memory, as for `Dataset.mine`.
 
         Example:
             >>> import qpfdb
@@ -153,7 +156,7 @@ class Run:
         written = written_options(given, RULE_OPTIONS)
         if min_confidence is None and written.keys() - {"max_rules"}:
             raise InputError("Finding rules needs min_confidence. With no options, the stored rules are returned.")
-        with self._database.transaction(write=min_confidence is not None) as session:
+        with within_memory(memory), self._database.transaction(write=min_confidence is not None) as session:
             record, found = self._record(), self.snapshot(snapshot, segment=segment)
             lookup.check_complete(found)
             if min_confidence is not None:
@@ -202,7 +205,7 @@ class Run:
             >>> run.explain(["jam", "tea"]).failures
             ['its support 1 is below --min-support 2 (2)']
         """
-        with self._database.transaction() as session:
+        with within_memory(None), self._database.transaction() as session:
             return analysis.explain.explain_in_run(session, self.name, snapshot, segment, item_names(items))
 
     def changes(
@@ -271,7 +274,7 @@ class Run:
             snapshot: The default is the newest.
             segment: In a run with `by`, one segment. The default is the largest.
         """
-        with self._database.transaction() as session:
+        with within_memory(None), self._database.transaction() as session:
             return analysis.advice.advice(session, self._record(), self.snapshot(snapshot, segment=segment))
 
     def __str__(self) -> str:

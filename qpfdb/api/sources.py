@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from qpfdb import ingest
+from qpfdb import ingest, partitions
 from qpfdb.api.results import Result
 from qpfdb.store import queries
 from qpfdb.store.database import Database
@@ -17,7 +17,8 @@ from qpfdb.store.session import Session
 @contextmanager
 def loading_within(database: Database, memory: Any) -> Iterator[None]:
     """Cap the memory of the calls inside. What they read beyond that waits on disk until this ends."""
-    with within_memory(memory) as cap, ingest.spill.spilling(spill_folder(database.path), cap):
+    folder = spill_folder(database.path)
+    with within_memory(memory) as cap, ingest.spill.spilling(folder, cap), partitions.workspace.working_in(folder):
         yield
 
 

@@ -64,15 +64,14 @@ def mine(options: Namespace, terminal: Terminal) -> None:
     has_source = _has_source(options)
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
-    with writing(options.store, create=has_source) as repository:
-        with within_memory(options.memory), repository.atomic():
+    with writing(options.store, create=has_source) as repository, within_memory(options.memory):
+        with repository.atomic():
             if has_source:
                 dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
             else:
                 dataset = repository.dataset(options.dataset)
-            run = dataset.mine(
-                **criteria, **picked(options, ["run", "replace", "miner", "start", "end", "threads", "scheduler"])
-            )
+            where = picked(options, ["threads", "scheduler", "partition_folder"])
+            run = dataset.mine(**criteria, **where, **picked(options, ["run", "replace", "miner", "start", "end"]))
             terminal.progress("Committing", None)
         if dataset.report:
             terminal.note(f"Loaded {dataset.report} into the dataset {dataset.name!r}.")

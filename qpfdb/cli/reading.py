@@ -33,7 +33,7 @@ def rules(options: Namespace, terminal: Terminal) -> None:
     with writing(options.store, create=False) as repository:
         run = repository.run(options.run)
         with repository.atomic():
-            found = run.rules(**wanted.written, **picked(options, ["snapshot", "segment"]))
+            found = run.rules(**wanted.written, **picked(options, ["snapshot", "segment", "memory"]))
             if options.output:
                 show(found, options, terminal)
         terminal.note(f"Stored {counted(len(found), 'rule')} for the run {run.name!r}; the view `rules` has them.")

@@ -6,6 +6,7 @@ import argparse
 
 from qpfdb.cli.options import MANY, ON, Commands, add_options
 from qpfdb.core.alpha import ALPHA
+from qpfdb.core.memory import MEMORY_OPTION
 from qpfdb.core.rule_options import RULE_OPTIONS
 
 
@@ -36,7 +37,7 @@ def _add_sql(parser: argparse.ArgumentParser) -> None:
 
 def _add_rules(parser: argparse.ArgumentParser) -> None:
     _add_snapshot_choice(parser)
-    add_options(parser, RULE_OPTIONS)
+    add_options(parser, [*RULE_OPTIONS, MEMORY_OPTION])
     _add_output(parser)
 
 

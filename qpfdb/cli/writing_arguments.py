@@ -58,7 +58,7 @@ def _add_mine(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replace", **ON, help="replace the batch run that --run names")
     parser.add_argument("--from", dest="start", metavar="TID|TIME", help="the first tid or time to mine")
     parser.add_argument("--to", dest="end", metavar="TID|TIME", help="the last one; a date means its whole day")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
+    _add_workspace(parser)
     _add_input(parser)
 
 
@@ -71,6 +71,13 @@ def _add_stream(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replace", **ON, help="start the run again, with other criteria")
     add_options(parser, CONSENT_OPTIONS)
     _add_input(parser)
+
+
+def _add_workspace(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
+    parser.add_argument(
+        "--partition-folder", metavar="FOLDER", help="a folder or URL that all workers see (default: the store's)"
+    )
 
 
 def _add_input(parser: argparse.ArgumentParser) -> None:

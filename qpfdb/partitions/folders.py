@@ -79,7 +79,7 @@ def _packed(name: str, array: NDArray[Any]) -> dict[str, Any]:
         if (kind := np.min_scalar_type(high - low)).itemsize < array.itemsize:
             base, packed = low, np.subtract(array, low, out=np.empty(len(array), kind), casting="unsafe")
     types = {"type": array.dtype.str, "packed_type": packed.dtype.str}
-    return {"name": name, **types, "base": base, "packed": memoryview(packed.view(np.uint8))}
+    return {"name": name, **types, "base": base, "packed": packed.view(np.uint8).data}
 
 
 def _unpacked(row: Mapping[str, Any], data: pa.Scalar) -> NDArray[Any]:

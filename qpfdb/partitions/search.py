@@ -77,7 +77,9 @@ class _Search:
             yield from measured(partial(head_families, made, head, self.measures), self.measures, head, criteria)
         sent = Whole(stretches.detached, whole.totals) if cluster else whole
         jobs = [
-            partial(_search_partition, part.detached, sent, Roots(ranking.ranks, *roots), self.measures, self.top, criteria)
+            partial(
+                _search_partition, part.detached, sent, Roots(ranking.ranks, *roots), self.measures, self.top, criteria
+            )
             for part, roots in list(zip(parts, made.ranges, strict=True))[made.head :]
         ]
         # The search for the top k gives up on a support as soon as it has seen far more than k patterns.

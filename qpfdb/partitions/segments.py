@@ -49,7 +49,9 @@ def find_by_segment_in_partitions(
                 for patterns in find_in_partitions(method, Whole(part), names, own, space):
                     yield patterns.with_columns({"segment": np.full(len(patterns), first)})
             else:
-                jobs.append(partial(_search, part.detached, method, name_ranks, criteria, first, min_counts[first:stop]))
+                jobs.append(
+                    partial(_search, part.detached, method, name_ranks, criteria, first, min_counts[first:stop])
+                )
         yield from (batch.rows for batch in run_jobs(jobs, space, criteria, criteria.max_patterns))
 
     with space.folder() as folder:

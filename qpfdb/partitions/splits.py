@@ -60,7 +60,10 @@ def _parts(itemsets: Ragged, thorough: Mask) -> tuple[Longs, Ragged, Ragged]:
             if every
             else np.eye(length, dtype=np.bool_)
         )
-        repeated, chosen = itemsets.take(own).values.reshape(-1, length).repeat(len(sides), 0), np.tile(sides, (len(own), 1))
+        repeated, chosen = (
+            itemsets.take(own).values.reshape(-1, length).repeat(len(sides), 0),
+            np.tile(sides, (len(own), 1)),
+        )
         rows.append(own.repeat(len(sides)))
         ones.append(Ragged(offsets_of(chosen.sum(axis=1)), repeated[chosen]))
         others.append(Ragged(offsets_of((~chosen).sum(axis=1)), repeated[~chosen]))

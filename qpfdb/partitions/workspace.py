@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from qpfdb import partitions
-from qpfdb.core.options import Option
 from qpfdb.core.progress import progress, without_progress
 from qpfdb.counting.workers import SMALL_WORK, Threads, Workers, run_tasks
 from qpfdb.partitions import budget
@@ -24,20 +22,6 @@ Result = TypeVar("Result")
 
 # As a number of threads, this keeps work in the caller's own. A pool of one would be shared by all of a worker's tasks.
 OWN_THREAD = 0
-
-
-def _parse_location(given: Any) -> str:
-    if not (location := os.fspath(given)):
-        raise ValueError("Give a folder or a URL.")
-    return location
-
-
-PARTITION_FOLDER = Option(
-    "partition_folder",
-    "keep partitions in this folder or at this URL, which all workers must see (default: beside the store)",
-    _parse_location,
-    metavar="FOLDER",
-)
 
 
 class Workspace:
@@ -107,12 +91,11 @@ def working_in(default: Path | None, folder: Any = None, scheduler: Any = None) 
     if folder is None and scheduler is None and (outer := _current.get()):
         yield outer
         return
-    given = PARTITION_FOLDER.parsed(folder)
     with ExitStack() as stack:
         cluster = None if scheduler is None else stack.enter_context(partitions.cluster.connected(scheduler))
-        space = Workspace(given or str(default or tempfile.gettempdir()), cluster)
+        space = Workspace(str(folder or default or tempfile.gettempdir()), cluster)
         stack.callback(space.close)
-        if given or cluster:
+        if folder or cluster:
             with space.folder() as trial:
                 if cluster:
                     cluster.check_folder(trial)

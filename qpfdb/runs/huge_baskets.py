@@ -28,7 +28,10 @@ def _length_counts(search: Search) -> Longs:
     """How many of the transactions that count have each length."""
     counts = np.zeros(1, np.int64)
     for chunk in chunks_of(search.selection.window):
-        lengths, mask = search.ledger.column(chunk, "length").to_numpy(), search.ledger.counted(search.selection.over(chunk))
+        lengths, mask = (
+            search.ledger.column(chunk, "length").to_numpy(),
+            search.ledger.counted(search.selection.over(chunk)),
+        )
         counts, before = np.bincount(lengths if mask is None else lengths[mask], minlength=len(counts)), counts
         counts[: len(before)] += before
     return counts

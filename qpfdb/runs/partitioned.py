@@ -79,7 +79,9 @@ class LedgerStretches(Stretches):
         ledger, selection = self.ledger, self.selection.over(window)
         start = window.first_tid - self.selection.window.first_tid
         positions = np.arange(start, start + len(window), dtype=np.int32)
-        source = Source(ledger.names, len(window), timeline, _Later(partial(ledger.tidlists, window)), ledger.counted(selection))
+        source = Source(
+            ledger.names, len(window), timeline, _Later(partial(ledger.tidlists, window)), ledger.counted(selection)
+        )
         population = population_of(ledger, window, self.unit, self.period, lambda: source)
 
         def rows(needs: Needs) -> Rows:

@@ -39,7 +39,9 @@ class SeasonWriter:
             seasons = list_seasons(positions, timeline.ticks, search.period, self._season_length)
             if not len(seasons.rows):
                 continue
-            tids = part.in_window(np.stack([seasons.first_positions, seasons.last_positions])) + snapshot.window.first_tid
+            tids = (
+                part.in_window(np.stack([seasons.first_positions, seasons.last_positions])) + snapshot.window.first_tid
+            )
             columns = {
                 "snapshot": np.full(len(seasons.rows), snapshot.snapshot, np.int32),
                 "pattern_id": batch["pattern_id"][seasons.rows],

@@ -65,7 +65,7 @@ class Range(WindowModel[Ledger]):
 
 
 class DayClock:
-    """Each transaction's time on the clock of days, by position. It holds one chunk, so `bisect` can search any size."""
+    """Each transaction's time on the clock of days, by position. It reads a chunk at a time, for `bisect`."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._chunks = ledger, chunks_of(Window(1, ledger.last_tid))
