@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,8 +27,9 @@ def stored_parts(
     session: Session, dataset: DatasetRecord, tids: Longs | range, names: pa.Array = datasets.NO_NAMES
 ) -> Iterator[tuple[Window, Transactions]]:
     """Windows of about a piece's size that together hold these ascending tids, each with its transactions."""
-    names, done, length = datasets.item_names(session, dataset, names), 0, piece_bytes() // _FIRST_GUESS_BYTES
+    done, length = 0, piece_bytes() // _FIRST_GUESS_BYTES
     while done < len(tids):
+        names = datasets.item_names(session, dataset, names)
         stop = bisect_right(tids, int(tids[done]) + length)
         window = Window(int(tids[done]), int(tids[stop - 1]))
         part = datasets.read_transactions(session, dataset, window, names)
@@ -36,14 +37,24 @@ def stored_parts(
         done, length = stop, min(4 * length + 1, piece_bytes() * len(part) // size_of(replace(part, names=None)))
 
 
+def _stored_in_parts(session: Session, dataset: DatasetRecord, tids: Longs) -> Iterator[Transactions]:
+    for window, part in stored_parts(session, dataset, tids):
+        start, stop = tids.searchsorted([window.first_tid, window.last_tid + 1])
+        yield taken(part, tids[start:stop] - window.first_tid)
+
+
 def stored_at(session: Session, dataset: DatasetRecord, tids: Longs) -> Transactions:
     """The transactions with these tids, of which there must be some."""
     distinct, rows = np.unique(tids, return_inverse=True)
-    parts = []
-    for window, part in stored_parts(session, dataset, distinct):
-        start, stop = distinct.searchsorted([window.first_tid, window.last_tid + 1])
-        parts.append(taken(part, distinct[start:stop] - window.first_tid))
+    parts = list(_stored_in_parts(session, dataset, distinct))
     return taken(joined(*parts) if len(parts) > 1 else parts[0], rows)
+
+
+def stored_hashes(
+    session: Session, dataset: DatasetRecord, tids: Longs, hashes_of: Callable[[Transactions], Longs]
+) -> Longs:
+    """A mark or the like for each of the transactions with these ascending tids."""
+    return np.concatenate([tids[:0], *map(hashes_of, _stored_in_parts(session, dataset, tids))])
 
 
 def agree(stored: Transactions, given: Transactions) -> Mask:

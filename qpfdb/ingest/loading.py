@@ -35,7 +35,8 @@ _COUNT_WORDS = {
     "files": "skipped {files} read before",
     "seen": "skipped {transactions} seen before",
     "deleted": "skipped {transactions} deleted before",
-    "superseded": "took back {transactions} that the file had when it was last read, and has no longer",
+    "superseded": "completed or replaced {transactions} from when the file was last read",
+    "withdrawn": "removed {transactions} that the file no longer has",
     "replaced": "replaced {transactions}",
     "merged": "merged {transactions} into those stored",
     "doubled": "kept {transactions} beside stored ones with the same label",
@@ -148,7 +149,7 @@ def store(
     first = pieces[0].transactions
     editing.check_fits(session, dataset, first)
     file_plans = _plan_files(session, dataset, pieces, files, consent.on_conflict) if files else []
-    removed = np.unique(np.concatenate([editing.NO_TIDS, *(file.removed for file in file_plans)]))
+    removed = _union(file.removed for file in file_plans)
     outcome.counts = sum((file.counts for file in file_plans), outcome.counts)
 
     def plans(pieces: Iterable[Piece]) -> Iterator[Plan]:
@@ -160,7 +161,10 @@ def store(
                 starts[number] += len(rows)
             yield plan
 
-    labels = first.labels is not None and Identities(session, dataset, plans(pieces), removed, consent.on_conflict)
+    labels = None
+    if first.labels is not None:
+        missing = _union(file.missing for file in file_plans)
+        labels = Identities(session, dataset, plans(pieces), removed, missing, consent.on_conflict)
     added = []
     for plan in plans(drained(pieces)):
         if labels:
@@ -168,17 +172,22 @@ def store(
         outcome.add(plan, dataset)
         added += [plan.to_add()] if plan.wanted.any() else []
     if labels:
-        added = labels.finish() + added
-        removed = np.unique(np.concatenate([removed, *labels.replaced]))
+        added = labels.finish(outcome.counts) + added
+        removed = _union([removed, *labels.removed])
     del first, plan
     outcome.revised = editing.apply(session, dataset, names, editing.Edit(added, removed), consent.accept_leap)
     return outcome
 
 
+def _union(tids: Iterable[Longs]) -> Longs:
+    return np.unique(np.concatenate([editing.NO_TIDS, *tids]))
+
+
 def _plan_files(
     session: Session, dataset: DatasetRecord, pieces: list[Piece], files: Sequence[FileCursor], on_conflict: str | None
 ) -> list[FilePlan]:
-    known, read = known_sources(session, dataset), [FileRows() for _ in files]
+    known, labelled = known_sources(session, dataset), pieces[0].transactions.labels is not None
+    read = [FileRows(labelled) for _ in files]
     for piece in pieces:
         marks = marks_of(new := piece.transactions)
         for number, rows in _rows_by_file(piece, len(files)):
