@@ -48,10 +48,9 @@ class Weighting(NamedTuple):
     shares: Longs
 
     @classmethod
-    def of(cls, each: Longs, segments: Ints | None) -> Weighting:
-        """A position that does not count weighs 0, and has the segment -1."""
-        totals = np.full(len(each), each.sum()) if segments is None else np.bincount(segments + 1, each)[segments + 1]
-        return cls(each, totals.astype(np.int64), np.ceil(each / np.maximum(totals, 1) * SHARE_UNITS).astype(np.int64))
+    def of(cls, each: Longs, totals: Longs) -> Weighting:
+        """A position that does not count weighs 0."""
+        return cls(each, totals, np.ceil(each / np.maximum(totals, 1) * SHARE_UNITS).astype(np.int64))
 
 
 class Segments(NamedTuple):

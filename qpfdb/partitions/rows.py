@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from qpfdb.core.patterns import POSITION_NAMES, PatternTable
 from qpfdb.core.ragged import Ints, Ragged, offsets_of
 from qpfdb.core.ticks import Timeline
-from qpfdb.counting.population import Calendar, Lines, Population
+from qpfdb.counting.population import Calendar, Lines, Population, Weighting
 from qpfdb.counting.source import Source, tidlists_in
 from qpfdb.measures.protocol import Measure
+from qpfdb.measures.weighted_support import WeightedSupport
 
 
 class Frame(NamedTuple):
@@ -33,15 +34,20 @@ class Needs(NamedTuple):
 
     calendar: bool
     lines: bool
+    weights: bool
 
     @classmethod
     def of(cls, measures: Sequence[Measure]) -> Needs:
-        return cls(any(each.reads_positions for each in measures), any("prices" in each.needs for each in measures))
+        calendar, lines = (
+            any(each.reads_positions for each in measures),
+            any("prices" in each.needs for each in measures),
+        )
+        return cls(calendar, lines, any(isinstance(each, WeightedSupport) for each in measures))
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`columns` has each one's `position` in the window and, as needed, its `tick`, `calendar`, `shift` or `segment`.
+    """`columns` has each one's `position` in the window, and as needed its ticks, its weight and its `segment`.
 
     The baskets may be cut to the items that a search needs. The lines are always whole.
     """
@@ -100,7 +106,10 @@ class Rows:
             assert self.lines is not None, 'a measure that reads lines must say `needs = ("prices",)`'
             return self.lines
 
-        return Population(names, len(self), frame.max_period, source, calendar, lines)
+        def weighting() -> Weighting:
+            return Weighting.of(columns["weight"], columns["total_weight"])
+
+        return Population(names, len(self), frame.max_period, source, calendar, lines, read_weighting=weighting)
 
     def in_window(self, patterns: PatternTable) -> PatternTable:
         """Patterns that were found in these rows, with their first and last positions as the window numbers them."""
@@ -118,4 +127,6 @@ def columns_of(population: Population, needs: Needs) -> tuple[dict[str, NDArray[
     if needs.calendar:
         _, columns["calendar"], shifts = population.calendar
         columns |= {} if shifts is None else {"shift": shifts}
+    if needs.weights:
+        columns["weight"], columns["total_weight"], _ = population.weighting
     return columns, population.lines if needs.lines else None

@@ -60,8 +60,8 @@ def remedy(trimmed: Search) -> str:
 
 def _are_frequent(search: Search, itemsets: Ragged) -> Mask:
     population, criteria = search.population.of_items(itemsets.values), search.criteria
-    patterns = PatternTable(itemsets, {"support": population.counter.supports(itemsets)})
-    frequent = patterns.support >= criteria.least_support(population.source.transactions)
+    patterns = PatternTable(itemsets, {"support": population.supports_of(itemsets)})
+    frequent = patterns.support >= criteria.least_support(population.transactions)
     if criteria.is_weighted:
         frequent[frequent] = judge(WeightedSupport(criteria.min_support), patterns.take(frequent), population).passes
     return frequent

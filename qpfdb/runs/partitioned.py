@@ -16,7 +16,7 @@ from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.core.selection import Selection
 from qpfdb.core.ticks import Timeline, natural_unit
 from qpfdb.core.windows import Window
-from qpfdb.counting.population import Population
+from qpfdb.counting.population import Population, Weighting
 from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.miners.engine import Method
 from qpfdb.partitions import budget, workspace
@@ -27,12 +27,11 @@ from qpfdb.partitions.segments import find_by_segment_in_partitions
 from qpfdb.partitions.stretches import Spilled, Stretch, Stretches, spill
 from qpfdb.runs.ledger import Ledger
 from qpfdb.runs.populations import population_of
-from qpfdb.runs.segmenting import Segmentation
 
 
 @dataclass(eq=False)
 class LedgerStretches(Stretches):
-    """`unit` is the tick of the period, if there is one. `segmentation` is given in a run with segments."""
+    """`unit` is the tick of the period, if there is one. The two functions describe any part of the window."""
 
     ledger: Ledger
     selection: Selection
@@ -40,7 +39,8 @@ class LedgerStretches(Stretches):
     period: int | None
     skip_idle: bool
     threads: int
-    segmentation: Callable[[], Segmentation] | None
+    segments_in: Callable[[Window], Ints]
+    weighting_in: Callable[[Window], Weighting]
     # While it is set, the transactions stay in their folder for the next search.
     _keeper: ExitStack | None = None
     _kept: tuple[Needs, Whole] | None = None
@@ -82,12 +82,12 @@ class LedgerStretches(Stretches):
         source = Source(
             ledger.names, len(window), timeline, _Later(partial(ledger.tidlists, window)), ledger.counted(selection)
         )
-        population = population_of(ledger, window, self.unit, self.period, lambda: source)
+        population = population_of(ledger, window, self.unit, self.period, lambda: source, self.weighting_in)
 
         def rows(needs: Needs) -> Rows:
             columns, lines = columns_of(population, needs)
-            if self.segmentation:
-                columns["segment"] = self.segmentation().within(ledger, selection)
+            if selection.by:
+                columns["segment"] = self.segments_in(window)
             every = Rows(ledger.baskets(window), {"position": positions, **columns}, lines)
             return every if source.counted is None else every.take(np.flatnonzero(source.counted))
 
@@ -95,7 +95,8 @@ class LedgerStretches(Stretches):
 
     def scanned(self, population: Population) -> Population:
         """The selection's population, such that counting and measuring in it take passes and little memory."""
-        return Scanned.within(Whole(self), population, stretches=self, needs=Needs(True, self.ledger.has_values))
+        needs = Needs(True, self.ledger.has_values, self.selection.fading is not None)
+        return Scanned.within(Whole(self), population, stretches=self, needs=needs)
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -107,9 +108,9 @@ class LedgerStretches(Stretches):
                 self._keeper = self._kept = None
 
     def patterns(
-        self, method: Method, resolve: Callable[[int], ResolvedCriteria], segments: Segmentation | None
+        self, method: Method, resolve: Callable[[int], ResolvedCriteria], min_counts: Longs | None
     ) -> Iterator[PatternTable]:
-        """`resolve` gives the criteria for so many transactions, and `segments` has the supports that those need."""
+        """`resolve` gives the criteria for so many transactions, and `min_counts` the support of each segment."""
         space, needs, names = workspace.current(), Needs.of(method.measures), self.ledger.names
         with ExitStack() as stack:
             if self._kept and self._kept[0] == needs:
@@ -118,12 +119,12 @@ class LedgerStretches(Stretches):
                 folder = (self._keeper or stack).enter_context(space.folder())
                 whole = Whole(spill(self, needs, folder, space, self.threads))
                 self._kept = (needs, whole) if self._keeper else None
-            if segments is None:
-                yield from find_in_partitions(method, whole, names, resolve(whole.totals[0]), space)
-                return
-            assert isinstance(whole.stretches, Spilled)
-            criteria, min_counts = resolve(int(segments.transactions.sum())), segments.min_counts
-            yield from find_by_segment_in_partitions(method, whole.stretches, names, criteria, min_counts, space)
+            criteria, stretches = resolve(whole.totals[0]), whole.stretches
+            assert isinstance(stretches, Spilled)
+            if min_counts is None:
+                yield from find_in_partitions(method, whole, names, criteria, space)
+            else:
+                yield from find_by_segment_in_partitions(method, stretches, names, criteria, min_counts, space)
 
 
 class _Later:

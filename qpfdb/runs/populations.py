@@ -8,13 +8,18 @@ import numpy as np
 
 from qpfdb.core.ticks import is_elapsed, natural_unit, ticks_of
 from qpfdb.core.windows import Window
-from qpfdb.counting.population import Calendar, Lines, Population
+from qpfdb.counting.population import Calendar, Lines, Population, Weighting
 from qpfdb.counting.source import Source
 from qpfdb.runs.ledger import Ledger
 
 
 def population_of(
-    ledger: Ledger, window: Window, unit: str | None, period: int | None, read_source: Callable[[], Source]
+    ledger: Ledger,
+    window: Window,
+    unit: str | None,
+    period: int | None,
+    read_source: Callable[[], Source],
+    weighting: Callable[[Window], Weighting],
 ) -> Population:
     """`unit` is the tick of the period, if there is one."""
 
@@ -30,4 +35,6 @@ def population_of(
         assert found is not None, 'a measure that reads lines must say `needs = ("prices",)`'
         return Lines(*found)
 
-    return Population(ledger.names, len(window), period, read_source, calendar, lines)
+    return Population(
+        ledger.names, len(window), period, read_source, calendar, lines, read_weighting=lambda: weighting(window)
+    )

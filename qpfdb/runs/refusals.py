@@ -33,7 +33,9 @@ def explained(search: Search, method: Method) -> Iterator[PatternTable]:
 
 
 def with_remedies(error: LimitError, search: Search, method: Method) -> LimitError:
-    supports = search.population.source.reader.support_bounds()
+    if search.is_partitioned(method):
+        return error  # Each trial would take passes over all of the window.
+    supports = search.population.support_bounds
     reading = _SECONDS_PER_OCCURRENCE * int(supports.sum())
     sentences = [error.message]
     for trimmed, baskets in without_huge_baskets(search):

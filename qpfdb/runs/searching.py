@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from qpfdb import runs
 from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Ints
+from qpfdb.core.ragged import Ints, Longs
 from qpfdb.core.selection import Selection
-from qpfdb.counting.population import Population
+from qpfdb.core.windows import Window
+from qpfdb.counting.population import Population, Weighting
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method, find_patterns
 from qpfdb.miners.segments import find_by_segment
@@ -62,15 +63,20 @@ class Search:
         """If the window does not fit, only its `source`, `counter`, `calendar` and `lines` would read all at once."""
         ledger, selection, unit, skip_idle = self.ledger, self.selection, self.unit, self.criteria.skip_idle
         whole = population_of(
-            ledger, selection.window, unit, self.period, lambda: ledger.source(selection, unit, skip_idle)
+            ledger,
+            selection.window,
+            unit,
+            self.period,
+            lambda: ledger.source(selection, unit, skip_idle),
+            self._weighting_in,
         )
         return whole if self.fits else self.stretches.scanned(whole)
 
     @cached_property
     def stretches(self) -> runs.partitioned.LedgerStretches:
-        segmentation = (lambda: self.segmentation) if self.selection.by else None
+        ticks = self.unit, self.period, self.criteria.skip_idle
         return runs.partitioned.LedgerStretches(
-            self.ledger, self.selection, self.unit, self.period, self.criteria.skip_idle, self.threads, segmentation
+            self.ledger, self.selection, *ticks, self.threads, self._segments_in, self._weighting_in
         )
 
     @contextmanager
@@ -88,22 +94,52 @@ class Search:
     def resolved(self, transactions: int | None = None) -> ResolvedCriteria:
         """The criteria as numbers. Giving the count of transactions, where it is known, spares reading them."""
         transactions = self.population.transactions if transactions is None else transactions
-        return self.criteria.resolve(transactions, self.period, self.ledger.names, self.threads)
+        resolved = self.criteria.resolve(transactions, self.period, self.ledger.names, self.threads)
+        if self.selection.fading is None:
+            return resolved
+        return replace(resolved, min_count=self.criteria.least_support_for(int(self._total_weights.sum())))
 
     @cached_property
     def segmentation(self) -> Segmentation:
         return segmentation_of(self.ledger, self.selection, self.criteria)
 
+    def _segments_in(self, window: Window) -> Ints:
+        """The segment of each transaction in the window or a part of it, or -1 where it does not count."""
+        if (known := self.segmentation.of_position) is not None:
+            return known[window.first_tid - self.selection.window.first_tid :][: len(window)]
+        return self.segmentation.within(self.ledger, self.selection.over(window))
+
     def segments_at(self, positions: NDArray[Any]) -> Ints:
-        """The segment of each of these positions, or -1 where it does not count."""
-        if self.segmentation.of_position is not None:
-            return self.segmentation.of_position[positions]
         segments, tids = np.empty(len(positions), np.int32), positions + self.selection.window.first_tid
         for chunk in chunks_of(self.selection.window):
             if (inside := (tids >= chunk.first_tid) & (tids <= chunk.last_tid)).any():
-                own = self.segmentation.within(self.ledger, self.selection.over(chunk))
-                segments[inside] = own[tids[inside] - chunk.first_tid]
+                segments[inside] = self._segments_in(chunk)[tids[inside] - chunk.first_tid]
         return segments
+
+    def _weights_in(self, window: Window) -> Longs:
+        assert self.selection.fading is not None
+        counted, weights = self.ledger.counted(self.selection.over(window)), self.selection.fading.weights_in(window)
+        return weights if counted is None else weights * counted
+
+    @cached_property
+    def _total_weights(self) -> Longs:
+        """The weight of a damped window, or of each of its segments."""
+        chunks = chunks_of(self.selection.window)
+        if self.selection.by is None:
+            return np.array([sum(int(self._weights_in(chunk).sum()) for chunk in chunks)])
+        count = len(self.segmentation.texts) + 1
+        sums = [np.bincount(self._segments_in(chunk) + 1, self._weights_in(chunk), count) for chunk in chunks]
+        return np.sum(sums, axis=0, dtype=np.int64)[1:]
+
+    def _weighting_in(self, window: Window) -> Weighting:
+        segments = self._segments_in(window) if self.selection.by else np.zeros(len(window), np.int32)
+        return Weighting.of(self._weights_in(window), np.append(self._total_weights, 0)[segments])
+
+    def _min_counts(self) -> Longs:
+        """The support that a pattern needs in each segment."""
+        if self.selection.fading is None:
+            return self.segmentation.min_counts
+        return np.array([self.criteria.least_support_for(total) for total in self._total_weights.tolist()], np.int64)
 
     def is_partitioned(self, method: Method) -> bool:
         with_lines = any("prices" in measure.needs for measure in method.measures)
@@ -120,10 +156,10 @@ class Search:
 
     def patterns(self, method: Method) -> Iterator[PatternTable]:
         """The patterns in pieces. With `by`, their column `segment` has positions in the segmentation's `texts`."""
+        min_counts = self._min_counts() if self.selection.by else None
         if self.is_partitioned(method):
-            segmentation = self.segmentation if self.selection.by else None
-            return self.stretches.patterns(method, self.resolved, segmentation)
-        if self.selection.by is None:
+            return self.stretches.patterns(method, self.resolved, min_counts)
+        if min_counts is None:
             return find_patterns(method, self.population, self.resolved())
-        segments, min_counts = self.segments_at(np.arange(len(self.selection.window))), self.segmentation.min_counts
+        segments = self._segments_in(self.selection.window)
         return find_by_segment(method, self.population, self.resolved(), segments, min_counts)
