@@ -50,7 +50,7 @@ class Folder:
                 pq.ParquetWriter(file, _SCHEMA, compression="none", store_schema=False, **plain) as writer,
             ):
                 for arrays in groups:
-                    writer.write_table(pa.Table.from_pylist([_packed(*each) for each in arrays.items()], _SCHEMA))
+                    writer.write_table(_row_group(arrays))
             if draft != path:
                 self.filesystem.move(draft, path)
             if not self.is_in_use:
@@ -71,15 +71,22 @@ class Folder:
         return self.filesystem.get_file_info(f"{self.path}/{_MARKER}").is_file
 
 
-def _packed(name: str, array: NDArray[Any]) -> dict[str, Any]:
+def _row_group(arrays: Arrays) -> pa.Table:
+    bases, packed = zip(*map(_packed, arrays.values()), strict=True)
+    types = [[each.dtype.str for each in own] for own in (arrays.values(), packed)]
+    buffers = ([None, pa.py_buffer(np.array([0, each.nbytes], np.int32)), pa.py_buffer(each)] for each in packed)
+    data = pa.chunked_array([pa.Array.from_buffers(pa.binary(), 1, own) for own in buffers])
+    return pa.table([list(arrays), *types, list(bases), data], schema=_SCHEMA)
+
+
+def _packed(array: NDArray[Any]) -> tuple[int, NDArray[Any]]:
     """Whole numbers are stored as their distance from the lowest, in as few bytes as that takes."""
     base, packed = 0, np.ascontiguousarray(array)
     if array.dtype.kind == "i" and len(array):
         low, high = int(array.min()), int(array.max())
         if (kind := np.min_scalar_type(high - low)).itemsize < array.itemsize:
             base, packed = low, np.subtract(array, low, out=np.empty(len(array), kind), casting="unsafe")
-    types = {"type": array.dtype.str, "packed_type": packed.dtype.str}
-    return {"name": name, **types, "base": base, "packed": packed.view(np.uint8).data}
+    return base, packed
 
 
 def _unpacked(row: Mapping[str, Any], data: pa.Scalar) -> NDArray[Any]:
