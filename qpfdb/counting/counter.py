@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from qpfdb.core.criteria import ResolvedCriteria
-from qpfdb.core.patterns import COUNT_NAMES, COUNTS, INTERESTING, LAST, PERIODS, UNCOVERED, PatternTable
+from qpfdb.core.patterns import COUNT_NAMES, COUNTS, INTERESTING, LAST, PERIODS, SUPPORT, UNCOVERED, PatternTable
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, offsets_of, pooled
 from qpfdb.core.ticks import Timeline
 from qpfdb.counting.source import Source, bitsets_of
@@ -79,7 +79,13 @@ def count_tidlists(tidlists: Ragged, source: Source, thresholds: Thresholds) -> 
 def potential_items(source: Source, thresholds: Thresholds) -> tuple[Ints, Ragged, Longs]:
     """The paper's QPF-list: the items that can be part of a result, most frequent first, with tidlists and counts."""
     items, tidlists = source.tidlists(thresholds.min_count)
-    counts, potential = count_tidlists(tidlists, source, thresholds)
+    if source.roots is None or not (roots := np.flatnonzero(source.is_root(items))).size:
+        counts, potential = count_tidlists(tidlists, source, thresholds)
+    else:
+        # A partition's other items only extend patterns, so their periods are of no use.
+        own, hopeful = count_tidlists(tidlists.slice(roots[0], roots[-1] + 1), source, thresholds)
+        counts, potential = np.zeros((len(own), len(items)), np.int64), np.ones(len(items), np.bool_)
+        counts[SUPPORT], counts[:, roots], potential[roots] = tidlists.lengths, own, hopeful
     if not potential.all():
         items, tidlists, counts = items[potential], tidlists.take(potential), counts[:, potential]
     return items, tidlists, np.ascontiguousarray(counts)

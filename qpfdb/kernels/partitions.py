@@ -52,6 +52,13 @@ class Cut(NamedTuple):
 
 
 @kernel
+def look_up(values: Ints, table: Ints, out: OutInts) -> None:
+    """NumPy's `take` would first copy the values into 64 bits."""
+    for at in range(len(values)):
+        out[at] = table[unsigned(values[at])]
+
+
+@kernel
 def take_census(baskets: Rows, census: Census, scratch: OutInts) -> None:
     """Add the baskets to the census. `scratch` is longer than any basket."""
     (offsets, ranks), (supports, reach, pairs, width) = baskets, census
@@ -70,7 +77,10 @@ def take_census(baskets: Rows, census: Census, scratch: OutInts) -> None:
 
 @kernel
 def cut_baskets(baskets: Rows, rows: Ints, cut: Cut, roots: OutInts, out: OutRows) -> None:
-    """Write these rows as the item ids that are kept. `roots` is scratch. It and `out` need room for one more."""
+    """Write these rows, each of which has a root, as the item ids that are kept.
+
+    `roots` is scratch. It and `out` need room for one more.
+    """
     (offsets, ranks), (first_root, stop_root, limit, frequent, width, ids) = baskets, cut
     out.offsets[0] = written = 0
     for number in range(len(rows)):
@@ -79,10 +89,13 @@ def cut_baskets(baskets: Rows, rows: Ints, cut: Cut, roots: OutInts, out: OutRow
         for at in range(start, stop):
             roots[unsigned(count)] = min(ranks[at], width) * (width + 1)
             count += (ranks[at] >= first_root) & (ranks[at] < stop_root)
+        # Most rows have one root or two, which need no loop.
+        one, other = roots[0], roots[unsigned(count - 1)]
         for at in range(start, stop):
             rank = ranks[at]
             keep, column = (rank >= first_root) & (rank < stop_root), min(rank, width)
-            for root in range(count):
+            keep |= frequent[unsigned(one + column)] | frequent[unsigned(other + column)]
+            for root in range(1, count - 1):
                 keep |= frequent[unsigned(roots[unsigned(root)] + column)]
             out.values[unsigned(written)] = ids[unsigned(rank)]
             written += keep & (rank < limit)

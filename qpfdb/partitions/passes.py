@@ -94,7 +94,7 @@ def _occurrences(stretches: Stretches, itemsets: Ragged, needs: Needs) -> list[t
             counter, held = _counter(stretch, itemsets), np.zeros(len(stretch.positions), np.bool_)
             own = counter.positions(PatternTable(itemsets, {"support": counter.supports(itemsets)}))
             held[own.values] = True
-            (columns, lines), places = columns_of(stretch.population, needs), np.flatnonzero(held)
+            (columns, lines), places = columns_of(stretch.population, stretches.frame, needs), np.flatnonzero(held)
             empty = Ragged(np.zeros(len(places) + 1, np.int64), np.empty(0, np.int32))
             rows = Rows(empty, {"position": stretch.positions, **columns}, lines).take(places, empty)
             yield rows, replace(own, values=(np.cumsum(held, dtype=np.int32) - 1)[own.values])

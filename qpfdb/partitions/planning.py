@@ -16,7 +16,7 @@ from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.ragged import Ints, Longs, Mask, Ragged, pooled, ranges_of
 from qpfdb.counting.source import tidlists_in
 from qpfdb.kernels.jit import OutRows, as_rows
-from qpfdb.kernels.partitions import Census, Cut, cut_baskets, take_census
+from qpfdb.kernels.partitions import Census, Cut, cut_baskets, look_up, take_census
 from qpfdb.partitions import budget
 from qpfdb.partitions.rows import Rows
 from qpfdb.partitions.stretches import Spilled
@@ -49,7 +49,7 @@ class Ranking:
 
     def ranked(self, rows: Rows) -> Rows:
         """The rows that hold the required items, with ranks in their baskets."""
-        rows = replace(rows, baskets=rows.baskets.mapped(self.ranks))
+        rows = replace(rows, baskets=_mapped(rows.baskets, self.ranks))
         if not self.required:
             return rows
         held = rows.baskets.keep_values(rows.baskets.values < self.required).lengths
@@ -76,7 +76,9 @@ class Plan:
         owners, ids = np.full(len(items) + 1, count, np.int32), np.append(items, np.int32(0))
         for number, (first, stop) in enumerate(self.ranges):
             owners[first:stop] = number
-        members = tidlists_in(rows.baskets.mapped(owners), count + 1, OWN_THREAD).read(np.arange(count, dtype=np.int32))
+        members = tidlists_in(_mapped(rows.baskets, owners), count + 1, OWN_THREAD).read(
+            np.arange(count, dtype=np.int32)
+        )
         roots = np.empty(rows.baskets.lengths.max(initial=0) + 1, np.int32)
         out = OutRows(pooled(len(rows) + 1, np.int64), pooled(len(rows.baskets.values) + 1, np.int32))
         for number, ((first, stop), own) in enumerate(zip(self.ranges, members, strict=True)):
@@ -114,6 +116,11 @@ def packed(costs: Longs, space: Workspace) -> list[tuple[int, int]]:
     """Ranges of neighbours that fit in memory together, and on a cluster are enough to keep every worker busy."""
     shares = _PARTITIONS_PER_THREAD * space.cluster.threads if space.cluster else 1
     return ranges_of(costs, min(space.room, int(costs.sum()) // shares))
+
+
+def _mapped(baskets: Ragged, table: Ints) -> Ragged:
+    look_up(baskets.values, table, values := pooled(len(baskets.values), np.int32))
+    return Ragged(baskets.offsets, values)
 
 
 def _empty_census(count: int, width: int) -> Census:

@@ -21,12 +21,12 @@ from qpfdb.measures.weighted_support import WeightedSupport
 
 
 class Frame(NamedTuple):
-    """What all the parts of a window share. `span` is 0 without a period."""
+    """What all the parts of a window share. `span` is 0 without a period, and `unit` is then the natural tick."""
 
     item_count: int
     max_period: int | None
     span: int
-    calendar_unit: str
+    unit: str
 
 
 class Needs(NamedTuple):
@@ -95,12 +95,15 @@ class Rows:
 
         @cache
         def source() -> Source:
-            timeline = Timeline(columns["tick"], frame.span) if frame.max_period else None
+            timeline = None
+            if frame.max_period:
+                ticks = np.add(self.positions, 1, dtype=np.int64) if frame.unit == "tid" else columns["tick"]
+                timeline = Timeline(ticks, frame.span)
             return Source(names, len(self), timeline, tidlists_in(self.baskets, frame.item_count, threads))
 
         def calendar() -> Calendar:
             assert "calendar" in columns, "a measure that reads the calendar must have `reads_positions = True`"
-            return Calendar(frame.calendar_unit, columns["calendar"], columns.get("shift"))
+            return Calendar(frame.unit, columns["calendar"], columns.get("shift"))
 
         def lines() -> Lines:
             assert self.lines is not None, 'a measure that reads lines must say `needs = ("prices",)`'
@@ -121,9 +124,9 @@ def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def columns_of(population: Population, needs: Needs) -> tuple[dict[str, NDArray[Any]], Lines | None]:
+def columns_of(population: Population, frame: Frame, needs: Needs) -> tuple[dict[str, NDArray[Any]], Lines | None]:
     """What `Rows` keeps of each of a population's transactions, apart from its items and its position."""
-    columns = {"tick": timeline.ticks} if (timeline := population.source.timeline) else {}
+    columns = {"tick": timeline.ticks} if (timeline := population.source.timeline) and frame.unit != "tid" else {}
     if needs.calendar:
         _, columns["calendar"], shifts = population.calendar
         columns |= {} if shifts is None else {"shift": shifts}

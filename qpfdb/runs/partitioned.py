@@ -85,7 +85,7 @@ class LedgerStretches(Stretches):
         population = population_of(ledger, window, self.unit, self.period, lambda: source, self.weighting_in)
 
         def rows(needs: Needs) -> Rows:
-            columns, lines = columns_of(population, needs)
+            columns, lines = columns_of(population, self.frame, needs)
             if selection.by:
                 columns["segment"] = self.segments_in(window)
             every = Rows(ledger.baskets(window), {"position": positions, **columns}, lines)
