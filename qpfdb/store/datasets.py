@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from sqlalchemy import delete, insert, update
+from sqlalchemy import delete
 
 from qpfdb.core import compute as pc
 from qpfdb.core.descriptions import DESCRIPTIONS
@@ -24,6 +24,8 @@ from qpfdb.store.window_rows import window_rows
 
 # Transactions are written in stretches of about so many items, which bounds the memory of a load.
 _STRETCH_ENTRIES = 4_000_000
+# A stream reads what it has just added, so up to so many new items, or entries of new baskets, stay in memory.
+_REMEMBERED = 100_000
 NO_NAMES = pa.nulls(0, pa.string())
 _DATASET_TABLES = (
     tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists, tables.lines,
@@ -32,14 +34,14 @@ _DATASET_TABLES = (
 
 
 def all_datasets(session: Session) -> list[DatasetRecord]:
-    rows = session.arrow(f"SELECT * FROM {tables.datasets}").to_pylist()
-    records = [DatasetRecord(**row | {"attribute_names": tuple(row["attribute_names"])}) for row in rows]
+    rows = session.records(tables.datasets)
+    records = [DatasetRecord(attribute_names=tuple(row.pop("attribute_names")), **row) for row in rows]
     return sorted(records, key=lambda dataset: dataset.dataset_id)
 
 
 def create(session: Session, name: str) -> DatasetRecord:
     dataset = DatasetRecord(session.next_id(tables.datasets.c.dataset_id), name)
-    session.execute(insert(tables.datasets).values(asdict(dataset)))
+    session.add_records(tables.datasets, [asdict(dataset)])
     return dataset
 
 
@@ -53,6 +55,9 @@ def item_names(session: Session, dataset: DatasetRecord, known: pa.Array = NO_NA
     """The dataset's item names by id. Within one revision items are only added, so those `known` are not read again."""
     if len(known) == dataset.items:
         return known
+    wanted = dataset.dataset_id, len(known), dataset.items
+    if (newest := session.memory.get(tables.items)) and newest[0] == wanted:
+        return pa.concat_arrays([known, newest[1].cast(pa.string())])
     rows = session.arrow(
         f"SELECT item FROM {tables.items} WHERE dataset_id = ? AND item_id >= ? ORDER BY item_id",
         [dataset.dataset_id, len(known)],
@@ -76,6 +81,9 @@ def append(
     fresh = ids < 0
     ids[fresh] = np.arange(len(names), len(names) + np.count_nonzero(fresh))
     session.insert(tables.items, {"item_id": ids[fresh], "item": used.filter(fresh)}, dataset_id=dataset.dataset_id)
+    if np.count_nonzero(fresh) <= _REMEMBERED:
+        place = dataset.dataset_id, len(names), len(names) + np.count_nonzero(fresh)
+        session.memory[tables.items] = place, used.filter(fresh)
     grown, kinds = dataset, set[str]()
     for added, source_ids in parts:
         own_ids = ids if len(added.names) == len(used) else ids[pc.index_in(added.names, used).to_numpy()]
@@ -110,24 +118,27 @@ def _append_stretch(
 
 
 def save(session: Session, stored: DatasetRecord, changed: DatasetRecord) -> DatasetRecord:
-    if changes := {name: value for name, value in vars(changed).items() if value != getattr(stored, name)}:
-        session.execute(update(tables.datasets).filter_by(dataset_id=stored.dataset_id).values(changes))
+    changes = {name: value for name, value in vars(changed).items() if value != getattr(stored, name)}
+    session.update(tables.datasets, changes, dataset_id=stored.dataset_id)
     return changed
 
 
 def _write_stretch(
     session: Session, dataset_id: int, first_tid: int, stretch: Transactions, ids: Ints, source_ids: pa.Array | None
 ) -> None:
+    baskets = stretch.baskets.mapped(ids)
     columns = {
         "tid": np.arange(first_tid, first_tid + len(stretch), dtype=np.int32),
         "label": stretch.labels,
         "moment": stretch.times,
         "size": stretch.baskets.lengths,
-        "item_ids": stretch.baskets.mapped(ids).to_arrow(),
+        "item_ids": baskets.to_arrow(),
         "utc_offset": stretch.utc_offsets,
         "source_id": source_ids,
     }
     session.insert(tables.transactions, columns, dataset_id=dataset_id)
+    if len(baskets.values) <= _REMEMBERED:
+        session.memory[tables.transactions] = (dataset_id, first_tid, first_tid + len(stretch) - 1), baskets
     tidlists = stretch.baskets.inverted(len(ids))
     supports = tidlists.lengths
     used = supports > 0
@@ -189,6 +200,9 @@ def namesakes(session: Session, dataset: DatasetRecord, labels: pa.Array, days: 
 
 
 def read_baskets(session: Session, dataset: DatasetRecord, window: Window) -> Ragged:
+    wanted = dataset.dataset_id, window.first_tid, window.last_tid
+    if (newest := session.memory.get(tables.transactions)) and newest[0] == wanted:
+        return newest[1]
     return Ragged.from_arrow(_window_columns(session, dataset, window, "item_ids")["item_ids"])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
@@ -18,6 +19,7 @@ from qpfdb.runs.snapshots import build_snapshot, note_overflow
 from qpfdb.runs.writer import UNSTORED, SnapshotWriter, store_left_out
 from qpfdb.store import runs
 from qpfdb.store.session import Session
+from qpfdb.streams.lookahead import Step
 from qpfdb.streams.recent import RecentLedger
 from qpfdb.streams.window_miner import WindowMiner
 from qpfdb.streams.windows import window_model
@@ -57,6 +59,14 @@ class StreamRunner:
             return window.first_tid
         return window.last_tid if tree is None else min(window.last_tid, tree.block_start)
 
+    def _forecast(self, snapshot: Snapshot) -> Iterator[Step]:
+        """The snapshots after this one, without their patterns, for as long as their windows are in memory."""
+        run, ledger, model = self.run, self.ledger, self._model
+        if model.depends_on_patterns:
+            return
+        while ledger.holds(snapshot.window) and (selection := model.next_selection(ledger, run.criteria, snapshot)):
+            yield (snapshot := build_snapshot(run.name, run.criteria, ledger, selection, snapshot)), selection
+
     def outlines(self, session: Session, dataset: DatasetRecord, now: datetime) -> list[Snapshot]:
         """The snapshots that a correction makes due, without their patterns. The runner is used up."""
         run, ledger, previous, found = self.run, self.ledger, self._writer.previous, []
@@ -83,7 +93,7 @@ class StreamRunner:
     def _mine(self, snapshot: Snapshot, search: Search, previous: Snapshot | None) -> Mined:
         try:
             with listening(None):
-                return Mined(snapshot, search, self._miner.patterns(search, snapshot, previous))
+                return Mined(snapshot, search, self._miner.patterns(search, snapshot, previous, self._forecast))
         except LimitError as error:
             return Mined(snapshot, search, [], error)
 
