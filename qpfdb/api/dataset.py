@@ -145,7 +145,7 @@ class Dataset:
             <Run 'regular': on 'sales', 3 periodic-frequent patterns>
         """
         definition = runs.definition.Definition.parse(criteria, miner, batch=True)
-        definition.check_scheduler(scheduler)
+        runs.definition.check_scheduler(definition.miner.name, scheduler)
         with (
             within_memory(memory),
             partitions.workspace.working_in(spill_folder(self._database.path), partition_folder, scheduler),

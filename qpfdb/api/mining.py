@@ -15,7 +15,7 @@ from qpfdb.ingest import readers
 from qpfdb.ingest.options import INPUT_OPTIONS
 from qpfdb.miners.protocol import Miner
 from qpfdb.partitions.workspace import working_in
-from qpfdb.runs.definition import Definition
+from qpfdb.runs.definition import Definition, check_scheduler
 from qpfdb.runs.unstored import mine_table
 from qpfdb.runs.windows import Range
 
@@ -61,6 +61,6 @@ def mine(
     inputs, criteria = split_options(options, INPUT_OPTIONS)
     threads = thread_count(threads)
     definition = Definition.parse(criteria, miner, batch=True)
-    definition.check_scheduler(scheduler)
+    check_scheduler(definition.miner.name, scheduler)
     with working_in(None, partition_folder, scheduler):
         return mine_table(readers.read(baskets, inputs).transactions, definition, Range(start, end), threads)

@@ -196,7 +196,8 @@ class Repository:
                 `window_size` and `pane_size`, as counts or as durations such as "28d";
                 `keep`, the number of snapshots to keep or "all"; `publish`, a copy to keep fresh or "";
                 `replace`, to start the run again with other criteria; `accept_leap`, to accept a leap in time;
-                `miner` and its own options; `threads`; `memory`, as for `load`; and the criteria, listed below.
+                `miner` and its own options; `threads`; `memory`, `scheduler` and `partition_folder`, as for
+                `Dataset.mine`; and the criteria, listed below.
         """
         return api.stream.Stream(self._database, run, dataset, options)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -29,9 +29,12 @@ from qpfdb.ingest.pieces import Piece
 from qpfdb.ingest.plans import Consent
 from qpfdb.ingest.receipts import Receipt, note_counts
 from qpfdb.ingest.rereading import FileCursor, known_sources
-from qpfdb.runs.definition import Definition
+from qpfdb.miners.registry import DEFAULT_MINER
+from qpfdb.partitions.workspace import Workspace, working_in
+from qpfdb.runs.definition import Definition, check_scheduler
 from qpfdb.store import datasets, lookup, runs
 from qpfdb.store.database import Database
+from qpfdb.store.engine import spill_folder
 from qpfdb.store.files import PathLike
 from qpfdb.store.session import Session
 from qpfdb.streams.publisher import Publisher
@@ -54,12 +57,18 @@ class Stream(Run):
         super().__init__(database, name)
         self._dataset, self._threads = dataset, thread_count(options.get("threads"))
         self._memory = MEMORY_OPTION.parsed(options.get("memory"))
-        self._settings = StreamSettings({**options, "threads": None, "memory": None}, database.path)
+        self._workers = options.get("partition_folder"), options.get("scheduler")
+        unstored = dict.fromkeys(("threads", "memory", "partition_folder", "scheduler"))
+        self._settings = StreamSettings({**options, **unstored}, database.path)
         self._is_saved, self._commits = False, 0
         self._idle_stamp: object = None
         self._runner: StreamRunner | None = None
         with database.transaction() as session:
             run = self._settings.check(session, name, dataset)
+        miner = self._settings.miner.name if self._settings.miner else run.miner if run else DEFAULT_MINER
+        check_scheduler(miner, options.get("scheduler"))
+        with self._workspace():
+            pass  # A cluster or a folder that does not work is refused before anything is stored.
         self._inputs = run.inputs if run else {}
         target = self._settings.publish_path(run, database.path)
         self._publisher = Publisher(database, target, remembered=not options.get("publish")) if target else None
@@ -331,7 +340,11 @@ class Stream(Run):
         if self._runner is None or self._runner.revision != dataset.revision:
             definition = Definition.of(run, self._settings.miner)
             self._runner = StreamRunner(session, run, dataset, definition, self._threads)
-        return self._runner.write(session, dataset, seconds)
+        with self._workspace():
+            return self._runner.write(session, dataset, seconds)
+
+    def _workspace(self) -> AbstractContextManager[Workspace]:
+        return working_in(spill_folder(self._database.path), *self._workers)
 
     def _refresh_copy(self, now: bool = False) -> None:
         if self._publisher and self._is_saved and not self._database.in_transaction:

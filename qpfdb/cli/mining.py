@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qpfdb import runs
 from qpfdb.api.dataset import Dataset
@@ -57,12 +58,16 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
             terminal.note(line)
 
 
-def mine(options: Namespace, terminal: Terminal) -> None:
-    criteria, inputs = picked(options, options.keywords), picked(options, INPUT_NAMES)
-    runs.definition.Definition.parse(criteria, options.miner, batch=True)
+def _workers(options: Namespace) -> dict[str, Any]:
     if options.scheduler:
         # Dask would log a traceback before each of our messages. It sets up its loggers when it is imported.
         os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
+    return picked(options, ["threads", "scheduler", "partition_folder"])
+
+
+def mine(options: Namespace, terminal: Terminal) -> None:
+    criteria, inputs = picked(options, options.keywords), picked(options, INPUT_NAMES)
+    runs.definition.Definition.parse(criteria, options.miner, batch=True)
     has_source = _has_source(options)
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
@@ -75,8 +80,9 @@ def mine(options: Namespace, terminal: Terminal) -> None:
                 dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
             else:
                 dataset = repository.dataset(options.dataset)
-            where = picked(options, ["threads", "scheduler", "partition_folder"])
-            run = dataset.mine(**criteria, **where, **picked(options, ["run", "replace", "miner", "start", "end"]))
+            run = dataset.mine(
+                **criteria, **_workers(options), **picked(options, ["run", "replace", "miner", "start", "end"])
+            )
             terminal.progress("Committing", None)
         if dataset.report:
             terminal.note(f"Loaded {dataset.report} into the dataset {dataset.name!r}.")
@@ -111,10 +117,8 @@ def stream(options: Namespace, terminal: Terminal) -> None:
     with writing(options.store, create=_has_source(options), needs=_LOADING) as repository:
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
-        settings = picked(
-            options, ["dataset", "miner", "threads", "memory", "replace", "accept_leap", *options.keywords]
-        )
-        live = repository.stream(options.run, **settings)
+        settings = picked(options, ["dataset", "miner", "memory", "replace", "accept_leap", *options.keywords])
+        live = repository.stream(options.run, **settings, **_workers(options))
         reading = picked(options, ["follow", "through", "on_conflict", *INPUT_NAMES])
         described = False
         try:

@@ -70,6 +70,7 @@ def _add_stream(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--through", metavar="TIME", help="the data is complete up to this time, so its windows close")
     parser.add_argument("--replace", **ON, help="start the run again, with other criteria")
     add_options(parser, CONSENT_OPTIONS)
+    _add_workspace(parser)
     _add_input(parser)
 
 

@@ -97,7 +97,7 @@ class Remote:
         waiting: list[Families] = []
         rows = patterns = held = work = 0
         rest = None
-        with listening(_while_in_use(self.folder)):
+        with listening(while_in_use(self.folder)):
             for batch in self.job(OWN_THREAD):
                 seen, rows, work = self.done - rows, rows + len(batch), work + batch.work
                 if max(seen, 0) >= len(batch):
@@ -112,7 +112,7 @@ class Remote:
         return (files + ([Found.write(self.folder, waiting)] if waiting else []), work), rest
 
 
-def _while_in_use(folder: Folder) -> Callable[[str, float | None], None]:
+def while_in_use(folder: Folder) -> Callable[[str, float | None], None]:
     """A listener that stops a worker's search soon after its run has ended. Dask cannot stop a task."""
     checked = time.monotonic()
 

@@ -12,12 +12,10 @@ import pyarrow as pa
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Ints, Longs, Ragged
+from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.core.transactions import code_point_ranks
 from qpfdb.miners.engine import Method
-from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import too_many_patterns
-from qpfdb.miners.segments import find_by_segment
 from qpfdb.partitions import budget
 from qpfdb.partitions.jobs import run_jobs
 from qpfdb.partitions.planning import packed
@@ -25,6 +23,7 @@ from qpfdb.partitions.populations import Whole
 from qpfdb.partitions.rows import Rows
 from qpfdb.partitions.search import find_in_partitions
 from qpfdb.partitions.stretches import Spilled
+from qpfdb.partitions.undivided import Undivided
 from qpfdb.partitions.workspace import Workspace
 
 
@@ -50,7 +49,7 @@ def find_by_segment_in_partitions(
                     yield patterns.with_columns({"segment": np.full(len(patterns), first)})
             else:
                 jobs.append(
-                    partial(_search, part.detached, method, name_ranks, criteria, first, min_counts[first:stop])
+                    Undivided(part.detached, method, name_ranks, criteria, min_counts[first:stop], first).families
                 )
         yield from (batch.rows for batch in run_jobs(jobs, space, criteria, criteria.max_patterns))
 
@@ -74,19 +73,3 @@ def _costs(stretches: Spilled, count: int) -> Longs:
 def _divide(firsts: Longs, rows: Rows) -> Iterator[Rows]:
     owners = np.searchsorted(firsts, rows.columns["segment"], "right") - 1
     return map(rows.take, Ragged.singles(owners.astype(np.int32)).inverted(len(firsts)))
-
-
-def _search(
-    part: Spilled,
-    method: Method,
-    name_ranks: Ints,
-    criteria: ResolvedCriteria,
-    first: int,
-    min_counts: Longs,
-    threads: int,
-) -> Iterator[Families]:
-    rows = part.load(threads)
-    # The ranks sort as the names do, which is all that a search needs of them.
-    population, segments = rows.population(part.frame, threads, pa.array(name_ranks)), rows.columns["segment"] - first
-    for patterns in find_by_segment(method, population, replace(criteria, threads=threads), segments, min_counts):
-        yield Families.of(rows.in_window(patterns).with_columns({"segment": patterns["segment"] + first}))

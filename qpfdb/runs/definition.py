@@ -55,11 +55,10 @@ class Definition:
     def columns(self) -> list[Column]:
         return columns_of(self.measures)
 
-    def check_scheduler(self, scheduler: Any) -> None:
-        if scheduler is not None and self.miner.name != DEFAULT_MINER:
-            raise InputError(
-                f"--scheduler runs only the default miner, not {self.miner.name!r}. Leave out one of them."
-            )
+
+def check_scheduler(miner: str, scheduler: Any) -> None:
+    if scheduler is not None and miner != DEFAULT_MINER:
+        raise InputError(f"--scheduler runs only the default miner, not {miner!r}. Leave out one of them.")
 
 
 def measures_of(run: RunRecord) -> list[Measure]:

@@ -15,16 +15,19 @@ from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Ragged
 from qpfdb.core.selection import Selection
 from qpfdb.core.ticks import Timeline, natural_unit
+from qpfdb.core.transactions import code_point_ranks
 from qpfdb.core.windows import Window
 from qpfdb.counting.population import Population, Weighting
 from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.miners.engine import Method
 from qpfdb.partitions import budget, workspace
+from qpfdb.partitions.folders import Folder
 from qpfdb.partitions.populations import Scanned, Whole
 from qpfdb.partitions.rows import Frame, Needs, Rows, columns_of
 from qpfdb.partitions.search import find_in_partitions
 from qpfdb.partitions.segments import find_by_segment_in_partitions
 from qpfdb.partitions.stretches import Spilled, Stretch, Stretches, spill
+from qpfdb.partitions.undivided import Undivided
 from qpfdb.runs.ledger import Ledger
 from qpfdb.runs.populations import population_of
 
@@ -125,6 +128,15 @@ class LedgerStretches(Stretches):
                 yield from find_in_partitions(method, whole, names, criteria, space)
             else:
                 yield from find_by_segment_in_partitions(method, stretches, names, criteria, min_counts, space)
+
+    def sent(
+        self, method: Method, resolve: Callable[[int], ResolvedCriteria], min_counts: Longs | None, folder: Folder
+    ) -> Undivided:
+        """Copy the transactions to a folder, as a search that one worker can make."""
+        spilled = spill(self, Needs.of(method.measures), folder, workspace.current(), self.threads).detached
+        counted = (self.ledger.counted(self.selection.over(window)) for window in self._windows)
+        transactions = len(self.selection.window) - sum(int((~mask).sum()) for mask in counted if mask is not None)
+        return Undivided(spilled, method, code_point_ranks(self.ledger.names), resolve(transactions), min_counts)
 
 
 class _Later:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,10 @@ from qpfdb.runs.ledger import Ledger, chunks_of
 from qpfdb.runs.populations import population_of
 from qpfdb.runs.segmenting import Segmentation, segmentation_of
 
+if TYPE_CHECKING:
+    from qpfdb.partitions.folders import Folder
+    from qpfdb.partitions.undivided import Undivided
+
 
 @dataclass(frozen=True)
 class Search:
@@ -41,13 +45,16 @@ class Search:
     def unit(self) -> str | None:
         return self.criteria.tick_unit(self.ledger.time_kind) if self.period else None
 
-    def _bytes(self, with_lines: bool) -> int:
-        """What mining the window whole would take, or more if that is still little."""
-        count = len(self.selection.window)
-        most = budget.bytes_to_mine(count, count * len(self.ledger.names), count * len(self.ledger.names))
-        if most <= budget.room():
-            return most
-        return budget.bytes_to_mine(count, self._entries, self._entries * with_lines)
+    def bytes_to_mine(self, method: Method | None = None) -> int:
+        """The memory that mining the window whole would take."""
+        with_lines = method is not None and any("prices" in measure.needs for measure in method.measures)
+        return budget.bytes_to_mine(len(self.selection.window), self._entries, self._entries * with_lines)
+
+    def has_room(self, method: Method | None = None, copies: int = 1) -> bool:
+        """Whether so many such windows can be mined whole at once. A small one needs no count of its items."""
+        count, room = len(self.selection.window), budget.room() // copies
+        most = count * len(self.ledger.names)
+        return budget.bytes_to_mine(count, most, most) <= room or self.bytes_to_mine(method) <= room
 
     @cached_property
     def _entries(self) -> int:
@@ -56,7 +63,7 @@ class Search:
     @cached_property
     def fits(self) -> bool:
         """Whether the window may be read into memory whole."""
-        return self._bytes(False) <= budget.room()
+        return self.has_room()
 
     @cached_property
     def population(self) -> Population:
@@ -129,37 +136,42 @@ class Search:
             return np.array([sum(int(self._weights_in(chunk).sum()) for chunk in chunks)])
         count = len(self.segmentation.texts) + 1
         sums = [np.bincount(self._segments_in(chunk) + 1, self._weights_in(chunk), count) for chunk in chunks]
-        return np.sum(sums, axis=0, dtype=np.int64)[1:]
+        return np.array(sums, np.int64).sum(axis=0)[1:]
 
     def _weighting_in(self, window: Window) -> Weighting:
         segments = self._segments_in(window) if self.selection.by else np.zeros(len(window), np.int32)
         return Weighting.of(self._weights_in(window), np.append(self._total_weights, 0)[segments])
 
-    def _min_counts(self) -> Longs:
-        """The support that a pattern needs in each segment."""
+    def _min_counts(self) -> Longs | None:
+        """The support that a pattern needs in each segment, if there are segments."""
+        if self.selection.by is None:
+            return None
         if self.selection.fading is None:
             return self.segmentation.min_counts
         return np.array([self.criteria.least_support_for(total) for total in self._total_weights.tolist()], np.int64)
 
     def is_partitioned(self, method: Method) -> bool:
-        with_lines = any("prices" in measure.needs for measure in method.measures)
-        if (needed := self._bytes(with_lines)) <= budget.room():
+        if self.has_room(method):
             return workspace.current().cluster is not None and len(self.selection.window) > 0
         if type(method.miner) is not Eclat:
             raise budget.too_little_memory(
                 f"The window's {len(self.selection.window):,} transactions do not fit in memory, and only the default "
                 "miner works in partitions",
-                needed,
+                self.bytes_to_mine(method),
                 "leave out --miner",
             )
         return True
 
     def patterns(self, method: Method) -> Iterator[PatternTable]:
         """The patterns in pieces. With `by`, their column `segment` has positions in the segmentation's `texts`."""
-        min_counts = self._min_counts() if self.selection.by else None
+        min_counts = self._min_counts()
         if self.is_partitioned(method):
             return self.stretches.patterns(method, self.resolved, min_counts)
         if min_counts is None:
             return find_patterns(method, self.population, self.resolved())
         segments = self._segments_in(self.selection.window)
         return find_by_segment(method, self.population, self.resolved(), segments, min_counts)
+
+    def sent(self, method: Method, folder: Folder) -> Undivided:
+        """The search as one worker can make it, from a copy in this folder."""
+        return self.stretches.sent(method, self.resolved, self._min_counts(), folder)

@@ -42,7 +42,7 @@ class Range(WindowModel[Ledger]):
         return criteria.selection(window)
 
     def _clipped(self, ledger: Ledger, window: Window) -> Window:
-        clock = DayClock(ledger)
+        clock = Clock(ledger, "day")
         if self.start is not None:
             is_time, value = parse_bound(self.start, "--from", ledger.time_kind)
             if is_time:
@@ -64,11 +64,11 @@ class Range(WindowModel[Ledger]):
         return window
 
 
-class DayClock:
-    """Each transaction's time on the clock of days, by position. It reads a chunk at a time, for `bisect`."""
+class Clock:
+    """Each transaction's time on a unit's clock, by position. It reads a chunk at a time, for `bisect`."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._chunks = ledger, chunks_of(Window(1, ledger.last_tid))
+    def __init__(self, ledger: Ledger, unit: str) -> None:
+        self._ledger, self._unit, self._chunks = ledger, unit, chunks_of(Window(1, ledger.last_tid))
         self._held: tuple[Window, Longs | None] | None = None
 
     def __len__(self) -> int:
@@ -78,7 +78,7 @@ class DayClock:
         position %= len(self)
         chunk = self._chunks[position // len(self._chunks[0])]
         if self._held is None or self._held[0] != chunk:
-            self._held = chunk, self._ledger.clock(chunk, "day")
+            self._held = chunk, self._ledger.clock(chunk, self._unit)
         assert self._held[1] is not None
         return int(self._held[1][position + 1 - chunk.first_tid])
 

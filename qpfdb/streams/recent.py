@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,13 +14,17 @@ from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.records import DatasetRecord
 from qpfdb.core.windows import Window
 from qpfdb.counting.source import TidlistReader, tidlists_in
+from qpfdb.partitions import budget
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.ledger import LedgerView
 from qpfdb.runs.stored import StoredLedger
+from qpfdb.runs.windows import Clock
 from qpfdb.store import datasets
 from qpfdb.store.session import Session
 
 _READ_AHEAD = 100_000
+# Baskets alone take a fifth of what mining them does, so those of so many windows that just fit may be held.
+_HELD_ROOMS = 1.5
 
 
 class RecentLedger(LedgerView):
@@ -27,7 +32,7 @@ class RecentLedger(LedgerView):
 
     def __init__(self, first_tid: int, level: str, threads: int) -> None:
         self.held, self.item_names = Window(first_tid, first_tid - 1), datasets.NO_NAMES
-        self._level, self._threads = level, threads
+        self._level, self._threads, self._needed_from = level, threads, first_tid
         self._baskets = Ragged.of([])
         # Whatever else has been asked for about each held transaction. A column may lag behind `held`.
         self._columns: dict[object, Any] = {}
@@ -38,7 +43,9 @@ class RecentLedger(LedgerView):
         self._look_at(at_level(stored, self._level))
 
     def read_more(self) -> bool:
-        """Hold more of the stored transactions, if there are any."""
+        """Hold more of the stored transactions, if there are any. Where memory is short, the oldest make way."""
+        if budget.bytes_to_mine(len(self.held), len(self._baskets.values)) > _HELD_ROOMS * budget.room():
+            self._drop_before(self.held.last_tid - len(self.held) // 2)
         held = self.held
         more = Window(held.last_tid + 1, min(held.last_tid + max(_READ_AHEAD, len(held) // 2), self.last_tid))
         if len(more) <= 0:
@@ -49,10 +56,23 @@ class RecentLedger(LedgerView):
 
     def forget_before(self, tid: int) -> None:
         """Let go of older transactions, once they are worth the copying."""
-        if (dropped := tid - self.held.first_tid) > len(self.held) // 4:
-            self._baskets = self._baskets.slice(dropped, len(self.held))
-            self._columns = {key: column[dropped:] for key, column in self._columns.items()}
-            self.held = Window(tid, self.held.last_tid)
+        self._needed_from = tid
+        if tid - self.held.first_tid > len(self.held) // 4:
+            self._drop_before(tid)
+
+    def _drop_before(self, tid: int) -> None:
+        dropped = tid - self.held.first_tid
+        self._baskets = self._baskets.slice(dropped, len(self.held))
+        self._columns = {key: column[dropped:] for key, column in self._columns.items()}
+        self.held = Window(tid, self.held.last_tid)
+
+    def first_tid_at(self, time: int, unit: str) -> int:
+        """Among the transactions that are held or had to make way, the first at this time or later."""
+        clock = self.clock(self.held, unit)
+        assert clock is not None
+        if self._needed_from >= self.held.first_tid or (clock[:1] < time).any():
+            return int(np.searchsorted(clock, time)) + self.held.first_tid
+        return bisect_left(Clock(self.base, unit), time, self._needed_from - 1, self.held.first_tid - 1) + 1
 
     def holds(self, window: Window) -> bool:
         return self.held.first_tid <= window.first_tid and window.last_tid <= self.held.last_tid
@@ -75,6 +95,9 @@ class RecentLedger(LedgerView):
 
     def lengths(self, window: Window) -> Longs:
         return self.baskets(window).lengths if self.holds(window) else self.base.lengths(window)
+
+    def entries(self, window: Window) -> int:
+        return len(self.baskets(window).values) if self.holds(window) else self.base.entries(window)
 
     def tidlists(self, window: Window) -> TidlistReader:
         if not self.holds(window):

@@ -12,37 +12,49 @@ from qpfdb.core.windows import Window
 from qpfdb.counting.source import Source
 from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method
+from qpfdb.partitions import workspace
 from qpfdb.runs.refusals import explained
 from qpfdb.runs.searching import Search
 from qpfdb.streams.lookahead import Forecast, Lookahead
 from qpfdb.streams.maintenance import PatternTree
+from qpfdb.streams.spreading import Spreader
 
 # Update incrementally only when the window spans at least so many panes, and has so many transactions,
 # both for each pattern and in all.
 MIN_PANES = 16
 MIN_TRANSACTIONS_PER_PATTERN = 4
 MIN_TRANSACTIONS = 10_000
+# Groups that are mined ahead hold about so many windows in all.
+_WINDOWS_HELD = 4
 
 
 class WindowMiner:
     def __init__(self, method: Method) -> None:
         self._method = method
         self.tree: PatternTree | None = None
-        self._lookahead = Lookahead(method)
+        self._lookahead, self._spreader = Lookahead(method), Spreader(method)
         self._failures = self._rest_until = 0
 
     def patterns(
         self, search: Search, snapshot: Snapshot, previous: Snapshot | None, forecast: Forecast
     ) -> list[PatternTable]:
         """All of the snapshot's patterns, in at most one piece."""
-        tracked = self._tracked(search, snapshot, previous, forecast) if self._can_track(search) else None
+        if self._can_track(search):
+            tracked = self._tracked(search, snapshot, previous, forecast)
+        else:
+            self.tree, tracked = (
+                None,
+                self._spreader.patterns(search, (selection for _, selection in forecast(snapshot))),
+            )
         found = list(explained(search, self._method) if tracked is None else tracked)
         return [PatternTable.concat(found)] if found else []
 
     def _can_track(self, search: Search) -> bool:
         """Whether it makes sense to keep count of every frequent pattern. Weights would all change at each snapshot."""
         is_pruned = search.criteria.top or any(measure.prunes for measure in self._method.gates)
-        return type(self._method.miner) is Eclat and not (is_pruned or search.criteria.by or search.selection.fading)
+        if type(self._method.miner) is not Eclat or is_pruned or search.criteria.by or search.selection.fading:
+            return False
+        return not workspace.current().cluster and search.has_room(self._method, _WINDOWS_HELD)
 
     def _tracked(
         self, search: Search, snapshot: Snapshot, previous: Snapshot | None, forecast: Forecast

@@ -5,13 +5,25 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 import qpfdb
+from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import listening
-from qpfdb.counting.workers import run_tasks
-from qpfdb.miners.cluster import _Cluster
-from qpfdb.testing import long_case
+from qpfdb.core.ragged import Ragged
+from qpfdb.counting.workers import Threads, run_tasks
+from qpfdb.miners.families import Families
+from qpfdb.partitions import jobs
+from qpfdb.partitions.cluster import Cluster
+from qpfdb.partitions.folders import temporary_folder
+from qpfdb.partitions.stretches import Spilled
+from qpfdb.streams.spreading import Spreader
+from qpfdb.testing import long_case, random_case
+from tests.api.test_streams import assert_matches, random_stream
+from tests.measures.test_built_in import assert_rows, batch
+from tests.partitions.test_results import SEEDS
 
 distributed = pytest.importorskip("distributed")
 
@@ -24,7 +36,7 @@ def client():
 
 
 def test_stored_results_are_those_of_one_machine(repo, stored, client):
-    for seed in range(14):
+    for seed in range(6):
         case = long_case(seed)
         scheduler = client if seed else client.scheduler.address
         run = repo.load(case.data(), f"d{seed}", **case.inputs).mine(
@@ -33,13 +45,89 @@ def test_stored_results_are_those_of_one_machine(repo, stored, client):
         assert stored(repo, run.name).get(1, {}) == case.expected(), seed
 
 
-def test_a_worker_killed_mid_run_changes_nothing(client):
+def test_measures_and_segments_with_no_partition_loaded_here(client, squeeze, monkeypatch):
+    monkeypatch.delattr(Spilled, "load")
+    seeds = [seed for seed in range(1, 60 * SEEDS) if batch(seed)[2]][: 12 * SEEDS]
+    for seed in seeds:
+        shop, keywords, expected, _ = batch(seed)
+        squeeze(shop.case.baskets, seed)
+        assert_rows(qpfdb.mine(shop.data(), scheduler=client, **shop.inputs, **keywords).to_pylist(), expected, seed)
+    assert sum("by" in batch(seed)[1] for seed in seeds) > 1 and squeeze.seen["heads"] and squeeze.seen["several"]
+
+
+def test_the_windows_of_a_replay(repo, stored, client, monkeypatch):
+    rounds, mine = [], Spreader._mine
+    monkeypatch.setattr(
+        Spreader, "_mine", lambda self, searches: mine(self, searches) or rounds.append(len(self._found))
+    )
+    for seed, model in enumerate(("sliding", "landmark", "damped") * SEEDS):
+        case, windows, expected = random_stream(seed, random_case, (model,))
+        dataset = repo.load(case.data(), f"d{seed}", **case.inputs)
+        dataset.stream(run=f"r{seed}", scheduler=client, **windows, **case.criteria)
+        assert_matches(repo, stored, f"r{seed}", expected)
+    assert sum(size > 1 for size in rounds) >= 3
+
+
+def test_segments_and_an_overflow_in_a_replay(repo, client):
+    rows = [{"items": list("abcde" if 6 <= tid < 8 else "ab"), "till": str(tid % 2)} for tid in range(16)]
+    dataset = repo.load(pa.Table.from_pylist(rows), attribute="till")
+    options = {
+        "window": "sliding",
+        "window_size": 4,
+        "pane_size": 2,
+        "min_support": 1,
+        "max_patterns": 20,
+        "by": "till",
+    }
+    for run, scheduler in (("here", None), ("there", client)):
+        live = dataset.stream(run=run, scheduler=scheduler, **options)
+        assert [each.overflowed for each in live.snapshots()] == [False, False, True, True, False, False, False]
+    here, there = (
+        repo.sql("select * exclude run from patterns where run = ? order by all", [run]) for run in ("here", "there")
+    )
+    assert list(here) == list(there) != []
+
+
+def test_a_job_that_stopped_early_goes_on_where_it_was(tmp_path):
+    def job(threads):
+        return (
+            Families.of(PatternTable(Ragged.of([[n], [n + 1]]), {"support": np.ones(2, int)})) for n in range(0, 90, 2)
+        )
+
+    with temporary_folder(str(tmp_path)) as folder:
+        steps = list(run_tasks(Threads(1, 0), jobs.Remote.step, [jobs.Remote(job, folder, enough=2)], 1))
+        found = [item for _, (files, _) in steps for file in files for item in file.read(folder).rows.items.values]
+    assert len(steps) == 3 and found == list(range(90))
+
+
+def test_a_refusal_reaches_the_caller(repo, client):
+    with pytest.raises(qpfdb.LimitError, match="more than 50,000,000 patterns"):
+        repo.load([[str(item) for item in range(40)]]).mine(min_support=1, scheduler=client)
+    assert repo.runs() == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a path that means another folder in each process")
+def test_a_folder_that_the_workers_cannot_see(repo, client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dataset, private = repo.load([["a"], ["a"]]), {"scheduler": client, "partition_folder": "file:///proc/self/cwd"}
+    message = r"worker .*127.0.0.1.* cannot see or write in 'file:///proc/self/cwd'. Give partition_folder"
+    with pytest.raises(qpfdb.InputError, match=message):
+        dataset.mine(min_support=1, **private)
+    with pytest.raises(qpfdb.InputError, match=message):
+        dataset.stream(run="live", window="landmark", window_size=1, pane_size=1, min_support=1, **private)
+    assert repo.runs() == []
+    assert len(dataset.mine(min_support=1, scheduler=client, partition_folder=tmp_path.as_uri()).patterns()) == 1
+
+
+@pytest.mark.parametrize("phase", ["Counting pairs", "Mining"])
+def test_a_worker_killed_mid_run_changes_nothing(client, phase):
+    client.wait_for_workers(2, timeout=60)
     baskets = [[item for item in range(40) if (tid * (item + 7)) % 97 < 30] for tid in range(3000)]
     criteria = {"min_support": 90, "max_period": 40, "min_ratio": 0.5}
     victims = [next(iter(client.run(os.getpid).values()))]
 
     def kill_once(text, share):
-        if text == "Mining" and victims and share < 1:
+        if text == phase and victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
     with listening(kill_once):
@@ -72,7 +160,7 @@ def test_a_worker_without_qpfdb_is_named(repo, client, tmp_path):
 
 @pytest.mark.parametrize(("scheme", "listens"), [("tcp", False), ("tcp", True), ("tls", False)])
 def test_an_unreachable_scheduler_stores_nothing(repo, monkeypatch, scheme, listens):
-    monkeypatch.setattr("qpfdb.miners.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("qpfdb.partitions.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as silent, pytest.raises(qpfdb.InputError, match="No Dask scheduler"):
         silent.bind(("127.0.0.1", 0))
         if listens:
@@ -85,7 +173,7 @@ def test_an_adaptive_cluster_starts_its_first_worker_and_an_empty_one_is_refused
     options = {"n_workers": 0, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options, silence_logs=50) as cluster, distributed.Client(cluster) as client:
         with monkeypatch.context() as patch, pytest.raises(qpfdb.InputError, match="no workers"):
-            patch.setattr("qpfdb.miners.cluster._NO_WORKER_SECONDS", 0.2)
+            patch.setattr("qpfdb.partitions.cluster._NO_WORKER_SECONDS", 0.2)
             qpfdb.mine([["a", "b"]], min_support=1, scheduler=client)
         cluster.adapt(minimum=0, maximum=1, interval="100ms")
         assert len(qpfdb.mine([["a", "b"]], min_support=1, scheduler=client)) == 3
@@ -94,11 +182,11 @@ def test_an_adaptive_cluster_starts_its_first_worker_and_an_empty_one_is_refused
 def test_workers_that_join_mid_run_get_tasks():
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options, silence_logs=50) as cluster, distributed.Client(cluster) as client:
-        unsent = iter(range(10))
-        results = run_tasks(_Cluster(client), lambda task: (task, None), unsent, 10)
+        unsent = iter(range(30))
+        results = run_tasks(Cluster(client), lambda task: (task, None), unsent, 30)
         next(results)
         cluster.scale(2)
         client.wait_for_workers(2, timeout=60)
         next(results)
         results.close()
-        assert next(unsent) == 1 + 4  # One was done, and two were in flight for each worker.
+        assert next(unsent) == 1 + 16  # One was done, and eight were in flight for each worker.

@@ -4,7 +4,7 @@ import json
 import os
 from collections import Counter
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from random import Random
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ from qpfdb.core.ragged import Ragged
 from qpfdb.measures import Column, Measure, Option, parse_count
 from qpfdb.measures.registry import registry
 from qpfdb.testing import long_case, oracle, random_case
+from tests.api.test_streams import assert_matches, random_stream
 from tests.measures.test_built_in import assert_rows, assert_seasons, batch, long_patterns
 from tests.shops import Shop, measures_by_pattern
 
@@ -113,7 +114,7 @@ def test_sparse_data_the_top_k_and_the_automatic_support(squeeze, options):
 
 @pytest.mark.parametrize("period", [{"max_period": "2h"}, {"max_period": "1d", "skip_idle": True}])
 def test_clocks_that_change(squeeze, period):
-    baskets, start = sparse(200, 8), datetime(2026, 10, 20, tzinfo=timezone.utc)
+    baskets, start = sparse(200, 8), datetime(2026, 10, 20, tzinfo=UTC)
     zones = [timezone(timedelta(hours=2 if row < 90 else -9)) for row in range(200)]
     times = [(start + timedelta(hours=row * row / 150)).astimezone(zone).isoformat() for row, zone in enumerate(zones)]
     options = {"time": "time", "start": "2026-10-20T09:00", "end": "2026-10-30", "measure": "typical_gap"}
@@ -149,3 +150,31 @@ def test_a_correction_is_mined_in_partitions(repo, squeeze, stored):
     kept = [basket for basket in baskets if len(basket) != 3]
     assert stored(repo, run.name)[1] == oracle.mine(kept, None, min_support=9, max_period=12, min_ratio=0.5)
     assert squeeze.seen["plans"]
+
+
+@pytest.mark.parametrize("model", ["sliding", "landmark", "damped", "adaptive"])
+def test_a_stream_whose_windows_do_not_fit(repo, squeeze, stored, monkeypatch, model):
+    monkeypatch.setattr("qpfdb.streams.recent._READ_AHEAD", 2)
+    for seed in range(2 * SEEDS):
+        case, windows, expected = random_stream(seed, random_case, (model,))
+        dataset = repo.load(case.data(), f"d{seed}", **case.inputs)
+        squeeze(case.baskets, seed, share=0.15)
+        dataset.stream(run=f"r{seed}", **windows, **case.criteria)
+        assert_matches(repo, stored, f"r{seed}", expected)
+    assert squeeze.seen["plans"]
+
+
+def test_timed_damped_segments_when_the_oldest_transactions_make_way(repo, squeeze, monkeypatch):
+    monkeypatch.setattr("qpfdb.streams.recent._READ_AHEAD", 2)
+    baskets = sparse(60, 4)
+    times = [datetime(2026, 1, 1) + timedelta(hours=5 * row) for row in range(60)]
+    table = {"items": pa.array(baskets, pa.list_(pa.string())), "time": times, "till": ["a", "b", "b"] * 20}
+    dataset = repo.load(pa.table(table), time="time", attribute="till")
+    for number, model in enumerate([{"window": "sliding"}, {"window": "damped", "decay": 0.5, "by": "till"}]):
+        options = {"window_size": "8d", "pane_size": "2d", "min_support": "20%", "max_period": "2d", "min_ratio": 0.5}
+        monkeypatch.setattr("qpfdb.partitions.budget.room", lambda: 10**9)
+        whole = dataset.stream(run=f"whole{number}", **model, **options)
+        squeeze(baskets, share=0.2)
+        parts = dataset.stream(run=f"parts{number}", **model, **options)
+        assert rows_of(repo, "patterns", whole) == rows_of(repo, "patterns", parts) != []
+        assert not parts._runner.ledger.holds(parts.snapshot().window)

@@ -36,8 +36,9 @@ class Damped(Landmark):
             self._last_tids.append(previous.window.last_tid)
         if (grown := super().next_selection(ledger, criteria, previous)) is None:
             return None
-        window = grown.window
-        fading = self._decay.fading([*self._last_tids, window.last_tid])
-        if faded := len(self._last_tids) + 1 - len(fading.weights):
+        # A forecast may have added later snapshots.
+        window, earlier = grown.window, self._last_tids[: previous.snapshot if previous else 0]
+        fading = self._decay.fading([*earlier, window.last_tid])
+        if faded := len(earlier) + 1 - len(fading.weights):
             window = self.after(ledger, window, faded, self._last_tids[faded - 1])
         return replace(grown, window=window, fading=fading)

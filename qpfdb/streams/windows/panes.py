@@ -16,6 +16,7 @@ from qpfdb.core.patterns import PatternTable
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.selection import Selection
 from qpfdb.core.windows import Window, WindowSizes
+from qpfdb.runs.ledger import chunks_of
 from qpfdb.runs.searching import Search
 from qpfdb.runs.windows import WindowModel
 from qpfdb.store.session import Session
@@ -119,8 +120,7 @@ class PaneModel(WindowModel["RecentLedger"]):
             assert clock is not None
             if (len(clock) and clock[-1] > end) or not ledger.read_more():
                 break
-        first, stop = (np.searchsorted(clock, [start, end + 1]) + ledger.held.first_tid).tolist()
-        first = first if dropped else 1
+        first, stop = ledger.first_tid_at(start, unit) if dropped else 1, ledger.first_tid_at(end + 1, unit)
         # A window's bounds are stored as wall-clock times.
         early, late = (ledger.clock_shift(min(tid, ledger.last_tid), unit) for tid in (first, stop - 1))
         return Window(first, stop - 1, start - early, end - late)
@@ -133,11 +133,13 @@ def _counted_after(ledger: RecentLedger, criteria: Criteria, tid: int, count: in
         while ledger.held.last_tid < tid + reach and ledger.read_more():
             pass
         ahead = Window(tid + 1, min(tid + reach, ledger.held.last_tid))
-        counted = ledger.counted(criteria.selection(ahead))
-        if counted is None:
-            return ahead.last_tid if len(ahead) == count else None
-        if len(places := np.flatnonzero(counted)) >= count:
-            return ahead.first_tid + int(places[count - 1])
+        lacking = count
+        for chunk in chunks_of(ahead):
+            if (counted := ledger.counted(criteria.selection(chunk))) is None:
+                return ahead.last_tid if len(ahead) == count else None
+            if len(places := np.flatnonzero(counted)) >= lacking:
+                return chunk.first_tid + int(places[lacking - 1])
+            lacking -= len(places)
         if ahead.last_tid == ledger.last_tid:
             return None
         reach *= 2
