@@ -175,7 +175,7 @@ def fingerprint(store):
     """How many patterns a store has, and a checksum of them."""
     columns = "pattern, support, periods, interesting_periods, periodicity, first_tid, last_tid"
     with duckdb.connect(store, read_only=True) as connection:
-        return connection.sql(f"select count(*), bit_xor(hash({columns})) from latest_patterns").fetchone()
+        return connection.sql(f"select count(*), bit_xor(hash({columns})) from latest_patterns").fetchall()[0]
 
 
 def generated_dense(size, columns, seed=0):
