@@ -19,15 +19,15 @@ from qpfdb.counting.workers import run_tasks
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import too_much_work
 from qpfdb.partitions.folders import Arrays, Folder
-from qpfdb.partitions.workspace import OWN_THREAD, Workspace
+from qpfdb.partitions.workspace import Workspace
 
-# Searches one partition with so many threads. In its own thread it always finds the same rows in the same order.
+# Searches one partition with so many threads. With one, it always finds the same rows in the same order.
 Job = Callable[[int], Iterable[Families]]
 
 _FILE_BYTES = 16 * 2**20
 # A search that stopped early goes so many times further when it is run again.
 _GROWTH = 16
-_TASKS_PER_JOB = 2**24
+_TASKS_PER_JOB = 2**32
 
 
 def run_jobs(jobs: Sequence[Job], space: Workspace, criteria: ResolvedCriteria, enough: int) -> Iterator[Families]:
@@ -98,7 +98,7 @@ class Remote:
         rows = patterns = held = work = 0
         rest = None
         with listening(while_in_use(self.folder)):
-            for batch in self.job(OWN_THREAD):
+            for batch in self.job(1):
                 seen, rows, work = self.done - rows, rows + len(batch), work + batch.work
                 if max(seen, 0) >= len(batch):
                     continue

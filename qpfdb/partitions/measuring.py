@@ -66,12 +66,13 @@ def measured(
     gates = [measure for measure in measures if measure.has_threshold]
     each_member = any(measure.depends_on_items for measure in measures if not measure.has_threshold)
     for batch in gated(search, gates, population, criteria) if gates else search(criteria):
+        batch = batch.within(criteria.min_length, criteria.max_length)
+        batch = batch if batch.members.all() else batch.take(batch.members > 0)
         for piece in filter(len, _members(batch, criteria) if each_member else [batch]):
             yield replace(piece, rows=with_measures(piece.rows, measures, population).without([_STAND_IN]))
 
 
 def _members(batch: Families, criteria: ResolvedCriteria) -> Iterable[Families]:
-    batch = batch.within(criteria.min_length, criteria.max_length)
     if batch.count > candidate_limit(criteria):
         raise too_many_patterns(criteria)
     pieces = batch.pieces(_PIECE_ENTRIES) if batch.count else ()

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 import numpy as np
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.patterns import COUNTS, PatternTable
-from qpfdb.core.ragged import Longs, Mask, Ragged, offsets_of
+from qpfdb.core.ragged import Longs, Mask, Ragged
 from qpfdb.core.ticks import Timeline
 from qpfdb.counting.counter import Counter, open_counts, thresholds_of
 from qpfdb.counting.source import GivenTidlists, Source
 from qpfdb.kernels.jit import as_rows
 from qpfdb.kernels.partitions import FIRST_TICK, append_inner, close_and_test, count_inner
-from qpfdb.partitions.rows import Needs, Rows, columns_of
 from qpfdb.partitions.stretches import Stretch, Stretches
 
 
@@ -73,30 +69,3 @@ def _inner_counts(stretches: Stretches, itemsets: Ragged) -> Longs:
         while row < len(itemsets):
             row = count_inner(as_rows(ranked), row, lookup, timeline.ticks, stretch.positions, max_period, table)
     return table
-
-
-def occurrences(stretches: Stretches, itemsets: Ragged, needs: Needs) -> tuple[Rows, Ragged]:
-    """The transactions that hold any of the itemsets, without their baskets, and the rows that hold each itemset."""
-    parts = [part for own in stretches.scan("Listing occurrences", _occurrences, itemsets, needs) for part in own]
-    offsets = offsets_of(sum(own.lengths for _, own in parts))  # type: ignore[arg-type]
-    listed, cursors, before = np.empty(offsets[-1], np.int32), offsets[:-1].copy(), 0
-    for rows, own in parts:
-        listed[(cursors - own.offsets[:-1]).repeat(own.lengths) + np.arange(len(own.values))] = own.values + before
-        cursors, before = cursors + own.lengths, before + len(rows)
-    arrays = [rows.to_arrays() for rows, _ in parts]
-    del parts
-    return Rows.from_arrays(arrays), Ragged(offsets, listed)
-
-
-def _occurrences(stretches: Stretches, itemsets: Ragged, needs: Needs) -> list[tuple[Rows, Ragged]]:
-    def listed() -> Iterator[tuple[Rows, Ragged]]:
-        for stretch in stretches:
-            counter, held = _counter(stretch, itemsets), np.zeros(len(stretch.positions), np.bool_)
-            own = counter.positions(PatternTable(itemsets, {"support": counter.supports(itemsets)}))
-            held[own.values] = True
-            (columns, lines), places = columns_of(stretch.population, stretches.frame, needs), np.flatnonzero(held)
-            empty = Ragged(np.zeros(len(places) + 1, np.int64), np.empty(0, np.int32))
-            rows = Rows(empty, {"position": stretch.positions, **columns}, lines).take(places, empty)
-            yield rows, replace(own, values=(np.cumsum(held, dtype=np.int32) - 1)[own.values])
-
-    return list(listed())

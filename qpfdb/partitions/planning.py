@@ -20,7 +20,7 @@ from qpfdb.kernels.partitions import Census, Cut, cut_baskets, look_up, take_cen
 from qpfdb.partitions import budget
 from qpfdb.partitions.rows import Rows
 from qpfdb.partitions.stretches import Spilled
-from qpfdb.partitions.workspace import OWN_THREAD, Workspace
+from qpfdb.partitions.workspace import Workspace
 
 # Pairs are counted among at most so many items. A pair with a rarer item is taken to be frequent.
 _PAIRED_ITEMS = 2048
@@ -76,9 +76,7 @@ class Plan:
         owners, ids = np.full(len(items) + 1, count, np.int32), np.append(items, np.int32(0))
         for number, (first, stop) in enumerate(self.ranges):
             owners[first:stop] = number
-        members = tidlists_in(_mapped(rows.baskets, owners), count + 1, OWN_THREAD).read(
-            np.arange(count, dtype=np.int32)
-        )
+        members = tidlists_in(_mapped(rows.baskets, owners), count + 1, 1).read(np.arange(count, dtype=np.int32))
         roots = np.empty(rows.baskets.lengths.max(initial=0) + 1, np.int32)
         out = OutRows(pooled(len(rows) + 1, np.int64), pooled(len(rows.baskets.values) + 1, np.int32))
         for number, ((first, stop), own) in enumerate(zip(self.ranges, members, strict=True)):

@@ -13,6 +13,7 @@ from qpfdb.core.patterns import POSITION_NAMES, PatternTable
 from qpfdb.core.ragged import Ints, Longs, Ragged, ranges_of
 from qpfdb.counting.population import Listed, Population
 from qpfdb.partitions import budget, passes
+from qpfdb.partitions.listing import occurrences
 from qpfdb.partitions.rows import Needs
 from qpfdb.partitions.splits import PassSplitter
 from qpfdb.partitions.stretches import Stretches
@@ -99,9 +100,9 @@ class Scanned(Part):
                 needed,
                 "leave out the commonest items with --exclude",
             )
-        for start, stop in ranges_of(costs, budget.room()):
-            batch = patterns.slice(start, stop)
-            rows, positions = passes.occurrences(self.stretches, batch.items, self.needs)
+        batches = [patterns.slice(start, stop) for start, stop in ranges_of(costs, budget.room())]
+        found = occurrences(self.stretches, [batch.items for batch in batches], self.needs)
+        for batch, (rows, positions) in zip(batches, found, strict=True):
             names = [name for name in POSITION_NAMES if name in batch.columns]
             batch = batch.with_columns({name: np.searchsorted(rows.positions, batch[name]) for name in names})
             part = Part.within(self.whole, rows.population(self.stretches.frame, 1), positions=rows.positions)

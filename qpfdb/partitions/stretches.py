@@ -12,7 +12,7 @@ from qpfdb.core.ragged import Ints
 from qpfdb.counting.population import Population
 from qpfdb.counting.workers import SMALL_WORK, Threads
 from qpfdb.partitions.rows import Frame, Needs, Rows
-from qpfdb.partitions.workspace import OWN_THREAD, Workspace, in_order, local_workers
+from qpfdb.partitions.workspace import Workspace, in_order, local_workers
 
 if TYPE_CHECKING:
     from qpfdb.partitions.folders import Folder
@@ -55,7 +55,7 @@ class Spilled(Stretches):
     group: int
     frame: Frame
     space: Workspace | None = None
-    threads: int = OWN_THREAD
+    threads: int = 1
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -71,7 +71,7 @@ class Spilled(Stretches):
 
     @property
     def detached(self) -> Spilled:
-        return replace(self, space=None, threads=OWN_THREAD)
+        return replace(self, space=None, threads=1)
 
     def scan(self, doing: str, function: Callable[..., Result], *arguments: Any) -> Iterator[Result]:
         if self.space is None:
@@ -93,7 +93,7 @@ class Spilled(Stretches):
 
 
 def _stretch_of(rows: Rows, frame: Frame) -> Stretch:
-    return Stretch(rows.population(frame, OWN_THREAD), rows.positions, lambda _: rows)
+    return Stretch(rows.population(frame, 1), rows.positions, lambda _: rows)
 
 
 def _write_shares(stretches: Spilled, folder: Folder, divide: Callable[[Rows], Iterable[Rows]]) -> None:

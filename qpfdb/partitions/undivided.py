@@ -17,7 +17,6 @@ from qpfdb.miners.families import Families
 from qpfdb.miners.segments import find_by_segment
 from qpfdb.partitions.jobs import while_in_use
 from qpfdb.partitions.stretches import Spilled
-from qpfdb.partitions.workspace import OWN_THREAD
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,6 @@ class Undivided:
         """On a worker: all of the patterns, or the limit that they pass."""
         try:
             with listening(while_in_use(self.part.folder)):
-                return list(self._patterns(OWN_THREAD))
+                return list(self._patterns(1))
         except LimitError as error:
             return error

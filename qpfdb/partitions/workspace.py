@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-# As a number of threads, this keeps work in the caller's own. A pool of one would be shared by all of a worker's tasks.
-OWN_THREAD = 0
-
 
 class Workspace:
     """Without a cluster, this machine's threads do the work."""
@@ -59,7 +56,7 @@ class Workspace:
 
 def local_workers(threads: int) -> Threads:
     count = budget.pass_threads(threads)
-    workers = Threads(count if count > 1 else OWN_THREAD, SMALL_WORK)
+    workers = Threads(count, SMALL_WORK)
     workers.in_flight = count + (count > 1)
     return workers
 

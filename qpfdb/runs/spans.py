@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from dataclasses import asdict, dataclass
 from typing import Any
-
-import numpy as np
 
 from qpfdb.core.records import Snapshot
 from qpfdb.core.ticks import UNIT_LENGTHS
 from qpfdb.core.windows import Window
 from qpfdb.runs.ledger import Ledger
-from qpfdb.runs.windows import with_idle_bounds
+from qpfdb.runs.windows import Clock, with_idle_bounds
 
 _SECOND = UNIT_LENGTHS["second"]
 
@@ -41,27 +40,21 @@ class Span:
 
     def window(self, ledger: Ledger, unit: str | None) -> Window:
         """The transactions that lie in the span now. There may be none."""
-        whole = Window(1, ledger.last_tid)
-        times, clock, offsets = ledger.times(whole), ledger.clock(whole, "day"), ledger.utc_offsets(whole)
-        if times is None or clock is None or not len(whole) or self.first is None or self.last is None:
+        if ledger.time_kind == "none" or not ledger.last_tid or self.first is None or self.last is None:
             return Window(1, 0)
-        instants = times if offsets is None else times - offsets.astype(np.int64) * _SECOND
+        days, elapsed = Clock(ledger, "day"), Clock(ledger, "second")
 
         def instant(moment: int, offset: int | None) -> int:
-            return moment if offsets is None else moment - (int(offsets[0]) if offset is None else offset) * _SECOND
+            """On the clock of elapsed time, which keeps the first transaction's offset."""
+            own = ledger.first_offset
+            return moment if own is None or offset is None else moment + (own - offset) * _SECOND
 
-        start = None if self.start is None else min(max(self.start, int(clock[0])), int(clock[-1]) + 1)
-        end = None if self.end is None else max(min(self.end, int(clock[-1])), int(clock[0]) - 1)
+        start = None if self.start is None else min(max(self.start, days[0]), days[-1] + 1)
+        end = None if self.end is None else max(min(self.end, days[-1]), days[0] - 1)
         low = (
-            instants.searchsorted(instant(self.first, self.first_offset))
-            if start is None
-            else clock.searchsorted(start)
+            bisect_left(elapsed, instant(self.first, self.first_offset)) if start is None else bisect_left(days, start)
         )
-        high = (
-            instants.searchsorted(instant(self.last, self.last_offset), "right")
-            if end is None
-            else clock.searchsorted(end, "right")
-        )
+        high = bisect_right(elapsed, instant(self.last, self.last_offset)) if end is None else bisect_right(days, end)
         if high <= low:
             return Window(1, 0)
-        return with_idle_bounds(ledger, Window(int(low) + 1, int(high), start, end), unit)
+        return with_idle_bounds(ledger, Window(low + 1, high, start, end), unit)
