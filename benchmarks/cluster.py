@@ -14,7 +14,7 @@ from benchmarks.scale import CRITERIA
 
 COORDINATOR_MEMORY = "400MB"
 # A long search with a small result.
-LONG_SEARCH = {"min_support": "30%", "maximal": True, "max_work": 10**6}
+LONG_SEARCH = {"min_support": "27%", "maximal": True, "max_work": 10**6}
 
 
 @contextmanager
