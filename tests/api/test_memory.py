@@ -1,6 +1,7 @@
 """A load that is cut into tiny pieces and spilled gives just what one in a single piece does."""
 
 import csv
+import gc
 import gzip
 import os
 import resource
@@ -14,6 +15,7 @@ import pytest
 
 import qpfdb
 from qpfdb.core.memory import MEMORY_OPTION
+from qpfdb.counting.source import Source
 from qpfdb.ingest import spill
 from qpfdb.store.tables import SCHEMA
 
@@ -40,6 +42,7 @@ def tiny(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(spill, "PIECE_SHARE", size / CAP)
             patch.setattr(spill, "WAITING_SHARE", 0)
+            patch.setattr(spill, "_MOST_WAYS", 8)  # So that the larger inputs take two rounds.
             yield
 
     return tiny
@@ -202,6 +205,18 @@ def test_a_query_is_reused_and_may_replace_what_it_reads(repo, tiny):
         assert len(repo.load(query, "shop", replace=True, memory=CAP)) == 200
 
 
+def test_a_query_that_fails_far_on_stores_nothing(repo):
+    with pytest.raises(qpfdb.InputError, match=r"The query failed.*'x'"):
+        repo.load(repo.sql("SELECT [if(n = 400000, 'x', '1')::INT] AS items FROM range(500000) t(n)"), "shop")
+    assert not repo.datasets()
+
+
+def test_too_many_items_are_refused_though_no_piece_has_them(both_ways, monkeypatch):
+    monkeypatch.setattr("qpfdb.ingest.pieces.MAX_ITEMS", 150)
+    monkeypatch.setattr("qpfdb.ingest.readers.frames._BLOCK_ROWS", 20)
+    assert "more than 150 distinct" in both_ways(pa.table({"items": [[f"id{number}"] for number in range(200)]}))
+
+
 def test_a_streamed_file_gives_the_same_snapshots_and_refusals(tmp_path, tiny):
     rows = orders(Random(3), range(80), "unsorted")
     good, stray = (
@@ -217,6 +232,17 @@ def test_a_streamed_file_gives_the_same_snapshots_and_refusals(tmp_path, tiny):
             assert len(list(repo.stream("live", **settings).feed(good))) == 3
             found.append(sorted(map(repr, repo.sql("FROM patterns"))))
     assert found[0] == found[1]
+
+
+def test_a_replay_frees_each_window_without_the_garbage_collector(repo):
+    shop = repo.load([["tea", f"jam{number % 7}"] for number in range(400)])
+    gc.collect()
+    gc.disable()
+    try:
+        shop.stream(run="live", window="sliding", window_size=20, pane_size=20, min_support=2)
+        assert sum(type(each) is Source for each in gc.get_objects()) < 5
+    finally:
+        gc.enable()
 
 
 def test_a_full_spill_disk_is_named_and_leaves_nothing(cli, tmp_path, tiny):
