@@ -148,7 +148,7 @@ class Side:
         """For each position that counts, its segment's place among those compared."""
         segmentation = self._side.search.segmentation
         places = pc.index_in(segmentation.texts, self._compared.segments).fill_null(0).to_numpy()
-        return np.append(places, 0)[self._side.search.segments_at(np.arange(self._source.size))].astype(np.int32)
+        return np.append(places, 0)[self._side.search.makeup.segments_in(self.snapshot.window)].astype(np.int32)
 
     def _transactions_among(self, chosen: Mask) -> Longs:
         """For each itemset, how many of the chosen positions are in its segment."""

@@ -72,8 +72,8 @@ def mine(options: Namespace, terminal: Terminal) -> None:
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
     with (
-        writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository,
         within_memory(options.memory),
+        writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository,
     ):
         with repository.atomic():
             if has_source:

@@ -13,11 +13,10 @@ import numpy as np
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.ragged import Ints, Longs, Ragged
-from qpfdb.core.selection import Selection
 from qpfdb.core.ticks import Timeline, natural_unit
 from qpfdb.core.transactions import code_point_ranks
 from qpfdb.core.windows import Window
-from qpfdb.counting.population import Population, Weighting
+from qpfdb.counting.population import Population
 from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.miners.engine import Method
 from qpfdb.partitions import budget, workspace
@@ -28,25 +27,24 @@ from qpfdb.partitions.search import find_in_partitions
 from qpfdb.partitions.segments import find_by_segment_in_partitions
 from qpfdb.partitions.stretches import Spilled, Stretch, Stretches, spill
 from qpfdb.partitions.undivided import Undivided
-from qpfdb.runs.ledger import Ledger
-from qpfdb.runs.populations import population_of
+from qpfdb.runs.makeup import Makeup
 
 
 @dataclass(eq=False)
 class LedgerStretches(Stretches):
-    """`unit` is the tick of the period, if there is one. The two functions describe any part of the window."""
+    """`unit` is the tick of the period, if there is one."""
 
-    ledger: Ledger
-    selection: Selection
+    makeup: Makeup
     unit: str | None
     period: int | None
-    skip_idle: bool
     threads: int
-    segments_in: Callable[[Window], Ints]
-    weighting_in: Callable[[Window], Weighting]
     # While it is set, the transactions stay in their folder for the next search.
     _keeper: ExitStack | None = None
     _kept: tuple[Needs, Whole] | None = None
+
+    def __post_init__(self) -> None:
+        self.ledger, self.selection = self.makeup.ledger, self.makeup.selection
+        self.skip_idle = self.makeup.criteria.skip_idle
 
     @cached_property
     def frame(self) -> Frame:  # type: ignore[override]
@@ -55,19 +53,17 @@ class LedgerStretches(Stretches):
 
     @cached_property
     def _windows(self) -> list[Window]:
-        limit = max(workspace.current().stretch_bytes(self.threads), 1)
+        return self._cut(self.selection.window, max(workspace.current().stretch_bytes(self.threads), 1))
 
-        def cut(window: Window) -> list[Window]:
-            entries = self.ledger.entries(window)
-            size = budget.bytes_to_mine(len(window), entries, entries * self.ledger.has_values)
-            if size <= limit or len(window) == 1:
-                return [window]
-            # With a tenth to spare, few pieces have to be cut again.
-            count = min(11 * size // (10 * limit) + 1, len(window))
-            cuts = [window.first_tid + len(window) * number // count for number in range(count + 1)]
-            return [piece for first, stop in pairwise(cuts) for piece in cut(Window(first, stop - 1))]
-
-        return cut(self.selection.window)
+    def _cut(self, window: Window, limit: int) -> list[Window]:
+        entries = self.ledger.entries(window)
+        size = budget.bytes_to_mine(len(window), entries, entries * self.ledger.has_values)
+        if size <= limit or len(window) == 1:
+            return [window]
+        # With a tenth to spare, few pieces have to be cut again.
+        count = min(11 * size // (10 * limit) + 1, len(window))
+        cuts = [window.first_tid + len(window) * number // count for number in range(count + 1)]
+        return [piece for first, stop in pairwise(cuts) for piece in self._cut(Window(first, stop - 1), limit)]
 
     def __len__(self) -> int:
         return len(self._windows)
@@ -85,12 +81,12 @@ class LedgerStretches(Stretches):
         source = Source(
             ledger.names, len(window), timeline, _Later(partial(ledger.tidlists, window)), ledger.counted(selection)
         )
-        population = population_of(ledger, window, self.unit, self.period, lambda: source, self.weighting_in)
+        population = self.makeup.population(window, self.unit, self.period, lambda: source)
 
         def rows(needs: Needs) -> Rows:
             columns, lines = columns_of(population, self.frame, needs)
             if selection.by:
-                columns["segment"] = self.segments_in(window)
+                columns["segment"] = self.makeup.segments_in(window)
             every = Rows(ledger.baskets(window), {"position": positions, **columns}, lines)
             return every if source.counted is None else every.take(np.flatnonzero(source.counted))
 

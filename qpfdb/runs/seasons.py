@@ -34,7 +34,9 @@ class SeasonWriter:
             positions, timeline = part.counter.positions(batch) if listed is None else listed, part.source.timeline
             assert timeline is not None and search.period is not None
             if by_segment:
-                own = search.segments_at(part.in_window(positions.values)) == batch["segment"].repeat(batch.support)
+                own = search.makeup.segments_at(part.in_window(positions.values)) == batch["segment"].repeat(
+                    batch.support
+                )
                 positions = positions.keep_values(own)
             seasons = list_seasons(positions, timeline.ticks, search.period, self._season_length)
             if not len(seasons.rows):

@@ -38,7 +38,7 @@ class StreamRunner:
         assert run.window_model is not None
         checkpoint = runs.checkpoint(session, run)
         self.run, self._threads, self._selected_tid = run, threads, checkpoint.selected_tid
-        self.revision, self._searches = dataset.revision, list[Search]()
+        self.revision = dataset.revision
         self._model, self._measures = window_model(run.window_model, run.window_options), definition.measures
         previous = runs.outline(session, run, dataset.time_kind, checkpoint.snapshot)
         self._model.resume(session, run, previous)
@@ -91,7 +91,6 @@ class StreamRunner:
         return self._model.take(self.ledger, draft, search, previous, self._mine)
 
     def _mine(self, snapshot: Snapshot, search: Search, previous: Snapshot | None) -> Mined:
-        self._searches.append(search)
         try:
             with listening(None):
                 return Mined(snapshot, search, self._miner.patterns(search, snapshot, previous, self._forecast))
@@ -134,8 +133,6 @@ class StreamRunner:
             else:
                 written.append(writer.add(session, snapshot, search, patterns))
             ledger.forget_before(self._first_needed_tid())
-            while self._searches:
-                self._searches.pop().forget()
         writer.flush(session, dataset)
         if written and run.keep and self.number > run.keep:
             runs.forget_snapshots(session, run, self.number - run.keep + 1, writer.baseline)
