@@ -23,6 +23,7 @@ from qpfdb.kernels.jit import (
 from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, is_potential
 
 _BUDGET = 50_000_000
+_FETCHED_ROWS = 128
 # Inner counts have only the periods between two occurrences. This row holds the tick of the first one.
 FIRST_TICK = LAST_TICK + 1
 
@@ -84,6 +85,11 @@ def cut_baskets(baskets: Rows, rows: Ints, cut: Cut, roots: OutInts, out: OutRow
     (offsets, ranks), (first_root, stop_root, limit, frequent, width, ids) = baskets, cut
     out.offsets[0] = written = 0
     for number in range(len(rows)):
+        if not number % _FETCHED_ROWS:
+            # The rows lie far apart. A loop without branches waits for many of them to reach the cache at once.
+            for ahead in range(number, min(number + _FETCHED_ROWS, len(rows))):
+                first, last = offsets[unsigned(rows[ahead])], offsets[unsigned(rows[ahead] + 1)] - 1
+                out.offsets[unsigned(ahead + 1)] = ranks[unsigned(first)] + ranks[unsigned(last)]
         row = unsigned(rows[number])
         start, stop, count = unsigned(offsets[row]), unsigned(offsets[1:][row]), 0
         for at in range(start, stop):

@@ -10,7 +10,7 @@ from qpfdb.core import memory
 from qpfdb.core.errors import InputError
 
 _OWN_SHARE = 1 - memory.DUCKDB_SHARE
-_LIBRARY_BYTES = 200 * 10**6
+_LIBRARY_BYTES = 300 * 10**6
 # What a search holds for each transaction, for each item in one, and for each line that a measure reads.
 _TRANSACTION_BYTES, _ENTRY_BYTES, _LINE_BYTES = 40, 20, 32
 # A pass holds a stretch in each thread, with copies. Smaller stretches make many small reads, and larger gain nothing.

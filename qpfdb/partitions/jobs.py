@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.errors import MinerError
@@ -43,6 +44,8 @@ def run_jobs(jobs: Sequence[Job], space: Workspace, criteria: ResolvedCriteria, 
 def _here(jobs: Sequence[Job], threads: int) -> Iterator[Families]:
     for number, job in enumerate(jobs):
         progress("Mining partitions", number / len(jobs))
+        # Arrow's pool would keep the last partition's pages beside those that NumPy takes for this one.
+        pa.default_memory_pool().release_unused()
         for batch in without_progress(job(threads)):
             yield replace(batch, task=(number + 1) * _TASKS_PER_JOB + batch.task)
 
