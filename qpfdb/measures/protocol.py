@@ -46,7 +46,7 @@ class Measure:
     needs: ClassVar[tuple[str, ...]] = ()
     # False promises that patterns with the same transactions get the same values, so they are measured only once.
     depends_on_items: ClassVar[bool] = True
-    # False promises that it never reads `positions`, so it can be given larger batches.
+    # False promises that it never reads `positions` or anything by position, so it can be given larger batches.
     reads_positions: ClassVar[bool] = True
     # True puts it in every run that has a period.
     always: ClassVar[bool] = False

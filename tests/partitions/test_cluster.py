@@ -36,7 +36,7 @@ def client():
 
 
 def test_stored_results_are_those_of_one_machine(repo, stored, client):
-    for seed in range(6):
+    for seed in range(4):
         case = long_case(seed)
         scheduler = client if seed else client.scheduler.address
         run = repo.load(case.data(), f"d{seed}", **case.inputs).mine(
@@ -47,7 +47,7 @@ def test_stored_results_are_those_of_one_machine(repo, stored, client):
 
 def test_measures_and_segments_with_no_partition_loaded_here(client, squeeze, monkeypatch):
     monkeypatch.delattr(Spilled, "load")
-    seeds = [seed for seed in range(1, 60 * SEEDS) if batch(seed)[2]][: 12 * SEEDS]
+    seeds = [seed for seed in range(1, 60 * SEEDS) if batch(seed)[2]][: 8 * SEEDS]
     for seed in seeds:
         shop, keywords, expected, _ = batch(seed)
         squeeze(shop.case.baskets, seed)

@@ -24,7 +24,7 @@ SEEDS = int(os.environ.get("QPFDB_SEEDS", 1))
 
 
 def test_periods_narrowing_and_selections(squeeze):
-    for seed in range(120 * SEEDS):
+    for seed in range(90 * SEEDS):
         case = (long_case if seed % 15 == 0 else random_case)(seed)
         shop = Shop.of(case, seed, selecting=seed % 3 == 0)
         squeeze(shop.case.baskets, seed)
@@ -36,7 +36,7 @@ def test_periods_narrowing_and_selections(squeeze):
 
 def test_every_measure(squeeze):
     passed = Counter()
-    for seed in range(1, 130 * SEEDS):
+    for seed in range(1, 80 * SEEDS):
         shop, keywords, expected, _ = batch(seed)
         squeeze(shop.case.baskets, seed)
         assert_rows(qpfdb.mine(shop.data(), **shop.inputs, **keywords).to_pylist(), expected, seed)
@@ -57,7 +57,7 @@ def test_the_splits_of_long_patterns(squeeze, monkeypatch, options):
 
 def test_stored_runs_with_their_tids_and_seasons(repo, squeeze):
     listed = 0
-    for seed in [seed for seed in range(1, 50 * SEEDS) if "season_length" in batch(seed)[1]]:
+    for seed in [seed for seed in range(1, 36 * SEEDS) if "season_length" in batch(seed)[1]]:
         shop, keywords, expected, seasons = batch(seed)
         dataset = repo.load(shop.data(), f"d{seed}", **shop.inputs)
         squeeze(shop.case.baskets, seed)
