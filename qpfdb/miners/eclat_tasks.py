@@ -125,7 +125,8 @@ def _search(task: Task, budget: int, sample: arrays.Sample) -> tuple[int, Longs,
     state[: len(task.state)] = task.state
     state[arrays.ROWS], state[arrays.WORK], state[arrays.PAUSE_AT] = 0, 0, budget
     root = state[arrays.ROOT]
-    size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
+    # In a partition with required items, a later root can have more transactions.
+    size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root : state[arrays.STOP_ROOT]].max())
     capacity, words = task.room * (8 * count + 1024), padded(size // 64 + 1)
     entries = task.room * min(size * count + LANES, 16 * size + 2**16)
     pool, levels, nodes, counts, slots, ticks, gaps, tick_ends, run_ends = _carved(

@@ -178,3 +178,15 @@ def test_timed_damped_segments_when_the_oldest_transactions_make_way(repo, squee
         parts = dataset.stream(run=f"parts{number}", **model, **options)
         assert rows_of(repo, "patterns", whole) == rows_of(repo, "patterns", parts) != []
         assert not parts._runner.ledger.holds(parts.snapshot().window)
+
+
+def test_roots_whose_order_in_the_window_is_not_their_order_beside_a_required_item(squeeze, monkeypatch):
+    random = Random(0)
+    # The later an item, the commoner it is with "r" and the rarer it is in all.
+    baskets = [["r", *(f"i{item}" for item in range(30) if random.random() < (item + 1) / 150)] for _ in range(1500)]
+    baskets += [[f"i{item}" for item in range(30) if row < 20 * (30 - item)] for row in range(600)]
+    options = {"min_support": 3, "require": "r", "max_period": 50, "min_ratio": 0.1, "threads": 1}
+    whole = sorted(map(str, qpfdb.mine(baskets, **options).to_pylist()))
+    squeeze(baskets)
+    monkeypatch.setattr("qpfdb.partitions.planning.packed", lambda costs, space: [(0, 1), (1, len(costs))])
+    assert sorted(map(str, qpfdb.mine(baskets, **options).to_pylist())) == whole and squeeze.seen["several"]
