@@ -24,7 +24,7 @@ from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
 from qpfdb.store.engine import within_memory
 
 _TOP_ROWS = 10
-_LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading")
+_LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading", "numpy.ma")
 _MINING = ("qpfdb.kernels.compiler", "qpfdb.runs.batch", "qpfdb.analysis.advice")
 
 

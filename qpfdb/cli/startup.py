@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -36,10 +36,22 @@ def importing(names: Sequence[str]) -> Iterator[None]:
             for name in names:
                 import_module(name)
 
-    thread = threading.Thread(target=load, name="qpfdb-imports")
-    thread.start()
-    yield
-    thread.join()
+    thread, interval = threading.Thread(target=load, name="qpfdb-imports"), sys.getswitchinterval()
+    # By default each return from DuckDB would wait 5 ms, and the imports would be over before its work began.
+    sys.setswitchinterval(0.0002)
+    try:
+        thread.start()
+        yield
+        thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def sharing_compilation() -> AbstractContextManager[None]:
+    from qpfdb.counting.workers import thread_count
+    from qpfdb.kernels.companions import compiled_beside_search
+
+    return compiled_beside_search() if thread_count(None) > 1 else nullcontext()
 
 
 def skipping_teardown() -> Callable[[], NoReturn]:

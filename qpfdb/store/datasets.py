@@ -80,10 +80,10 @@ def append(
     ids = pc.index_in(used, names).fill_null(-1).to_numpy().copy()
     fresh = ids < 0
     ids[fresh] = np.arange(len(names), len(names) + np.count_nonzero(fresh))
-    session.insert(tables.items, {"item_id": ids[fresh], "item": used.filter(fresh)}, dataset_id=dataset.dataset_id)
-    if np.count_nonzero(fresh) <= _REMEMBERED:
-        place = dataset.dataset_id, len(names), len(names) + np.count_nonzero(fresh)
-        session.memory[tables.items] = place, used.filter(fresh)
+    new_names = used.filter(fresh)
+    session.insert(tables.items, {"item_id": ids[fresh], "item": new_names}, dataset_id=dataset.dataset_id)
+    if len(new_names) <= _REMEMBERED:
+        session.memory[tables.items] = (dataset.dataset_id, len(names), len(names) + len(new_names)), new_names
     grown, kinds = dataset, set[str]()
     for added, source_ids in parts:
         own_ids = ids if len(added.names) == len(used) else ids[pc.index_in(added.names, used).to_numpy()]

@@ -6,6 +6,7 @@ import ctypes
 import secrets
 import tempfile
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,20 @@ from qpfdb.store.tables import SCHEMA
 # BI drivers lag behind DuckDB, so files are written in a format that old clients read.
 STORAGE_VERSION = "v1.0.0"
 
-# Otherwise SQLAlchemy finds the dialect by reading the entry points of every installed package.
-registry.register("duckdb", "duckdb_sqlalchemy", "Dialect")
 _machine_bytes = 0
+
+
+@cache
+def import_dialect() -> None:
+    """SQLAlchemy would do this itself, but only after reading the entry points of every installed package."""
+    import duckdb_sqlalchemy
+
+    registry.register("duckdb", duckdb_sqlalchemy.__name__, "Dialect")
 
 
 def make_engine(path: str | None, read_only: bool = False) -> Engine:
     """An engine whose connections let go of the file when they close. No path: in memory."""
+    import_dialect()
     config = {
         "storage_compatibility_version": STORAGE_VERSION,
         "autoinstall_known_extensions": False,
