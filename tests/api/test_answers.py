@@ -75,7 +75,7 @@ def test_explain_and_pattern_tids_match_the_oracle(repo):
                     found.tids[0],
                     found.tids[-1],
                     found.coverage,
-                ) == measures[1:]
+                ) == measures[1:7]
             assert [row["tid"] for row in repo.sql("from pattern_tids(?, 1, ?)", [run.name, list(items)])] == found.tids
             verdicts.add(found.is_pattern)
     assert verdicts == {True, False}

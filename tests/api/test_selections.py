@@ -1,6 +1,7 @@
 """--where, --by, --level and --min-count, against the oracle."""
 
 import csv
+import re
 import shlex
 from random import Random
 
@@ -203,7 +204,7 @@ def test_huge_baskets_that_cause_a_result_or_an_explosion_are_named_with_the_cur
     for criteria, status in ((["--min-support", 4, "--max-length", 2], 0), (["--min-support", 3], 2)):
         said = cli("mine", "s.duckdb", *criteria, status=status).err
         assert "3 baskets of more than 50 items" in said
-        cure = shlex.split(said[said.index("use --where") + 4 :].partition(".\n")[0])
+        cure = shlex.split(re.search(r'use (--where ".*?")', said)[1])
         assert cure == ["--where", "length <= 50"]
         assert "baskets of" not in cli("mine", "s.duckdb", *criteria, *cure).err
 

@@ -59,9 +59,9 @@ def doubled(number: "int") -> "int":
 @pytest.mark.parametrize("share_left", [0, 0.5])
 def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, files, share_left):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
-    compiler.compile_kernel(doubled)
+    compiler.compile_kernel(doubled, ())
     [file] = tmp_path.rglob(files)
     file.write_bytes(file.read_bytes()[: int(share_left * file.stat().st_size)])
-    rebuilt, loaded = compiler.compile_kernel(doubled), compiler.compile_kernel(doubled)
+    rebuilt, loaded = compiler.compile_kernel(doubled, ()), compiler.compile_kernel(doubled, ())
     assert rebuilt(21) == loaded(21) == 42
     assert not rebuilt.stats.cache_hits and loaded.stats.cache_hits

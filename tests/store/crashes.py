@@ -159,7 +159,8 @@ class Trial:
         if self.name in ("stream", "delete"):
             assert contents(self.folder / COPY) == self._after
         if self.name == "delete":
-            assert not [path for path in self.folder.glob("*.duckdb*") if GONE.encode() in path.read_bytes()]
+            kept = [*self.folder.glob("*.duckdb*"), *self.folder.glob("*.duckdb*/*")]
+            assert not [path for path in kept if path.is_file() and GONE.encode() in path.read_bytes()]
 
     def _is_old(self, store):
         layout = "SELECT table_schema, table_name, column_name FROM information_schema.columns ORDER BY ALL"
