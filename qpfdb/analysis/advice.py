@@ -49,10 +49,6 @@ def _what_to_relax(stored: StoredSnapshot) -> str:
         selecting = [option_text(name, criteria.written[name]) for name in ("where", "by") if name in criteria.written]
         return f"No transaction counts with {' and '.join(selecting)}. The view transaction_attributes has the values."
     cause = "" if snapshot.transactions else "No transaction has two items. "
-    if not search.fits:
-        return (
-            f"{cause}No looser setting was tried, since the window does not fit in memory. Try a lower --min-support."
-        )
     if ways := [_in_words(change, search) for change in remedies(search)]:
         return f"{cause}To find some, mine {', or '.join(ways)}."
     return f"{cause}No looser setting that was tried finds any. `qpfdb explain` shows what an itemset fails."

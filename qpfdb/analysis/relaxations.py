@@ -36,7 +36,7 @@ def idle_ticks(search: Search) -> int:
     """How many of the window's ticks `--skip-idle` would leave out."""
     if search.unit is None or search.criteria.skip_idle:
         return 0
-    return search.population.span - search.ledger.timeline(search.selection.window, search.unit, True).span
+    return search.population.span - search.ledger.span(search.selection.window, search.unit, True)
 
 
 def _of_period(search: Search) -> Iterator[Relaxation]:

@@ -3,31 +3,47 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from itertools import islice
 from typing import Any
 
 from qpfdb.analysis.relaxations import Relaxation, relaxations
 from qpfdb.core.patterns import PatternTable
-from qpfdb.miners.engine import find_patterns
 from qpfdb.miners.narrowing import TooManyPatternsError
 from qpfdb.runs.searching import Search
-from qpfdb.runs.trials import time_limit, varied
+from qpfdb.runs.trials import pass_seconds, time_limit, trying, varied
 
 # Options and their new values. None leaves an option out.
 Change = dict[str, Any]
 
 # The trials of one option give up after this many seconds of searching.
 _SECONDS = 2.0
+# In partitions they also get the time for the passes of so many trials.
+_TRIALS_IN_PARTITIONS = 2
 # These options never leave a run empty, and without them a trial can stop at its second pattern.
 _ANY_PATTERN: Change = {"closed": None, "maximal": None, "top": None, "max_patterns": 1}
 _TOP_IF_TOO_MANY = 100
 
 
 def remedies(search: Search) -> list[Change]:
-    """Each change of one option that finds patterns or, if there is none, one change of several."""
-    ways = relaxations(search)
-    found = [_nearest(search, {}, way) for way in ways] + [_with_lower_support(search, {})]
-    return [_within_limit(search, change) for change in [each for each in found if each] or _together(search, ways)]
+    """Each change of one option that finds patterns or, if there is none, one change of several.
+
+    In partitions each trial takes passes, so the first change that works will do.
+    """
+    with trying(search):
+        ways = relaxations(search)
+        found = list(islice(filter(None, _single_changes(search, ways)), None if search.fits else 1))
+        return [_within_limit(search, change) for change in found or _together(search, ways)]
+
+
+def _single_changes(search: Search, ways: list[Relaxation]) -> Iterator[Change | None]:
+    yield from (_nearest(search, {}, way) for way in ways)
+    yield _with_lower_support(search, {})
+
+
+def _time_limit(search: Search) -> AbstractContextManager[None]:
+    return time_limit(_SECONDS + _TRIALS_IN_PARTITIONS * pass_seconds(search))
 
 
 def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
@@ -39,7 +55,7 @@ def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
             working.append(place)
         return found
 
-    with time_limit(_SECONDS):
+    with _time_limit(search):
         # The loosest value can still fail: a period as long as the window leaves no room for seasons.
         last = len(way.values) - 1
         probes = sorted({min(4**power - 1, last) for power in range(9)}) if way.name == "max_period" else [last]
@@ -54,8 +70,8 @@ def _with_lower_support(search: Search, others: Change) -> Change | None:
     if criteria.is_weighted:
         return None
     lowest = {"min_support": 1, "min_count": None, "top": 1, "max_patterns": None}
-    with time_limit(_SECONDS):
-        transactions = varied(search, {**criteria.written, **others})[0].population.source.transactions
+    with _time_limit(search):
+        transactions = varied(search, {**criteria.written, **others})[0].population.transactions
         if criteria.least_support(transactions) > 1 and (best := _first(search, others | _ANY_PATTERN | lowest)):
             support = int(best.support[0])
             asked = {"min_support": criteria.min_support.count(transactions), "min_count": criteria.min_count}
@@ -83,7 +99,7 @@ def _together(search: Search, ways: list[Relaxation]) -> list[Change]:
 
 def _within_limit(search: Search, change: Change) -> Change:
     """The change, with `--top` if it would otherwise be refused for finding too many patterns."""
-    with time_limit(_SECONDS):
+    with _time_limit(search):
         try:
             _first(search, change)
         except TooManyPatternsError:
@@ -92,7 +108,7 @@ def _within_limit(search: Search, change: Change) -> Change:
 
 
 def _works(search: Search, change: Change) -> bool:
-    with time_limit(_SECONDS):
+    with _time_limit(search):
         return _finds(search, change)
     return False
 
@@ -107,4 +123,4 @@ def _finds(search: Search, change: Change) -> bool:
 def _first(search: Search, change: Mapping[str, Any]) -> PatternTable | None:
     """The first piece of the result with these options changed, or None if the result is empty."""
     trial, method = varied(search, {**search.criteria.written, **change})
-    return next(filter(len, find_patterns(method, trial.population, trial.resolved())), None)
+    return next(filter(len, trial.patterns_as_one(method)), None)

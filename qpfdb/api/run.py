@@ -7,7 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any
 
 import qpfdb.runs
-from qpfdb import analysis
+from qpfdb import analysis, partitions
 from qpfdb.api.results import Changes, Result, needed
 from qpfdb.core.criteria import Items, item_names
 from qpfdb.core.display import counted, inert
@@ -18,7 +18,7 @@ from qpfdb.core.rule_options import RULE_OPTIONS
 from qpfdb.core.thresholds import Number
 from qpfdb.store import lookup, pattern_queries, runs, workbooks
 from qpfdb.store.database import Database
-from qpfdb.store.engine import within_memory
+from qpfdb.store.engine import spill_folder, within_memory
 from qpfdb.store.files import PathLike
 from qpfdb.store.queries import Query
 
@@ -276,7 +276,11 @@ class Run:
             snapshot: The default is the newest.
             segment: In a run with `by`, one segment. The default is the largest.
         """
-        with within_memory(None), self._database.transaction() as session:
+        with (
+            within_memory(None),
+            partitions.workspace.working_in(spill_folder(self._database.path)),
+            self._database.transaction() as session,
+        ):
             return analysis.advice.advice(session, self._record(), self.snapshot(snapshot, segment=segment))
 
     def __str__(self) -> str:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qpfdb import runs
+from qpfdb import partitions, runs
 from qpfdb.api.dataset import Dataset
 from qpfdb.api.repository import Repository
 from qpfdb.api.results import Result
@@ -21,7 +21,7 @@ from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import revision_notes
 from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
-from qpfdb.store.engine import within_memory
+from qpfdb.store.engine import spill_folder, within_memory
 
 _TOP_ROWS = 10
 _LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading", "numpy.ma")
@@ -93,14 +93,15 @@ def mine(options: Namespace, terminal: Terminal) -> None:
             terminal.note(
                 f"Reused the dataset {dataset.name!r}, made from {origin}: {counted(len(dataset), 'transaction')}."
             )
-        _summarise(run, options.store, terminal)
+        _summarise(run, options, terminal)
 
 
-def _summarise(run: Run, store: str, terminal: Terminal) -> None:
-    total = run.snapshot().patterns
+def _summarise(run: Run, options: Namespace, terminal: Terminal) -> None:
+    store, total = options.store, run.snapshot().patterns
     terminal.result("\n  ".join([str(run), *run.describe()]))
     if not total:
-        terminal.result(f"\nNo patterns. {run.advice()}")
+        with partitions.workspace.working_in(spill_folder(Path(store)), options.partition_folder, options.scheduler):
+            terminal.result(f"\nNo patterns. {run.advice()}")
         return
     terminal.result(f"\n{run.patterns().head(_TOP_ROWS).to_text()}")
     if advice := run.advice():

@@ -17,6 +17,7 @@ Listener = Callable[[str, float | None], None]
 logger = logging.getLogger("qpfdb")
 logger.addHandler(logging.NullHandler())
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_check: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 _is_trial = ContextVar("is_trial", default=False)
 
 
@@ -46,16 +47,28 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def checking(check: Callable[[], None]) -> Iterator[None]:
+    """Call `check` at each report of progress, even one that nobody hears. It can raise to stop the work."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
 def progress(text: str, share: float | None = None) -> None:
+    if check := _check.get():
+        check()
     if listener := _listener.get():
         listener(text, share)
 
 
-def without_progress(steps: Iterable[T]) -> Iterator[T]:
-    """The same steps, for a part of some larger work whose own progress would only flicker."""
+def without_progress(steps: Iterable[T], instead: Listener | None = None) -> Iterator[T]:
+    """The same steps, for a part of some larger work whose own progress would only flicker. `instead` hears it."""
     waiting = iter(steps)
     while True:
-        with listening(None):
+        with listening(instead):
             try:
                 step = next(waiting)
             except StopIteration:

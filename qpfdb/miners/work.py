@@ -5,8 +5,9 @@ Work is counted in steps, not seconds, so a search that is refused on one machin
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from random import Random
 from statistics import fmean
 from typing import NamedTuple
@@ -36,6 +37,31 @@ class Estimate(NamedTuple):
     patterns: float
 
 
+class Overseer:
+    """Follows a search that is one of several `parts` of a larger one. It can raise to stop it."""
+
+    parts = 1
+
+    def count(self, steps: int) -> None:
+        """Hear of more work."""
+
+    def consider(self, estimates: Sequence[Estimate], reduced: bool) -> None:
+        """Hear of independent estimates of the search's whole size."""
+
+
+_overseer: ContextVar[Overseer | None] = ContextVar("overseer", default=None)
+
+
+@contextmanager
+def overseen(overseer: Overseer) -> Iterator[None]:
+    """For the searches that start inside."""
+    token = _overseer.set(overseer)
+    try:
+        yield
+    finally:
+        _overseer.reset(token)
+
+
 def estimate(index: Index, criteria: ResolvedCriteria, seed: int, budget: int) -> Estimate:
     """The size of a whole Eclat search, from random dives that take about `budget` steps."""
     random, ranges = Random(seed), index.problem.root_ranges(_SAMPLED_ROOTS)
@@ -54,20 +80,23 @@ def within_limits(
     """A search's batches, while it stays within `max_work`. With Eclat's `index` of it, its size is estimated too."""
     done = checks = 0
     sizes: list[float] = []
-    first_estimate = _FIRST_ESTIMATE + _STEPS_PER_OCCURRENCE * occurrences
+    overseer = _overseer.get() or Overseer()
+    first_estimate = _FIRST_ESTIMATE // overseer.parts + _STEPS_PER_OCCURRENCE * occurrences
     batches = iter(batches)
     while True:
         # Until there is an estimate, the search's own rough progress will do.
         with listening(None) if sizes else nullcontext():
             if (batch := next(batches, None)) is None:
                 return
+        overseer.count(batch.work)
         if (done := done + batch.work) > criteria.max_work:
             raise too_much_work(criteria)
         # A search for the top k is cut short as soon as it has enough, so its whole size does not matter.
         while index and criteria.top is None and done > first_estimate << checks:
             budget = int((first_estimate << checks) * _ESTIMATE_SHARE) >> checks // 2
             estimates = [estimate(index(), criteria, checks * _ESTIMATES + each, budget) for each in range(_ESTIMATES)]
-            _refuse_if_far_past(Estimate(*np.min(estimates, axis=0)), criteria, batch.reduced)
+            refuse_if_far_past(Estimate(*np.min(estimates, axis=0)), criteria, batch.reduced)
+            overseer.consider(estimates, batch.reduced)
             sizes += [each.work for each in estimates]
             checks += 1
         if sizes:
@@ -75,7 +104,7 @@ def within_limits(
         yield batch
 
 
-def _refuse_if_far_past(least: Estimate, criteria: ResolvedCriteria, reduced: bool) -> None:
+def refuse_if_far_past(least: Estimate, criteria: ResolvedCriteria, reduced: bool) -> None:
     # Patterns that are still to be narrowed to the closed or maximal ones are only candidates.
     are_results = reduced or not (criteria.closed or criteria.maximal)
     if least.patterns > _FAR_PAST_PATTERNS * (criteria.max_patterns if are_results else candidate_limit(criteria)):

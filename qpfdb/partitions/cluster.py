@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import importlib.metadata
 import secrets
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,6 +21,8 @@ from qpfdb.partitions.folders import Folder
 
 _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30
+# A wait for a task is broken so often, so that a trial can run out of time.
+_POLL_SECONDS = 0.15
 # Replies are awaited in order, so this many tasks for each thread keep the others busy during a long one.
 _TASKS_IN_FLIGHT = 8
 # Dask pauses a worker that nears its limit, so partitions get only this share of it.
@@ -53,7 +56,9 @@ class Cluster:
         with _failures_explained(), warnings.catch_warnings():
             # A large catalogue makes a large task. Scattering would avoid the warning, but dies with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return _Reply(self._client, self._client.submit(_guarded, partial(function, *arguments), pure=False))
+            # Without a timeout of 0, Dask would not start tasks in the order in which they are sent.
+            future = self._client.submit(_guarded, partial(function, *arguments), pure=False, fifo_timeout="0ms")
+            return _Reply(self._client, future)
 
     def check_folder(self, folder: Folder) -> None:
         """Refuse a folder that some worker cannot see, or cannot write in."""
@@ -90,13 +95,16 @@ class _Reply:
         return answer
 
     def _answer(self) -> Any:
-        idle = 0
-        with _failures_explained():
-            while idle < _NO_WORKER_SECONDS:
-                try:
-                    return self.future.result(timeout=1)
-                except TimeoutError:
-                    idle = 0 if self.client.nthreads() else idle + 1
+        last_seen = time.monotonic()
+        while time.monotonic() - last_seen < _NO_WORKER_SECONDS:
+            with _failures_explained():
+                with suppress(TimeoutError):
+                    return self.future.result(timeout=_POLL_SECONDS)
+                if self.future.done():
+                    return self.future.result()  # It has just ended, or the task itself timed out.
+                if self.client.nthreads():
+                    last_seen = time.monotonic()
+            progress("Waiting for the workers")
         raise MinerError("The cluster lost all its workers. Start some with `dask worker`, then run this again.")
 
     def cancel(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -109,8 +110,11 @@ def _failures_explained(action: str, location: str) -> Iterator[None]:
 
 
 @contextmanager
-def temporary_folder(location: str) -> Iterator[Folder]:
-    """A new folder inside an existing one, deleted with all that it holds when the block ends."""
+def temporary_folder(location: str, is_shared: bool = False) -> Iterator[Folder]:
+    """A new folder inside an existing one, deleted with all that it holds when the block ends.
+
+    Only its owner may look in it, unless it `is_shared` with workers, which may run as other users.
+    """
     with ExitStack() as stack:
         with _failures_explained("write partitions in", location):
             filesystem, parent = fs.FileSystem.from_uri(location if "://" in location else Path(location).resolve())
@@ -118,17 +122,23 @@ def temporary_folder(location: str) -> Iterator[Folder]:
             is_local = filesystem.type_name == "local"
             if is_local:
                 _delete_abandoned(Path(parent))
-                # Whoever may use the parent may use this, except in a folder that is open to all, such as /tmp.
-                mode = Path(parent).stat().st_mode
-                Path(folder.path).mkdir(0o700)
-                if not mode & 0o1000:
+                Path(folder.path).mkdir(stat.S_IRWXU)
+                if is_shared:
                     with suppress(OSError):
-                        Path(folder.path).chmod(mode & 0o2777)
+                        Path(folder.path).chmod(_shared_mode(Path(parent).stat().st_mode))
             stack.callback(_delete, folder)
             if is_local:
                 stack.enter_context(_lock_of(Path(folder.path)))
             filesystem.open_output_stream(f"{folder.path}/{_MARKER}").close()
         yield folder
+
+
+def _shared_mode(parent: int) -> int:
+    """Open to those who may write in the parent, as a worker must. A sticky folder such as /tmp keeps users apart."""
+    if parent & stat.S_ISVTX:
+        return stat.S_IRWXU
+    group, others = stat.S_IRWXG * bool(parent & stat.S_IWGRP), stat.S_IRWXO * bool(parent & stat.S_IWOTH)
+    return stat.S_IRWXU | parent & (group | others | stat.S_ISGID)
 
 
 def _lock_of(folder: Path) -> FileLock:

@@ -20,7 +20,7 @@ from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method, family_search, final_patterns, is_hopeless, tightened
 from qpfdb.miners.families import Families
 from qpfdb.partitions.head import head_families
-from qpfdb.partitions.jobs import run_jobs
+from qpfdb.partitions.jobs import Spent, run_jobs
 from qpfdb.partitions.measuring import local_measures, measured
 from qpfdb.partitions.planning import Plan, Ranking, plan
 from qpfdb.partitions.populations import Part, Scanned, Whole
@@ -30,7 +30,7 @@ from qpfdb.partitions.workspace import Workspace
 
 
 def find_in_partitions(
-    method: Method, whole: Whole, names: pa.Array, criteria: ResolvedCriteria, space: Workspace
+    method: Method, whole: Whole, names: pa.Array, criteria: ResolvedCriteria, space: Workspace, spent: Spent
 ) -> Iterator[PatternTable]:
     """As `find_patterns`, for transactions that have been spilled."""
     stretches, (transactions, supports) = whole.stretches, whole.totals
@@ -41,7 +41,9 @@ def find_in_partitions(
     population = Scanned.within(whole, unread, stretches=stretches, needs=Needs.of(method.measures))
     population = population.of_items(np.flatnonzero(supports >= criteria.min_count))
     with ExitStack() as folders:
-        search = _Search(population, local_measures(method.measures, criteria), space, folders, criteria.top)
+        search = _Search(
+            population, local_measures(method.measures, criteria), space, folders, criteria.top, spent, spent.steps
+        )
         yield from final_patterns(search, method, population, criteria)
 
 
@@ -58,6 +60,9 @@ class _Search:
     space: Workspace
     folders: ExitStack
     top: int | None
+    spent: Spent
+    # As in a whole window, a search that is asked again starts its count of work again.
+    spent_before: int
     written: tuple[ResolvedCriteria, Plan, list[Spilled]] | None = None
 
     def __call__(self, criteria: ResolvedCriteria) -> Iterator[Families]:
@@ -84,7 +89,10 @@ class _Search:
         ]
         # The search for the top k gives up on a support as soon as it has seen far more than k patterns.
         enough = criteria.max_patterns if self.top is None else 8 * self.top + 20_000
-        for batch in run_jobs(jobs, self.space, criteria, enough):
+        # Eclat's estimate says nothing of a search that stops early, or that gives way to a measure's bounds.
+        puts_off = self.top is None and not any(measure.prunes for measure in self.measures if measure.has_threshold)
+        self.spent.steps = self.spent_before
+        for batch in run_jobs(jobs, self.space, criteria, self.spent, enough, puts_off):
             # The head's patterns are closed or maximal only if no other partition has a superset.
             yield replace(batch, reduced=False) if made.head else batch
 
@@ -98,21 +106,13 @@ def _search_partition(
     criteria: ResolvedCriteria,
     threads: int,
 ) -> Iterator[Families]:
-    """The partition's families, and last an empty batch with all of its work. `top` is the run's."""
-    rows, criteria, work = part.load(threads), replace(criteria, threads=threads), 0
+    """The partition's families. `top` is the run's."""
+    rows, criteria = part.load(threads), replace(criteria, threads=threads)
     if not len(rows):
         return
     own = rows.population(part.frame, threads)
     population = Part.within(whole, own, read_source=lambda: replace(own.source, roots=roots))
     population = population.of_items(np.flatnonzero(population.support_bounds >= criteria.min_count))
     search = family_search(Method(Eclat(), measures), population, replace(criteria, top=top))
-
-    def tallied(asked: ResolvedCriteria) -> Iterator[Families]:
-        nonlocal work
-        for batch in search(asked):
-            work += batch.work
-            yield replace(batch, work=0)
-
-    for batch in measured(tallied, measures, population, criteria):
+    for batch in measured(search, measures, population, criteria):
         yield replace(batch, rows=rows.in_window(batch.rows))
-    yield replace(Families.of(PatternTable.none(False)), work=work)

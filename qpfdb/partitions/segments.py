@@ -17,7 +17,7 @@ from qpfdb.core.transactions import code_point_ranks
 from qpfdb.miners.engine import Method
 from qpfdb.miners.narrowing import too_many_patterns
 from qpfdb.partitions import budget
-from qpfdb.partitions.jobs import run_jobs
+from qpfdb.partitions.jobs import Spent, run_jobs
 from qpfdb.partitions.planning import packed
 from qpfdb.partitions.populations import Whole
 from qpfdb.partitions.rows import Rows
@@ -41,17 +41,17 @@ def find_by_segment_in_partitions(
     ranges = [(int(first), int(stop)) for first, stop in pairwise(sorted(cuts)) if costs[first:stop].any()]
 
     def found(parts: list[Spilled]) -> Iterator[PatternTable]:
-        jobs, name_ranks = [], code_point_ranks(names)
+        jobs, name_ranks, spent = [], code_point_ranks(names), Spent()
         for part, (first, stop) in zip(parts, ranges, strict=True):
             if costs[first] > limit:
                 own = replace(criteria, min_count=int(min_counts[first]))
-                for patterns in find_in_partitions(method, Whole(part), names, own, space):
+                for patterns in find_in_partitions(method, Whole(part), names, own, space, spent):
                     yield patterns.with_columns({"segment": np.full(len(patterns), first)})
             else:
                 jobs.append(
                     Undivided(part.detached, method, name_ranks, criteria, min_counts[first:stop], first).families
                 )
-        yield from (batch.rows for batch in run_jobs(jobs, space, criteria, criteria.max_patterns))
+        yield from (batch.rows for batch in run_jobs(jobs, space, criteria, spent, criteria.max_patterns))
 
     with space.folder() as folder:
         total, firsts = 0, np.array([first for first, _ in ranges])

@@ -10,12 +10,11 @@ import pyarrow as pa
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.progress import listening
 from qpfdb.core.ragged import Ints, Longs
 from qpfdb.miners.engine import Method, find_patterns
 from qpfdb.miners.families import Families
 from qpfdb.miners.segments import find_by_segment
-from qpfdb.partitions.jobs import while_in_use
+from qpfdb.partitions.remote import while_in_use
 from qpfdb.partitions.stretches import Spilled
 
 
@@ -50,7 +49,7 @@ class Undivided:
     def result(self) -> list[PatternTable] | LimitError:
         """On a worker: all of the patterns, or the limit that they pass."""
         try:
-            with listening(while_in_use(self.part.folder)):
+            with while_in_use(self.part.folder):
                 return list(self._patterns(1))
         except LimitError as error:
             return error

@@ -22,10 +22,10 @@ Result = TypeVar("Result")
 
 
 class Workspace:
-    """Without a cluster, this machine's threads do the work."""
+    """Without a cluster, this machine's threads do the work. A folder that was named for one `is_shared`."""
 
-    def __init__(self, location: str, cluster: Cluster | None = None) -> None:
-        self.location, self.cluster = location, cluster
+    def __init__(self, location: str, cluster: Cluster | None = None, is_shared: bool = False) -> None:
+        self.location, self.cluster, self._is_shared = location, cluster, is_shared
         self._open: list[ExitStack] = []
 
     @contextmanager
@@ -34,7 +34,7 @@ class Workspace:
         with ExitStack() as stack:
             self._open.append(stack)
             stack.callback(self._open.remove, stack)
-            yield stack.enter_context(partitions.folders.temporary_folder(self.location))
+            yield stack.enter_context(partitions.folders.temporary_folder(self.location, self._is_shared))
 
     def close(self) -> None:
         while self._open:
@@ -80,6 +80,15 @@ def current() -> Workspace:
 
 
 @contextmanager
+def without_cluster() -> Iterator[None]:
+    """Let this machine do the work of the calls inside."""
+    with ExitStack() as stack:
+        stack.callback((space := Workspace(current().location)).close)
+        stack.callback(_current.reset, _current.set(space))
+        yield
+
+
+@contextmanager
 def working_in(default: Path | None, folder: Any = None, scheduler: Any = None) -> Iterator[Workspace]:
     """Set the workspace for the calls inside. With neither a folder nor a scheduler, an outer one is kept.
 
@@ -90,7 +99,7 @@ def working_in(default: Path | None, folder: Any = None, scheduler: Any = None) 
         return
     with ExitStack() as stack:
         cluster = None if scheduler is None else stack.enter_context(partitions.cluster.connected(scheduler))
-        space = Workspace(str(folder or default or tempfile.gettempdir()), cluster)
+        space = Workspace(str(folder or default or tempfile.gettempdir()), cluster, is_shared=bool(folder and cluster))
         stack.callback(space.close)
         if folder or cluster:
             with space.folder() as trial:

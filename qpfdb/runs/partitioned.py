@@ -21,6 +21,7 @@ from qpfdb.counting.source import Source, TidlistReader
 from qpfdb.miners.engine import Method
 from qpfdb.partitions import budget, workspace
 from qpfdb.partitions.folders import Folder
+from qpfdb.partitions.jobs import Spent
 from qpfdb.partitions.populations import Scanned, Whole
 from qpfdb.partitions.rows import Frame, Needs, Rows, columns_of
 from qpfdb.partitions.search import find_in_partitions
@@ -100,6 +101,9 @@ class LedgerStretches(Stretches):
     @contextmanager
     def kept(self) -> Iterator[None]:
         """Let the searches inside share one copy of the transactions."""
+        if self._keeper:
+            yield
+            return
         with ExitStack() as self._keeper:
             try:
                 yield
@@ -121,7 +125,7 @@ class LedgerStretches(Stretches):
             criteria, stretches = resolve(whole.totals[0]), whole.stretches
             assert isinstance(stretches, Spilled)
             if min_counts is None:
-                yield from find_in_partitions(method, whole, names, criteria, space)
+                yield from find_in_partitions(method, whole, names, criteria, space, Spent())
             else:
                 yield from find_by_segment_in_partitions(method, stretches, names, criteria, min_counts, space)
 

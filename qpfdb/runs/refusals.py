@@ -13,34 +13,41 @@ from qpfdb.measures.weighted_support import WeightedSupport
 from qpfdb.miners.engine import Method
 from qpfdb.runs.huge_baskets import remedy, without_huge_baskets
 from qpfdb.runs.searching import Search
-from qpfdb.runs.trials import time_limit
+from qpfdb.runs.trials import pass_seconds, time_limit, trying
 
 # A trial may search for so long, and so much longer for each occurrence of an item.
 _TRIAL_SECONDS, _SECONDS_PER_OCCURRENCE = 0.2, 5e-8
 _HUGE_BASKET_TRIAL_SECONDS = 1.5
-# The support is bisected until it is known to within this factor.
-_PRECISION = 1.05
+# The support is bisected until it is known to within this factor. In partitions, each trial takes passes.
+_PRECISION, _PRECISION_IN_PARTITIONS = 1.05, 1.5
 # A damped window takes no count, so there the support rises in so many steps to 100%.
 _SHARE_STEPS = 10_000
 
 
 def explained(search: Search, method: Method) -> Iterator[PatternTable]:
     """The search's patterns, or a refusal that says what would work."""
-    try:
-        yield from search.patterns(method)
-    except LimitError as error:
-        raise with_remedies(error, search, method) from None
+    with search.shared(method):
+        try:
+            yield from search.patterns(method)
+            return
+        except LimitError as error:
+            # The traceback would keep the search's memory, and its tasks on a cluster, while the trials run.
+            refusal = type(error)(error.message)
+        raise with_remedies(refusal, search, method)
 
 
 def with_remedies(error: LimitError, search: Search, method: Method) -> LimitError:
-    if search.is_partitioned(method):
-        return error  # Each trial would take passes over all of the window.
+    with trying(search, method):
+        return type(error)(" ".join([error.message, *_remedies(search, method)]))
+
+
+def _remedies(search: Search, method: Method) -> Iterator[str]:
     supports = search.population.support_bounds
-    reading = _SECONDS_PER_OCCURRENCE * int(supports.sum())
-    sentences = [error.message]
+    reading = _SECONDS_PER_OCCURRENCE * int(supports.sum()) + pass_seconds(search, method)
+    precision = _PRECISION if search.has_room(method) else _PRECISION_IN_PARTITIONS
     for trimmed, baskets in without_huge_baskets(search):
         if _finds_any(trimmed, method, _HUGE_BASKET_TRIAL_SECONDS + reading) is not None:
-            sentences.append(f"The cause is {baskets}. {remedy(trimmed)}")
+            yield f"The cause is {baskets}. {remedy(trimmed)}"
             break
     criteria = search.criteria
     if criteria.is_weighted:
@@ -48,14 +55,14 @@ def with_remedies(error: LimitError, search: Search, method: Method) -> LimitErr
         enough = _SHARE_STEPS + 1
     else:
         # With segments, each has its own count.
-        too_low = criteria.least_support(1 if search.selection.by else search.population.source.transactions)
+        too_low = criteria.least_support(1 if search.selection.by else search.population.transactions)
         enough = int(supports.max(initial=0)) + 1
 
     def support_at(step: int) -> MinSupport:
         return MinSupport.parse(f"{100 * step / _SHARE_STEPS:g}%" if criteria.is_weighted else step)
 
     finds_any = False
-    while enough > max(too_low + 1, too_low * _PRECISION):
+    while enough > max(too_low + 1, too_low * precision):
         step = min(max(round(math.sqrt(too_low * enough)), too_low + 1), enough - 1)
         if (found := _finds_any(*_with_support(search, method, support_at(step)), _TRIAL_SECONDS + reading)) is None:
             too_low = step
@@ -63,13 +70,11 @@ def with_remedies(error: LimitError, search: Search, method: Method) -> LimitErr
             enough, finds_any = step, found
     if not (criteria.is_weighted and enough > _SHARE_STEPS):
         outcome = "" if finds_any else ", but then finds no pattern"
-        sentences.append(f"It fits with --min-support {support_at(enough).text}{outcome}.")
-    return type(error)(" ".join(sentences))
+        yield f"It fits with --min-support {support_at(enough).text}{outcome}."
 
 
 def _with_support(search: Search, method: Method, support: MinSupport) -> tuple[Search, Method]:
-    trial = replace(search, criteria=replace(search.criteria, min_support=support))
-    vars(trial)["population"] = search.population
+    trial = replace(search, criteria=replace(search.criteria, min_support=support)).sharing(search)
     measures = [WeightedSupport(support) if isinstance(each, WeightedSupport) else each for each in method.measures]
     return trial, replace(method, measures=measures)
 

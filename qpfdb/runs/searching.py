@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from qpfdb import runs
 from qpfdb.core.criteria import Criteria, ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
+from qpfdb.core.ragged import Longs
 from qpfdb.core.selection import Selection
 from qpfdb.counting.population import Population
 from qpfdb.miners.eclat import Eclat
@@ -78,9 +79,9 @@ class Search:
         return runs.partitioned.LedgerStretches(self.makeup, self.unit, self.period, self.threads)
 
     @contextmanager
-    def shared(self) -> Iterator[Search]:
+    def shared(self, method: Method | None = None) -> Iterator[Search]:
         """For several trials that are `sharing` this search, so that it is copied to a folder at most once."""
-        with nullcontext() if self.fits and not workspace.current().cluster else self.stretches.kept():
+        with nullcontext() if self.has_room(method) and not workspace.current().cluster else self.stretches.kept():
             yield self
 
     def sharing(self, other: Search) -> Search:
@@ -115,7 +116,13 @@ class Search:
 
     def patterns(self, method: Method) -> Iterator[PatternTable]:
         """The patterns in pieces. With `by`, their column `segment` has positions in the segmentation's `texts`."""
-        min_counts = self.makeup.min_counts()
+        return self._patterns(method, self.makeup.min_counts())
+
+    def patterns_as_one(self, method: Method) -> Iterator[PatternTable]:
+        """The same for a selection of at most one segment, without that column."""
+        return self._patterns(method, None)
+
+    def _patterns(self, method: Method, min_counts: Longs | None) -> Iterator[PatternTable]:
         if self.is_partitioned(method):
             return self.stretches.patterns(method, self.resolved, min_counts)
         if min_counts is None:

@@ -12,6 +12,7 @@ from qpfdb.core.patterns import PatternTable
 from qpfdb.core.selection import Selection
 from qpfdb.miners.engine import Method
 from qpfdb.partitions import budget, workspace
+from qpfdb.runs.refusals import with_remedies
 from qpfdb.runs.searching import Search
 
 _WINDOWS_PER_THREAD = 4
@@ -30,7 +31,7 @@ class Spreader:
             self._found = {}
             self._mine(chain([search], (replace(search, selection=selection) for selection in upcoming)))
         if isinstance(found := self._found.pop(search.selection, None), LimitError):
-            raise found
+            raise with_remedies(found, search, self._method)
         return found
 
     def _mine(self, searches: Iterable[Search]) -> None:

@@ -1,28 +1,34 @@
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import qpfdb
+from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
 from qpfdb.core.progress import listening
 from qpfdb.core.ragged import Ragged
 from qpfdb.counting.workers import Threads, run_tasks
 from qpfdb.miners.families import Families
-from qpfdb.partitions import jobs
+from qpfdb.partitions.attempts import Attempt, Finished
 from qpfdb.partitions.cluster import Cluster
 from qpfdb.partitions.folders import temporary_folder
+from qpfdb.partitions.remote import Remote
 from qpfdb.partitions.stretches import Spilled
+from qpfdb.partitions.workspace import working_in
 from qpfdb.streams.spreading import Spreader
 from qpfdb.testing import long_case, random_case
 from tests.api.test_streams import assert_matches, random_stream
 from tests.measures.test_built_in import assert_rows, batch
+from tests.miners.test_work import dense
 from tests.partitions.test_results import SEEDS
 
 distributed = pytest.importorskip("distributed")
@@ -68,7 +74,7 @@ def test_the_windows_of_a_replay(repo, stored, client, monkeypatch):
     assert sum(size > 1 for size in rounds) >= 3
 
 
-def test_segments_and_an_overflow_in_a_replay(repo, client):
+def test_segments_and_an_overflow_in_a_replay(repo, client, caplog):
     rows = [{"items": list("abcde" if 6 <= tid < 8 else "ab"), "till": str(tid % 2)} for tid in range(16)]
     dataset = repo.load(pa.Table.from_pylist(rows), attribute="till")
     options = {
@@ -82,6 +88,8 @@ def test_segments_and_an_overflow_in_a_replay(repo, client):
     for run, scheduler in (("here", None), ("there", client)):
         live = dataset.stream(run=run, scheduler=scheduler, **options)
         assert [each.overflowed for each in live.snapshots()] == [False, False, True, True, False, False, False]
+        assert caplog.text.count("It fits with") == 2
+        caplog.clear()
     here, there = (
         repo.sql("select * exclude run from patterns where run = ? order by all", [run]) for run in ("here", "there")
     )
@@ -95,15 +103,39 @@ def test_a_job_that_stopped_early_goes_on_where_it_was(tmp_path):
         )
 
     with temporary_folder(str(tmp_path)) as folder:
-        steps = list(run_tasks(Threads(1, 0), jobs.Remote.step, [jobs.Remote(job, folder, enough=2)], 1))
-        found = [item for _, (files, _) in steps for file in files for item in file.read(folder).rows.items.values]
-    assert len(steps) == 3 and found == list(range(90))
+        steps = list(run_tasks(Threads(1, 0), Remote.step, [Remote(Attempt(job, ResolvedCriteria(1)), folder, 2)], 1))
+        *files, ending = (each for _, own in steps for each in own)
+        found = [item for file in files for item in file.read(folder).rows.items.values]
+    assert len(steps) == 3 and found == list(range(90)) and ending == Finished(0)
 
 
 def test_a_refusal_reaches_the_caller(repo, client):
-    with pytest.raises(qpfdb.LimitError, match="more than 50,000,000 patterns"):
+    with pytest.raises(qpfdb.LimitError, match=r"more than 50,000,000 patterns.*It fits with min_support 2, but"):
         repo.load([[str(item) for item in range(40)]]).mine(min_support=1, scheduler=client)
     assert repo.runs() == []
+
+
+def test_a_window_that_does_not_fit_here_is_tried_on_the_cluster(repo, client, squeeze, monkeypatch):
+    monkeypatch.delattr(Spilled, "load")
+    sales = repo.load(baskets := dense(10, 400, 0.6))
+    squeeze(baskets)
+    with pytest.raises(qpfdb.LimitError) as refusal:
+        sales.mine(min_support=20, max_patterns=200, scheduler=client)
+    support = re.search(r"It fits with min_support (\d+)\.", str(refusal.value))[1]
+    assert 0 < len(sales.mine(min_support=support, max_patterns=200, scheduler=client).patterns()) <= 200
+
+
+def test_only_a_folder_that_was_named_for_a_cluster_is_open_to_other_users(client, tmp_path):
+    def mode(**options):
+        with working_in(tmp_path, **options) as space, space.folder() as folder:
+            return Path(folder.path).stat().st_mode & 0o777
+
+    tmp_path.chmod(0o775)
+    assert mode() == mode(folder=tmp_path) == mode(scheduler=client) == 0o700
+    assert mode(folder=tmp_path, scheduler=client) == 0o770
+    for parent in (0o755, 0o1777):
+        tmp_path.chmod(parent)
+        assert mode(folder=tmp_path, scheduler=client) == 0o700
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a path that means another folder in each process")
@@ -119,7 +151,7 @@ def test_a_folder_that_the_workers_cannot_see(repo, client, tmp_path, monkeypatc
     assert len(dataset.mine(min_support=1, scheduler=client, partition_folder=tmp_path.as_uri()).patterns()) == 1
 
 
-@pytest.mark.parametrize("phase", ["Counting pairs", "Mining"])
+@pytest.mark.parametrize("phase", ["Counting pairs", "Mining partitions"])
 def test_a_worker_killed_mid_run_changes_nothing(client, phase):
     client.wait_for_workers(2, timeout=60)
     baskets = [[item for item in range(40) if (tid * (item + 7)) % 97 < 30] for tid in range(3000)]
@@ -127,7 +159,7 @@ def test_a_worker_killed_mid_run_changes_nothing(client, phase):
     victims = [next(iter(client.run(os.getpid).values()))]
 
     def kill_once(text, share):
-        if text == phase and victims:
+        if text == phase and share and victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
     with listening(kill_once):

@@ -50,7 +50,7 @@ def test_a_folder_that_is_none(cli, tmp_path, folder):
 @pytest.mark.parametrize("phase", ["Copying transactions", "Writing partitions", "Mining partitions"])
 def test_an_interrupted_run(tmp_path, squeeze, phase):
     def interrupt(text, share):
-        if text == phase:
+        if text == phase and share:
             assert list(tmp_path.glob("store/qpfdb-partitions-*/*.parquet"))
             raise KeyboardInterrupt
 
