@@ -168,11 +168,13 @@ class BoundedSearch:
         totals = np.cumsum([float(work[length]) for length in range(1, max(work) + 1)])
         # The longest length is unfinished, and the rest are estimates.
         safe_length = max(int(np.count_nonzero(totals[:-1] <= limit / _MARGIN)), 1)
+        # What is safe in one partition may not be in the others.
+        length = f"--max-length {safe_length}" if self._source.roots is None else "--max-length"
         given = [option_text(*each) for measure in self._measures for each in measure.given.items()]
         count = f" (--min-support is now a count of {self._criteria.min_count:,})" * (not self._criteria.is_weighted)
         return LimitError(
             f"With {' '.join(given)}, this run would still have to measure more than {limit:,} patterns. Limit them "
-            f"with --max-length {safe_length}, make a threshold stricter{count}, or raise --max-patterns."
+            f"with {length}, make a threshold stricter{count}, or raise --max-patterns."
         )
 
     def _without_unclosed(self, level: _Level, baskets: Baskets, items: Ints) -> _Level:
