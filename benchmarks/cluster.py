@@ -13,7 +13,7 @@ from benchmarks import common
 from benchmarks.scale import CRITERIA
 
 COORDINATOR_MEMORY = "400MB"
-# A long search with a small result.
+# About a minute on one worker. No partition has more than a quarter of the work.
 LONG_SEARCH = {"min_support": "27%", "maximal": True, "max_work": 10**6}
 
 

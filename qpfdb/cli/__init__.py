@@ -62,7 +62,9 @@ def run() -> NoReturn:
     # Nothing here multiplies matrices, and NumPy's threads for that would spin for a while after it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     succeed = skipping_teardown()
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # A script's background job ignores SIGINT, and `kill` must still end it.
+    if callable(signal.getsignal(signal.SIGINT)):
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     status = main(own_process=True)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The status is settled.
     if status:

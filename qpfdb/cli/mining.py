@@ -61,7 +61,7 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
 def _workers(options: Namespace) -> dict[str, Any]:
     if options.scheduler:
         # Dask would log a traceback before each of our messages. It sets up its loggers when it is imported.
-        os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
+        os.environ.setdefault("DASK_LOGGING", str(dict.fromkeys(["distributed", "distributed.client"], "critical")))
     return picked(options, ["threads", "scheduler", "partition_folder"])
 
 

@@ -8,25 +8,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.progress import progress, without_progress
-from qpfdb.counting.workers import run_tasks
+from qpfdb.counting.workers import Workers, run_tasks
 from qpfdb.miners.families import Families
 from qpfdb.miners.narrowing import too_much_work
 from qpfdb.miners.work import Estimate, refuse_if_far_past
 from qpfdb.partitions.attempts import Attempt, Finished, Job, PutOff
+from qpfdb.partitions.folders import Folder
 from qpfdb.partitions.remote import Found, Remote
 from qpfdb.partitions.workspace import Workspace
 
 _TASKS_PER_JOB = 2**32
 
 # What the attempts at a round of jobs give, each with its place in the round.
-_Steps = Iterator[tuple[int, Families | Finished | PutOff]]
+_Steps = Iterator[tuple[int, Families | Found | Finished | PutOff]]
 
 
 @dataclass
@@ -36,10 +37,30 @@ class Spent:
     steps: int = 0
 
 
+@dataclass
+class Shelf:
+    """Where workers leave what they find. A result that is too large to hold is read from here again."""
+
+    folder: Folder
+    # Each with its task, in the order in which they were given.
+    files: list[tuple[Found, int]] = field(default_factory=list)
+    is_complete: bool = False
+
+    def batches(self, first: int = 0) -> Iterator[Families]:
+        return (replace(file.read(self.folder), task=task) for file, task in self.files[first:])
+
+
 def run_jobs(
-    jobs: Sequence[Job], space: Workspace, criteria: ResolvedCriteria, spent: Spent, enough: int, puts_off: bool = False
+    jobs: Sequence[Job],
+    space: Workspace,
+    shelf: Shelf,
+    criteria: ResolvedCriteria,
+    spent: Spent,
+    enough: int,
+    puts_off: bool = False,
 ) -> Iterator[Families]:
     """What the jobs find. A worker stops after `enough` patterns, in case the caller then wants no more."""
+    shelf.files.clear()
     waiting: dict[int, PutOff] = {}
     # Summed over the jobs that wait: a row for each independent estimate.
     expected = np.zeros((1, len(Estimate._fields)))
@@ -66,11 +87,15 @@ def run_jobs(
 
     def one_round(doing: str, sizes: Mapping[int, float]) -> Iterator[Families]:
         numbers, bar = list(sizes), _Bar(doing, list(sizes.values()))
-        attempts = map(attempt, numbers)
-        steps = _on_cluster(attempts, len(numbers), space, enough) if space.cluster else _here(attempts, bar)
+        attempts, cluster = map(attempt, numbers), space.cluster
+        steps = _on_cluster(attempts, len(numbers), cluster, shelf.folder, enough) if cluster else _here(attempts, bar)
         for place, step in steps:
+            task = (numbers[place] + 1) * _TASKS_PER_JOB
             if isinstance(step, Families):
-                yield replace(step, task=(numbers[place] + 1) * _TASKS_PER_JOB + step.task)
+                yield replace(step, task=task + step.task)
+            elif isinstance(step, Found):
+                shelf.files.append((step, task))
+                yield from shelf.batches(-1)
             else:
                 account(numbers[place], step)
                 bar.finish(place)
@@ -80,6 +105,7 @@ def run_jobs(
     if waiting:
         longest_first = sorted(waiting, key=lambda number: (-waiting[number].work, number))
         yield from one_round("Mining long partitions", {number: waiting[number].work for number in longest_first})
+    shelf.is_complete = space.cluster is not None
 
 
 class _Bar:
@@ -112,10 +138,7 @@ def _here(attempts: Iterable[Attempt], bar: _Bar) -> _Steps:
             yield place, step
 
 
-def _on_cluster(attempts: Iterable[Attempt], count: int, space: Workspace, enough: int) -> _Steps:
-    assert space.cluster is not None
-    with space.folder() as folder:
-        tasks = (Remote(attempt, folder, enough) for attempt in attempts)
-        for place, steps in without_progress(run_tasks(space.cluster, Remote.step, tasks, count)):
-            for step in steps:
-                yield place, step.read(folder) if isinstance(step, Found) else step
+def _on_cluster(attempts: Iterable[Attempt], count: int, cluster: Workers, folder: Folder, enough: int) -> _Steps:
+    tasks = (Remote(attempt, folder, enough) for attempt in attempts)
+    for place, steps in without_progress(run_tasks(cluster, Remote.step, tasks, count)):
+        yield from ((place, step) for step in steps)

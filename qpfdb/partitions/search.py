@@ -20,7 +20,7 @@ from qpfdb.miners.eclat import Eclat
 from qpfdb.miners.engine import Method, family_search, final_patterns, is_hopeless, tightened
 from qpfdb.miners.families import Families
 from qpfdb.partitions.head import head_families
-from qpfdb.partitions.jobs import Spent, run_jobs
+from qpfdb.partitions.jobs import Shelf, Spent, run_jobs
 from qpfdb.partitions.measuring import local_measures, measured
 from qpfdb.partitions.planning import Plan, Ranking, plan
 from qpfdb.partitions.populations import Part, Scanned, Whole
@@ -63,7 +63,7 @@ class _Search:
     spent: Spent
     # As in a whole window, a search that is asked again starts its count of work again.
     spent_before: int
-    written: tuple[ResolvedCriteria, Plan, list[Spilled]] | None = None
+    written: tuple[ResolvedCriteria, Plan, list[Spilled], Shelf] | None = None
 
     def __call__(self, criteria: ResolvedCriteria) -> Iterator[Families]:
         whole, cluster = self.population.whole, self.space.cluster
@@ -75,8 +75,8 @@ class _Search:
             self.folders.close()
             made = plan(stretches, self.space, ranking, criteria, self.population.needs.lines)
             folder = self.folders.enter_context(self.space.folder())
-            self.written = criteria, made, stretches.divided(folder, made.divide, len(made.ranges))
-        _, made, parts = self.written
+            self.written = criteria, made, stretches.divided(folder, made.divide, len(made.ranges)), Shelf(folder)
+        _, made, parts, shelf = self.written
         if made.head:
             head = replace(self.population, stretches=parts[0])
             yield from measured(partial(head_families, made, head, self.measures), self.measures, head, criteria)
@@ -91,8 +91,12 @@ class _Search:
         enough = criteria.max_patterns if self.top is None else 8 * self.top + 20_000
         # Eclat's estimate says nothing of a search that stops early, or that gives way to a measure's bounds.
         puts_off = self.top is None and not any(measure.prunes for measure in self.measures if measure.has_threshold)
-        self.spent.steps = self.spent_before
-        for batch in run_jobs(jobs, self.space, criteria, self.spent, enough, puts_off):
+        if shelf.is_complete:
+            batches = shelf.batches()
+        else:
+            self.spent.steps = self.spent_before
+            batches = run_jobs(jobs, self.space, shelf, criteria, self.spent, enough, puts_off)
+        for batch in batches:
             # The head's patterns are closed or maximal only if no other partition has a superset.
             yield replace(batch, reduced=False) if made.head else batch
 

@@ -17,7 +17,7 @@ from qpfdb.core.transactions import code_point_ranks
 from qpfdb.miners.engine import Method
 from qpfdb.miners.narrowing import too_many_patterns
 from qpfdb.partitions import budget
-from qpfdb.partitions.jobs import Spent, run_jobs
+from qpfdb.partitions.jobs import Shelf, Spent, run_jobs
 from qpfdb.partitions.planning import packed
 from qpfdb.partitions.populations import Whole
 from qpfdb.partitions.rows import Rows
@@ -40,7 +40,7 @@ def find_by_segment_in_partitions(
     cuts = {0, *(stop for _, stop in packed(np.where(costs > limit, 0, costs), space)), *large, *(large + 1)}
     ranges = [(int(first), int(stop)) for first, stop in pairwise(sorted(cuts)) if costs[first:stop].any()]
 
-    def found(parts: list[Spilled]) -> Iterator[PatternTable]:
+    def found(parts: list[Spilled], shelf: Shelf) -> Iterator[PatternTable]:
         jobs, name_ranks, spent = [], code_point_ranks(names), Spent()
         for part, (first, stop) in zip(parts, ranges, strict=True):
             if costs[first] > limit:
@@ -51,11 +51,11 @@ def find_by_segment_in_partitions(
                 jobs.append(
                     Undivided(part.detached, method, name_ranks, criteria, min_counts[first:stop], first).families
                 )
-        yield from (batch.rows for batch in run_jobs(jobs, space, criteria, spent, criteria.max_patterns))
+        yield from (batch.rows for batch in run_jobs(jobs, space, shelf, criteria, spent, criteria.max_patterns))
 
     with space.folder() as folder:
         total, firsts = 0, np.array([first for first, _ in ranges])
-        for patterns in found(stretches.divided(folder, partial(_divide, firsts), len(ranges))):
+        for patterns in found(stretches.divided(folder, partial(_divide, firsts), len(ranges)), Shelf(folder)):
             if (total := total + len(patterns)) > criteria.max_patterns:
                 raise too_many_patterns(replace(criteria, min_count=int(min_counts[patterns["segment"][0]])))
             yield patterns

@@ -115,6 +115,16 @@ def test_a_refusal_reaches_the_caller(repo, client):
     assert repo.runs() == []
 
 
+def test_a_result_that_is_too_large_to_hold_is_searched_for_once(client, monkeypatch):
+    baskets, heard = dense(10, 400, 0.6), []
+    whole = qpfdb.mine(baskets, min_support=20)
+    monkeypatch.setattr("qpfdb.miners.engine._HELD_BYTES", 0)
+    with listening(lambda *report: heard.append(report)):
+        found = qpfdb.mine(baskets, min_support=20, scheduler=client)
+    assert sorted(map(str, found.to_pylist())) == sorted(map(str, whole.to_pylist()))
+    assert heard.count(("Mining partitions", 0)) == 1 and len(whole) > 100
+
+
 def test_a_window_that_does_not_fit_here_is_tried_on_the_cluster(repo, client, squeeze, monkeypatch):
     monkeypatch.delattr(Spilled, "load")
     sales = repo.load(baskets := dense(10, 400, 0.6))
