@@ -36,7 +36,8 @@ def make_new(path, revision):
 def _literal(value):
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
-    if value is None or isinstance(value, int | float):
+    # A float is quoted, or DuckDB 1.5 would read it as a decimal and round it.
+    if value is None or isinstance(value, int):
         return "NULL" if value is None else str(value)
     return "'{}'".format(str(value).replace("'", "''"))
 
