@@ -20,4 +20,4 @@ COMMENT ON COLUMN datasets.last_time IS 'The time of its last transaction, if ti
 COMMENT ON COLUMN datasets.first_step IS 'The time of its first transaction, if times are integers.';
 COMMENT ON COLUMN datasets.last_step IS 'The time of its last transaction, if times are integers.';
 COMMENT ON COLUMN datasets.attributes IS 'The names of its attributes. transaction_attributes has their values.';
-COMMENT ON COLUMN datasets.complete_through IS 'The latest time given to stream --through.';
+COMMENT ON COLUMN datasets.complete_through IS 'The latest time given to stream --through, unless --reopen took it back.';

@@ -60,7 +60,7 @@ def upgrade_datasets() -> None:
     set_aside("sources")
     create(
         "sources", dataset_id=INT, source_id=INT, name=TEXT, location=TEXT, digest=TEXT, size=BIG, start_digest=TEXT,
-        transactions=BIG,
+        transactions=BIG, end_digest=TEXT,
     )  # fmt: skip
     op.execute(
         f"""INSERT INTO {SCHEMA}.sources BY NAME
@@ -68,6 +68,10 @@ def upgrade_datasets() -> None:
         DROP TABLE old_sources"""
     )
     create("marks", dataset_id=INT, source_id=INT, position=INT, mark=BIG)
+    create(
+        "contributions", dataset_id=INT, identity=BIG, source_id=INT, mark=BIG, outline=BIG, items=sa.ARRAY(BIG),
+        quantity=sa.ARRAY(BIG), value=sa.ARRAY(BIG),
+    )  # fmt: skip
     create("deleted", dataset_id=INT, identity=BIG, content=BIG)
 
 

@@ -17,10 +17,12 @@ from qpfdb.api.keywords import documents
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched, loading_within
+from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.memory import MEMORY_OPTION
 from qpfdb.core.progress import note
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot, revision_notes
+from qpfdb.core.ticks import DAY, as_datetime
 from qpfdb.core.windows import Bound, parse_bound
 from qpfdb.counting.workers import thread_count
 from qpfdb.ingest import editing, loading, readers
@@ -34,6 +36,7 @@ from qpfdb.store import datasets, lookup, runs
 from qpfdb.store.database import Database
 from qpfdb.store.files import PathLike
 from qpfdb.store.session import Session
+from qpfdb.streams import revising
 from qpfdb.streams.publisher import Publisher
 from qpfdb.streams.runner import StreamRunner
 from qpfdb.streams.settings import StreamSettings
@@ -54,11 +57,12 @@ class Stream(Run):
         super().__init__(database, name)
         self._dataset, self._threads = dataset, thread_count(options.get("threads"))
         self._memory = MEMORY_OPTION.parsed(options.get("memory"))
-        self._settings = StreamSettings({**options, "threads": None, "memory": None}, database.path)
         self._is_saved, self._commits = False, 0
         self._idle_stamp: object = None
         self._runner: StreamRunner | None = None
         with database.transaction() as session:
+            own = {**options, "threads": None, "memory": None}
+            self._settings = StreamSettings(own, database.path, lookup.find_run(session, name))
             run = self._settings.check(session, name, dataset)
         self._inputs = run.inputs if run else {}
         target = self._settings.publish_path(run, database.path)
@@ -110,8 +114,11 @@ class Stream(Run):
             with self._database.transaction(patient=True) as session:
                 name = self._dataset_name(session)
         with self._transaction(name) as (session, run, dataset):
-            new = loading.read_data(fetched(session, data), options).pieces
-            outcome = loading.store(session, dataset, self._names(session, dataset), new, [], consent)
+            reading, names = (
+                loading.read_data(fetched(session, data), options, on_conflict),
+                self._names(session, dataset),
+            )
+            outcome = loading.store(session, dataset, names, reading.pieces, [], consent, reading.parts)
             if through is not None:
                 _complete_through(session, lookup.dataset_of(session, run), through, consent)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
@@ -131,6 +138,7 @@ class Stream(Run):
         follow: bool = False,
         on_conflict: str | None = None,
         through: Bound | None = None,
+        reopen: bool = False,
         accept_leap: bool = False,
         **options: Any,
     ) -> Iterator[Snapshot]:
@@ -141,10 +149,14 @@ class Stream(Run):
             follow: Wait for the last file, or without one the dataset, to grow. The store is released meanwhile.
             on_conflict: As for `Dataset.append`.
             through: The data is complete up to and including this time, so windows that end by then close.
+            reopen: Let `through` take back a later time that was given by mistake. The windows that only that time
+                had closed open again, in all of the dataset's streams.
             accept_leap: As for `Dataset.append`.
             **options: The input options, listed below. They are remembered until `format` is given.
         """
         consent = Consent(on_conflict, accept_leap or self._settings.accept_leap)
+        if reopen and through is None:
+            raise InputError("--reopen needs --through, with the time up to which the data really is complete.")
         if through is not None:
             _through_time(through)
             if follow:
@@ -189,7 +201,7 @@ class Stream(Run):
             receipt.tell()
         if through is not None:
             with self._transaction(name) as (session, _, dataset):
-                _complete_through(session, dataset, through, consent)
+                _complete_through(session, dataset, through, consent, reopen)
         if through is not None or not self._is_saved:
             yield from self._catch_up(name)
         while follow and not sources:
@@ -233,7 +245,7 @@ class Stream(Run):
         with loading_within(self._database, self._memory):
             try:
                 with self._database.transaction(patient=True) as session:
-                    reading = loading.read_data(fetched(session, source), inputs)
+                    reading = loading.read_data(fetched(session, source), inputs, consent.on_conflict)
             except readers.NoTransactionsError as error:
                 # A day without sales must not stop a stream that is under way.
                 if alone and not self._is_saved:
@@ -241,7 +253,7 @@ class Stream(Run):
                 receipt.add_empty(subject, error.tally)
                 return
             try:
-                counts, revised = self._store(reading.pieces, cursor, name, inputs, consent)
+                counts, revised = self._store(reading, cursor, name, inputs, consent)
             except InputError as error:
                 # In a folder, the user could not tell which file is at fault.
                 raise error if subject in error.message else type(error)(f"{subject}: {error.message}") from None
@@ -254,8 +266,8 @@ class Stream(Run):
     ) -> Iterator[Snapshot]:
         for part in readers.feed(source, inputs, follow=cursor is not None):
             if len(part):
-                piece = Piece(part.canonical(), np.arange(len(part)))
-                counts, revised = self._store([piece], cursor, name, inputs, consent)
+                reading = readers.Reading([Piece(part.canonical(), np.arange(len(part)))], "", readers.Notes())
+                counts, revised = self._store(reading, cursor, name, inputs, consent)
                 note_counts(str(source) if cursor else "The input", counts)
                 yield from revised
                 yield from self._catch_up()
@@ -263,11 +275,11 @@ class Stream(Run):
                 self._wait()
 
     def _store(
-        self, new: list[Piece], cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], consent: Consent
+        self, new: readers.Reading, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], consent: Consent
     ) -> tuple[Mapping[str, int], list[Snapshot]]:
         with self._transaction(name) as (session, run, dataset):
-            files = [cursor] if cursor else []
-            outcome = loading.store(session, dataset, self._names(session, dataset), new, files, consent)
+            files, names = [cursor] if cursor else [], self._names(session, dataset)
+            outcome = loading.store(session, dataset, names, new.pieces, files, consent, new.parts)
             if inputs != self._inputs:
                 runs.amend(session, run, {"inputs": inputs})
         self._inputs = dict(inputs)
@@ -355,7 +367,9 @@ def _through_time(through: Bound) -> int:
     )
 
 
-def _complete_through(session: Session, dataset: DatasetRecord, through: Bound, consent: Consent) -> None:
+def _complete_through(
+    session: Session, dataset: DatasetRecord, through: Bound, consent: Consent, reopen: bool = False
+) -> None:
     time = _through_time(through)
     if dataset.transactions and dataset.time_kind != "timestamp":
         raise InputError(f"--through needs dates, and the dataset {dataset.name!r} has none. Leave it out.")
@@ -363,3 +377,12 @@ def _complete_through(session: Session, dataset: DatasetRecord, through: Bound, 
         if dataset.last_moment is not None and time > dataset.last_moment:
             editing.check_leaps(session, dataset, lambda: [np.array([time])], consent.accept_leap)
         datasets.save(session, dataset, replace(dataset, complete_through=time))
+    elif time < dataset.complete_through and reopen:
+        for name, lost in revising.reopen(session, dataset, time).items():
+            note(f"Took back {counted(lost, 'snapshot')} of the run {name!r}.")
+    elif dataset.complete_through // DAY > max(time, dataset.last_moment or time) // DAY:
+        day = as_datetime(dataset.complete_through).date()
+        note(
+            f"An earlier --through has closed the windows up to {day}, after the last transaction. "
+            "If that was a mistake, add --reopen."
+        )

@@ -23,8 +23,12 @@ class _Parser(argparse.ArgumentParser):
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser, commands = build(arguments[:1], arguments)
     if arguments and arguments[0] in commands:
+        command = commands[arguments[0]]
+        if arguments[0] == "stream" and command.parse_known_intermixed_args(arguments[1:])[1]:
+            # A stream remembers its miner, which is known only once the store is open.
+            _criteria().add_options_of_all_miners(command)
         # Lets files follow options, which argparse's own subcommands do not.
-        return commands[arguments[0]].parse_intermixed_args(arguments[1:])
+        return command.parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments or ["--help"])
 
 

@@ -11,7 +11,7 @@ from qpfdb.core.criteria import CRITERIA_OPTIONS, NARROWING_OPTIONS
 from qpfdb.core.errors import InputError
 from qpfdb.core.options import Option
 from qpfdb.measures.chosen import measure_options
-from qpfdb.miners.registry import find_miner
+from qpfdb.miners.registry import find_miner, installed_miners
 from qpfdb.streams.settings import STREAM_OPTIONS
 
 
@@ -42,6 +42,11 @@ def add_mining(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> Non
         # The command itself reports a miner that is not installed.
         with suppress(InputError):
             _add(parser, f"options of the miner {name}", find_miner(name).options)
+
+
+def add_options_of_all_miners(parser: argparse.ArgumentParser) -> None:
+    for miner in installed_miners():
+        _add(parser, f"options of the miner {miner.name}", miner.options)
 
 
 def add_stream(parser: argparse.ArgumentParser) -> None:

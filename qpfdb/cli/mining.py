@@ -109,7 +109,7 @@ def stream(options: Namespace, terminal: Terminal) -> None:
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
         settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])
         live = repository.stream(options.run, **settings)
-        reading = picked(options, ["follow", "through", "on_conflict", *INPUT_NAMES])
+        reading = picked(options, ["follow", "through", "reopen", "on_conflict", *INPUT_NAMES])
         described = False
         try:
             for snapshot in live.feed(*sources, **reading):

@@ -68,6 +68,7 @@ def _add_stream(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dataset", metavar="NAME", help="default: the run's own, the file's stem, or the only one")
     parser.add_argument("--follow", **ON, help="wait for the last file, or else the dataset, to grow")
     parser.add_argument("--through", metavar="TIME", help="the data is complete up to this time, so its windows close")
+    parser.add_argument("--reopen", **ON, help="let --through take back a later time that was given by mistake")
     parser.add_argument("--replace", **ON, help="start the run again, with other criteria")
     add_options(parser, CONSENT_OPTIONS)
     _add_input(parser)

@@ -55,6 +55,7 @@ def delete(session: Session, dataset: DatasetRecord, where: str, dry_run: bool) 
         # What was read from each file must be on record before any of it goes.
         known_sources(session, dataset)
         sources.add_deleted(session, dataset.dataset_id, identities_of(labelled), outlines_of(labelled))
+        sources.forget_contributions(session, dataset.dataset_id, identities_of(labelled))
         edit = editing.Edit([], tids)
         revised = editing.apply(session, dataset, ledger.names, edit, accept_leap=True)
     return DeleteReport(len(tids), span, tuple(gone.labels.drop_null()[:_EXAMPLES].to_pylist()), tuple(revised))

@@ -17,10 +17,11 @@ from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.comparing import agree, stored_at, stored_hashes
 from qpfdb.ingest.editing import NO_TIDS
 from qpfdb.ingest.marks import days_of, identities_of, outlines_of
+from qpfdb.ingest.merging import Merger
 from qpfdb.ingest.pieces import Piece
 from qpfdb.ingest.plans import Plan
 from qpfdb.ingest.spill import Kept
-from qpfdb.ingest.splicing import joined, merged, taken
+from qpfdb.ingest.splicing import taken
 from qpfdb.store import datasets, sources
 from qpfdb.store.session import Session
 
@@ -41,27 +42,36 @@ class Identities:
         plans: Iterable[Plan],
         removed: Longs,
         missing: Longs,
+        merger: Merger,
         on_conflict: str | None,
     ) -> None:
+        self._merger, self._taken_back = merger, removed
         self._session, self._dataset, self._on_conflict = session, dataset, on_conflict
         self._deleted = sources.read_deleted(session, dataset.dataset_id) if dataset.revision else (NO_TIDS, NO_TIDS)
         self._pairs: deque[Kept[tuple[Longs, Longs, Mask]]] = deque()
         # The stored transactions that the input has unchanged. No other row of it replaces them or adds to them.
         self._is_matched = np.zeros(dataset.transactions + 1, np.bool_)
         for plan in plans if dataset.transactions else ():
-            rows, tids = _namesakes(session, dataset, plan, removed)
+            rows, tids = _namesakes(session, dataset, plan)
             same = agree(stored_at(session, dataset, tids), taken(plan.new, rows)) if len(rows) else rows > 0
             self._is_matched[tids[same]] = True
             self._pairs.append(Kept((rows, tids, same)))
         # One that is missing was withdrawn, unless the input has its identity with other content.
         self._withdrawn, self._withdrawn_identities = missing, stored_hashes(session, dataset, missing, identities_of)
         self.removed: list[Longs] = []
-        self._merging: list[tuple[Transactions, Longs]] = []
         self._examples: list[str] = []
         self._refused, self._has_conflicts = 0, False
 
     def settle(self, plan: Plan) -> None:
         rows, tids, same = self._pairs.popleft().get() if self._pairs else (NO_TIDS, NO_TIDS, NO_TIDS > 0)
+        # A row that completes a half-written transaction takes its place.
+        completes = np.isin(tids, self._taken_back)
+        plan.places[rows[completes]] = tids[completes]
+        rows, tids, same = rows[~completes], tids[~completes], same[~completes]
+        # A label that is stored more than once is represented by its first transaction.
+        unsettled = np.where(same, plan.continued[rows], ~self._is_matched[tids] & ~np.isin(rows, rows[same]))
+        own, firsts = np.unique(rows[unsettled], return_index=True)
+        self._merger.settle_known(plan, own, tids[unsettled][firsts], self._on_conflict)
         plan.skip(np.unique(rows[same]), "seen")
         if len(self._withdrawn):
             gone = ~np.isin(self._withdrawn_identities, identities_of(plan.new))
@@ -77,38 +87,32 @@ class Identities:
         elif self._on_conflict == "keep-both":
             plan.counts["doubled"] += len(np.unique(conflicts))
         elif len(rows):
-            # A label that is stored more than once is represented by its first transaction.
             own, firsts = np.unique(rows, return_index=True)
             if self._on_conflict == "replace":
                 plan.places[own] = tids[firsts]
                 plan.counts["replaced"] += len(own)
                 self.removed.append(tids)
             else:
-                self._merging.append((taken(plan.new, own), tids[firsts]))
-                plan.skip(own, "merged")
+                self._merger.merge(plan, own, tids[firsts])
+        self._merger.note_added(plan)
 
     def finish(self, counts: Counter[str]) -> list[Piece]:
         """The stored transactions that further lines were merged into. Their old tids join `removed`."""
-        session, dataset = self._session, self._dataset
         if self._on_conflict is None and (self._refused or len(self._withdrawn)):
             raise self._refusal()
         if self._on_conflict == "replace":
             self.removed.append(self._withdrawn)
             counts["withdrawn"] += len(self._withdrawn)
-        if not self._merging:
-            return []
-        tids, groups = np.unique(np.concatenate([own for _, own in self._merging]), return_inverse=True)
-        both = joined(stored_at(session, dataset, tids), *(part for part, _ in self._merging))
-        source_ids = datasets.read_column_at(session, dataset, "source_id", tids).combine_chunks()
+        pieces, tids = self._merger.finish()
         self.removed.append(tids)
-        return [Piece(merged(both, np.concatenate([np.arange(len(tids)), groups])), tids, source_ids)]
+        return pieces
 
     def _skip_deleted(self, plan: Plan, conflicts: Longs) -> Longs:
         """Returns the rows that have a deleted transaction's identity, but another time or other items."""
         identities, outlines = self._deleted
         if not len(identities):
             return conflicts[:0]
-        rows = np.flatnonzero(plan.wanted & ~plan.rewritten & np.isin(identities_of(plan.new), identities))
+        rows = np.flatnonzero(plan.wanted & np.isin(identities_of(plan.new), identities))
         same = np.isin(outlines_of(taken(plan.new, rows)), outlines)
         # With a stored namesake, the row is a conflict with that one unless it is the very one that was deleted.
         plan.skip(rows[same | (plan.continued[rows] & ~np.isin(rows, conflicts))], "deleted")
@@ -139,8 +143,8 @@ class Identities:
         )
 
 
-def _namesakes(session: Session, dataset: DatasetRecord, plan: Plan, removed: Longs) -> tuple[Longs, Longs]:
-    """Each pair of a wanted row and a stored transaction that stays, with the same identity."""
+def _namesakes(session: Session, dataset: DatasetRecord, plan: Plan) -> tuple[Longs, Longs]:
+    """Each pair of a wanted row and a stored transaction with the same identity."""
     wanted, days = np.flatnonzero(plan.wanted), days_of(plan.new)
     assert plan.new.labels is not None
     reach = 0 if dataset.last_offset is None else 2 * DAY
@@ -148,8 +152,7 @@ def _namesakes(session: Session, dataset: DatasetRecord, plan: Plan, removed: Lo
         return wanted[:0], wanted[:0]
     labels = plan.new.labels.take(wanted).cast(pa.string())
     positions, tids = datasets.namesakes(session, dataset, labels, None if days is None else days[wanted])
-    stays = ~np.isin(tids, removed)
-    return wanted[positions[stays]], tids[stays]
+    return wanted[positions], tids
 
 
 def _named(shown: Transactions) -> list[str]:

@@ -21,11 +21,12 @@ from qpfdb.core.records import DatasetRecord, Snapshot, user_time
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest import editing, readers
 from qpfdb.ingest.identities import Identities
-from qpfdb.ingest.marks import marks_of
+from qpfdb.ingest.marks import identities_of, marks_of
+from qpfdb.ingest.merging import Merger, merged_identities
 from qpfdb.ingest.pieces import NameSet, Piece
-from qpfdb.ingest.plans import Consent, FilePlan, Plan
+from qpfdb.ingest.plans import Consent, Plan
 from qpfdb.ingest.rereading import FileCursor, FileRows, known_sources
-from qpfdb.ingest.spill import drained
+from qpfdb.ingest.spill import Kept, drained
 from qpfdb.ingest.splicing import used_only
 from qpfdb.store import attributes, datasets, lines, lookup
 from qpfdb.store.database import is_open_here
@@ -104,9 +105,11 @@ def add_data(
     if given and not files:
         counts["seen"] = sum(source.transactions or 0 for source in known if source.digest in digests)
         return LoadReport(0, 0, None, "nothing new", tuple(count_notes(counts)))
-    reading = read_data([file.path for file in files] if given else data, options)
+    reading = read_data([file.path for file in files] if given else data, options, consent.on_conflict)
     differences = list(_differences(session, dataset, reading.pieces[0].transactions)) if reading.pieces else []
-    stored = store(session, dataset, datasets.item_names(session, dataset), reading.pieces, files, consent)
+    stored = store(
+        session, dataset, datasets.item_names(session, dataset), reading.pieces, files, consent, reading.parts
+    )
     notes = (*reading.notes, *differences * bool(stored.transactions), *count_notes(counts + stored.counts))
     span = " to ".join(map(time_text, stored.span)) or None
     return LoadReport(
@@ -144,19 +147,28 @@ def store(
     pieces: list[Piece],
     files: Sequence[FileCursor],
     consent: Consent,
+    parts: Sequence[Kept[readers.Parts]] = (),
 ) -> Outcome:
-    """Store pieces of canonical transactions in time order, from these files or from none. The list is used up."""
+    """Store pieces of canonical transactions in time order, from these files or from none. The list is used up.
+
+    `parts` are those of the keys that were in several files.
+    """
     outcome = Outcome()
     if not pieces:
         return outcome
     first = pieces[0].transactions
     editing.check_fits(session, dataset, first)
-    file_plans = _plan_files(session, dataset, pieces, files, consent.on_conflict) if files else []
+    read, first_rows = _marks_by_file(pieces, parts, len(files))
+    known = known_sources(session, dataset) if files else []
+    file_plans = [
+        file.plan(session, dataset, known, own, consent.on_conflict) for file, own in zip(files, read, strict=True)
+    ]
+    del read
     removed = _union(file.removed for file in file_plans)
     outcome.counts = sum((file.counts for file in file_plans), outcome.counts)
 
     def plans(pieces: Iterable[Piece]) -> Iterator[Plan]:
-        starts = [0] * len(files)
+        starts = first_rows.copy()
         for piece in pieces:
             plan = Plan(piece, dataset.transactions)
             for number, rows in _rows_by_file(piece, len(files)):
@@ -167,7 +179,8 @@ def store(
     labels = None
     if first.labels is not None:
         missing = _union(file.missing for file in file_plans)
-        labels = Identities(session, dataset, plans(pieces), removed, missing, consent.on_conflict)
+        merger = Merger(session, dataset, file_plans, parts)
+        labels = Identities(session, dataset, plans(pieces), removed, missing, merger, consent.on_conflict)
     added = []
     for plan in plans(drained(pieces)):
         if labels:
@@ -186,23 +199,37 @@ def _union(tids: Iterable[Longs]) -> Longs:
     return np.unique(np.concatenate([editing.NO_TIDS, *tids]))
 
 
-def _plan_files(
-    session: Session, dataset: DatasetRecord, pieces: list[Piece], files: Sequence[FileCursor], on_conflict: str | None
-) -> list[FilePlan]:
-    known, labelled = known_sources(session, dataset), pieces[0].transactions.labels is not None
-    read = [FileRows(labelled) for _ in files]
+def _marks_by_file(
+    pieces: list[Piece], parts: Sequence[Kept[readers.Parts]], count: int
+) -> tuple[list[FileRows], list[int]]:
+    """What each of so many files held, and where its rows of the pieces start. Its parts go before those."""
+    if not count:
+        return [], []
+    read = [FileRows(pieces[0].transactions.labels is not None) for _ in range(count)]
+    marks = np.concatenate([editing.NO_TIDS, *(marks_of(each.get().transactions) for each in parts)])
+    paths = np.concatenate([editing.NO_TIDS, *(each.get().paths for each in parts)])
+    for number, rows in _rows_by_owner(paths, count):
+        read[number].marks.append(np.sort(marks[rows]))
+    first_rows, from_several = [len(own.marks) for own in read], merged_identities(parts)
     for piece in pieces:
         marks = marks_of(new := piece.transactions)
-        for number, rows in _rows_by_file(piece, len(files)):
+        if len(from_several):
+            # No file has these on its own, so none may take them back. Their marks must not match what is stored.
+            marks[np.isin(identities_of(new), from_several)] ^= -1
+        for number, rows in _rows_by_file(piece, count):
             read[number].append(new, marks, rows)
-    return [file.plan(session, dataset, known, own, on_conflict) for file, own in zip(files, read, strict=True)]
+    return read, first_rows
 
 
 def _rows_by_file(piece: Piece, count: int) -> list[tuple[int, Longs]]:
     """The number of each of so many files that has rows in the piece, and those rows."""
     if count <= 1 or (owners := piece.source_ids) is None:
         return [(0, np.arange(len(piece)))] if count else []
-    members = Ragged.singles(owners.to_numpy()).inverted(count)
+    return _rows_by_owner(owners.to_numpy(), count)
+
+
+def _rows_by_owner(owners: Longs, count: int) -> list[tuple[int, Longs]]:
+    members = Ragged.singles(owners.astype(np.int32, copy=False)).inverted(count)
     return [(number, members[number].astype(np.int64)) for number in np.flatnonzero(members.lengths).tolist()]
 
 
@@ -233,7 +260,8 @@ def _differences(session: Session, dataset: DatasetRecord, added: Transactions) 
             yield f"{sides[True]} lack the attribute {name!r}"
 
 
-def read_data(data: Any, options: Mapping[str, Any]) -> readers.Reading:
+def read_data(data: Any, options: Mapping[str, Any], on_conflict: str | None = None) -> readers.Reading:
     """Anything that `load` takes, as pieces of canonical transactions."""
     progress("Reading")
-    return readers.read(data_paths(data) if any(map(is_folder, readers.paths_of(data))) else data, options, True)
+    data = data_paths(data) if any(map(is_folder, readers.paths_of(data))) else data
+    return readers.read(data, options, canonical=True, on_conflict=on_conflict)

@@ -51,14 +51,22 @@ def _weighted(name: str, column: pa.Array) -> Hashes:
     return _of_column(column) * (_of_column(pa.array([name.lower()])) | np.uint64(1))
 
 
+def item_marks(transactions: Transactions) -> Longs:
+    """A mark for the item of each line."""
+    return _of_column(transactions.names)[transactions.baskets.values].view(np.int64)
+
+
+def line_marks(transactions: Transactions) -> Longs:
+    """A mark for each line: its item with its amounts and descriptions."""
+    places, items = transactions.baskets.values, _of_column(transactions.names)
+    if not transactions.lines:
+        return _mixed(items)[places].view(np.int64)
+    return _mixed(sum((_weighted(*each) for each in transactions.lines.items()), items[places])).view(np.int64)
+
+
 def marks_of(transactions: Transactions) -> Longs:
     """A mark for all that each transaction holds. It is the same once the transaction has been stored."""
-    baskets, items = transactions.baskets, _of_column(transactions.names)
-    if transactions.lines:
-        entries = _mixed(sum((_weighted(*each) for each in transactions.lines.items()), items[baskets.values]))
-    else:
-        entries = _mixed(items)[baskets.values]
-    marks = _sums(entries, baskets.offsets)
+    marks = _sums(line_marks(transactions).view(np.uint64), transactions.baskets.offsets)
     for name, column in transactions.attributes.items():
         marks += _mixed(_weighted(f"attribute {name}", column))
     if transactions.labels is not None:

@@ -39,6 +39,8 @@ class FilePlan:
         self.removed, self.counts = NO_TIDS, Counter[str]()
         # The stored transactions that its last version had, and that it no longer has in the same form.
         self.missing = NO_TIDS
+        # The marks that it had before it grew and has no longer, and the other sources that were readings of it.
+        self.vanished, self.earlier_readings = NO_TIDS, set[int]()
 
 
 class Plan:

@@ -7,7 +7,7 @@ marks it starts with, and then takes the place of that reading. Any other file i
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -34,6 +34,7 @@ from qpfdb.store.sources import REWRITTEN, SourceRecord
 from qpfdb.store.targets import location_of
 
 _CHUNK_BYTES = 2**22
+_END_BYTES = 2**16
 
 
 def known_sources(session: Session, dataset: DatasetRecord) -> list[SourceRecord]:
@@ -61,6 +62,20 @@ class FileRows:
         if new.times is not None and not self.labelled:  # Labels make them needless.
             self.times = self.times or KeptColumn()
             self.times.append(new.times[rows])
+
+
+def _complete(
+    session: Session, dataset: DatasetRecord, source: SourceRecord, plan: FilePlan, new: Longs, old: Longs, same: int
+) -> None:
+    """For a file with labels that has grown: skip what it had before, and take back what it now has in another form.
+
+    The first `same` of its old and new marks are equal.
+    """
+    plan.seen |= np.isin(new, old)
+    plan.vanished = old[same:][~np.isin(old[same:], new)]
+    tids = sources.tids_from(session, source, newest=len(old) - same)
+    plan.removed = tids[np.isin(stored_hashes(session, dataset, tids, marks_of), plan.vanished)]
+    plan.counts["superseded"] = len(plan.removed)
 
 
 class FileCursor:
@@ -107,15 +122,13 @@ class FileCursor:
         # Only a file that may repeat an earlier one needs all of its marks at once.
         marks, size = cache(rows.marks.whole), len(rows.marks)
         plan = FilePlan(size)
-        if rows.labelled and on_conflict == "merge":
-            # Merged lines no longer look as they did when they were read, and would be added again.
-            for first, part in rows.marks.parts_from(0):
-                plan.seen[first : first + len(part)] = sources.were_read(session, dataset.dataset_id, part)
         if self._source_id is None:
             source = self._recognise(session, dataset, known, marks, rows, on_conflict)
             if source is None and rows.labelled and not self._follow and self._were_here(known):
                 self._follow_versions(session, dataset, plan, rows.marks)
             source = source or SourceRecord(dataset.dataset_id, sources.next_id(session))
+            if rows.labelled and on_conflict in ("merge", "replace"):
+                plan.earlier_readings.update(self._starts_with(each for each in known if each != source))
         else:
             source = next((each for each in known if each.source_id == self._source_id), None)
             if source is None or (source.transactions or 0) < self._position:
@@ -130,16 +143,37 @@ class FileCursor:
         if same < len(old):
             if not self._may_differ or start + len(old) < had:
                 raise self._changed(dataset)
-            self._supersede(session, dataset, source, plan, same, marks()[same:], old[same:])
+            if rows.labelled:
+                _complete(session, dataset, source, plan, marks(), old, same)
+            else:
+                self._supersede(session, dataset, source, plan, same, marks()[same:], old[same:])
         if same < max(len(old), size):
             parts = ((start + first, part) for first, part in rows.marks.parts_from(same))
             sources.write_marks(session, source, start + same, parts)
             source = replace(source, transactions=stop, digest=None, size=self._size, start_digest=self._start_digest)
+            source = replace(source, end_digest=self._end_digest(self._size) if rows.labelled else None)
         source = replace(source, digest=source.digest if self._follow else self.digest)
         name = source.name or (None if plan.seen.all() else self.name)
         sources.save(session, replace(self._moved_here(source), name=name))
         self._source_id, self._position = source.source_id, stop
         return plan
+
+    def _starts_with(self, known: Iterable[SourceRecord]) -> list[int]:
+        """The ids of the sources whose bytes the file starts with, whatever options they were read with."""
+        return [
+            source.source_id
+            for source in known
+            if source.end_digest and source.size and source.end_digest == self._end_digest(source.size)
+        ]
+
+    def _end_digest(self, size: int) -> str | None:
+        """A digest of the last bytes before this size. Hashing all of them a second time would slow every load."""
+        if readers.is_pipe(self.path) or size > self._size:
+            return None
+        with suppress(OSError), self.path.open("rb") as file:
+            start = file.seek(max(size - _END_BYTES, 0))
+            return hashlib.sha256(file.read(size - start)).hexdigest()[:16]
+        return None
 
     def _were_here(self, known: Sequence[SourceRecord]) -> list[SourceRecord]:
         return [source for source in known if self._path_mark in source.location]
@@ -162,7 +196,7 @@ class FileCursor:
         new: Longs,
         old: Longs,
     ) -> None:
-        """Put the rest of this reading, from `start`, in the place of the rest of the earlier one."""
+        """Without labels, put the rest of this reading, from `start`, in the place of the rest of the earlier one."""
         tids = sources.tids_from(session, source, newest=len(old))
         stored = stored_hashes(session, dataset, tids, marks_of)
         superseded = found_in(stored[::-1], old)[::-1]

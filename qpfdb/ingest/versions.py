@@ -44,9 +44,13 @@ def compare(
         # An export of the last few days moves on, so what it no longer starts with was not withdrawn.
         parts.append(part[~found & (kept + found.cumsum() > 0)])
         kept += int(np.count_nonzero(found))
-    if 2 * kept < len(old) or not len(lost := np.concatenate(parts)):
+    if 2 * kept < len(old):
+        return
+    source_ids = [each.source_id for each in versions]
+    plan.earlier_readings.update(source_ids)
+    if not len(lost := np.concatenate(parts)):
         return
     del old
-    if len(lost := lost[~sources.were_read(session, dataset.dataset_id, lost, apart_from=versions)]):
+    if len(lost := lost[~sources.were_read(session, dataset.dataset_id, lost, apart_from=source_ids)]):
         tids = np.sort(np.concatenate([sources.tids_from(session, each) for each in versions]))
         plan.missing = tids[np.isin(stored_hashes(session, dataset, tids, marks_of), lost)]

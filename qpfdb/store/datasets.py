@@ -27,7 +27,7 @@ _STRETCH_ENTRIES = 4_000_000
 NO_NAMES = pa.nulls(0, pa.string())
 _DATASET_TABLES = (
     tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists, tables.lines,
-    tables.descriptions, tables.attributes, tables.marks, tables.deleted,
+    tables.descriptions, tables.attributes, tables.marks, tables.contributions, tables.deleted,
 )  # fmt: skip
 
 

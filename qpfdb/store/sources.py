@@ -26,8 +26,9 @@ class SourceRecord:
 
     `location` holds hashes of the places where it has been, the newest last, with `REWRITTEN` after one where another
     version has taken its place. `digest` hashes the input options and its content, once it has been read to its end.
-    `start_digest` hashes the options and its `size` bytes, so that it is known after it has grown. `transactions`
-    counts those read; it is None for a file from an older format.
+    `start_digest` hashes the options and its `size` bytes, so that it is known after it has grown. `end_digest`
+    hashes the last of those bytes alone, so that a file with labels is also known under other options.
+    `transactions` counts those read; it is None for a file from an older format.
     """
 
     dataset_id: int
@@ -38,6 +39,7 @@ class SourceRecord:
     size: int | None = None
     start_digest: str | None = None
     transactions: int | None = 0
+    end_digest: str | None = None
 
 
 def find(session: Session, dataset_id: int) -> list[SourceRecord]:
@@ -95,9 +97,9 @@ def all_marks(session: Session, dataset_id: int) -> dict[int, Longs]:
     return dict(zip(ids.tolist(), np.split(marks, offsets[1:-1]), strict=False))
 
 
-def were_read(session: Session, dataset_id: int, marks: Longs, apart_from: Sequence[SourceRecord] = ()) -> Mask:
-    """Which of these marks any of the dataset's other sources has."""
-    others = ", ".join(str(source_id) for source_id in (UNKNOWN, *(source.source_id for source in apart_from)))
+def were_read(session: Session, dataset_id: int, marks: Longs, apart_from: Sequence[int]) -> Mask:
+    """Which of these marks the dataset's sources have, apart from those with these ids."""
+    others = ", ".join(map(str, (UNKNOWN, *apart_from)))
     with session.holding(pa.table({"mark": marks})) as wanted:
         rows = session.arrow(
             f"""SELECT mark FROM {tables.marks} SEMI JOIN {wanted} USING (mark)
@@ -115,6 +117,27 @@ def write_marks(session: Session, source: SourceRecord, start: int, parts: Itera
     for first, marks in parts:
         rows = {"position": np.arange(first, first + len(marks), dtype=np.int32), "mark": marks}
         session.insert(tables.marks, rows, dataset_id=source.dataset_id, source_id=source.source_id)
+
+
+def read_contributions(session: Session, dataset_id: int, identities: Longs) -> pa.Table:
+    """What each source gave to the merged transactions among those with these identities."""
+    with session.holding(pa.table({"identity": identities})) as wanted:
+        return session.arrow(
+            f"""SELECT * EXCLUDE (dataset_id) FROM {tables.contributions} SEMI JOIN {wanted} USING (identity)
+            WHERE dataset_id = {dataset_id}"""
+        )
+
+
+def add_contributions(session: Session, dataset_id: int, rows: pa.Table) -> None:
+    session.insert(tables.contributions, rows, dataset_id=dataset_id)
+
+
+def forget_contributions(session: Session, dataset_id: int, identities: Longs) -> None:
+    if len(identities):
+        with session.holding(pa.table({"identity": identities})) as gone:
+            session.driver.execute(
+                f"DELETE FROM {tables.contributions} WHERE dataset_id = {dataset_id} AND identity IN (FROM {gone})"
+            )
 
 
 def read_deleted(session: Session, dataset_id: int) -> tuple[Longs, Longs]:

@@ -29,11 +29,17 @@ datasets = _table(
 # See `SourceRecord`.
 sources = _table(
     "sources", dataset_id=INT, source_id=INT, name=TEXT, location=TEXT, digest=TEXT, size=BIG, start_digest=TEXT,
-    transactions=BIG,
+    transactions=BIG, end_digest=TEXT,
 )  # fmt: skip
 
 # A hash of each transaction that was read from a file, in its order. Corrections leave these as they are.
 marks = _table("marks", dataset_id=INT, source_id=INT, position=INT, mark=BIG)
+
+# What each source gave to a transaction whose lines came from several. `items` are hashes. See ingest/merging.py.
+contributions = _table(
+    "contributions", dataset_id=INT, identity=BIG, source_id=INT, mark=BIG, outline=BIG, items=ARRAY(BIG),
+    quantity=ARRAY(BIG), value=ARRAY(BIG),
+)  # fmt: skip
 
 # Hashes of each labelled transaction that was deleted, so that reading it again does not bring it back.
 deleted = _table("deleted", dataset_id=INT, identity=BIG, content=BIG)

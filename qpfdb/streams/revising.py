@@ -14,12 +14,14 @@ from qpfdb.runs.revising import definition_for_revising, revise_batch, revise_ru
 from qpfdb.runs.stored import StoredLedger
 from qpfdb.store import datasets, runs
 from qpfdb.store.session import Session
+from qpfdb.streams.recent import RecentLedger
 from qpfdb.streams.runner import StreamRunner
+from qpfdb.streams.windows.panes import closed_windows
 
 
 def revise(session: Session, change: Change) -> list[Snapshot]:
     """Recompute the snapshots that the change bears on. Returns those written that are kept."""
-    now, written, is_revised = datetime.now(UTC).replace(tzinfo=None), [], False
+    now, written, is_revised = _now(), [], False
     for run in runs.find(session, dataset_id=change.after.dataset_id):
         if (stale_tid := change.first_stale_tid(run.criteria.level)) is not None:
             is_revised = True
@@ -30,12 +32,44 @@ def revise(session: Session, change: Change) -> list[Snapshot]:
     return written
 
 
+def reopen(session: Session, dataset: DatasetRecord, through: int) -> dict[str, int]:
+    """Lower the time up to which the data is complete. Returns how many snapshots each stream has lost by that."""
+    dataset = datasets.save(session, dataset, replace(dataset, complete_through=through, revision=dataset.revision + 1))
+    lost, threads = {}, thread_count(None)
+    for run in runs.find(session, dataset_id=dataset.dataset_id):
+        if run.sizes and run.sizes.is_timed:
+            ledger = RecentLedger(1, "item", threads)
+            ledger.bind(session, dataset)
+            ends, newest = ledger.clock_ends(run.sizes.unit), runs.checkpoint(session, run).snapshot
+            if ends and (closed := closed_windows(ledger, run.sizes, ends)) < newest:
+                sound = runs.outline(session, run, dataset.time_kind, closed)
+                _go_on_from(session, run, dataset, sound, dataset.transactions + 1, _now(), threads)
+                lost[run.name] = newest - closed
+    return lost
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
 def _revise_stream(
     session: Session, run: RunRecord, change: Change, stale_tid: int, now: datetime, threads: int
 ) -> list[Snapshot]:
-    dataset, newest = change.after, runs.checkpoint(session, run).snapshot
-    had_forgotten = runs.kept_numbers(session, run)[0] > 1
-    sound = _last_sound(session, run, dataset, newest, stale_tid)
+    sound = _last_sound(session, run, change.after, runs.checkpoint(session, run).snapshot, stale_tid)
+    return _go_on_from(session, run, change.after, sound, stale_tid, now, threads)
+
+
+def _go_on_from(
+    session: Session,
+    run: RunRecord,
+    dataset: DatasetRecord,
+    sound: Snapshot | None,
+    stale_tid: int,
+    now: datetime,
+    threads: int,
+) -> list[Snapshot]:
+    """Delete the snapshots after the `sound` one, and take those that are due now."""
+    newest, had_forgotten = runs.checkpoint(session, run).snapshot, runs.kept_numbers(session, run)[0] > 1
     runs.unselect(session, run, stale_tid)
     runs.rewind(session, run, sound)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qpfdb.core.criteria import LIMIT_NAMES
-from qpfdb.core.errors import InputError
+from qpfdb.core.errors import InputError, MinerError
 from qpfdb.core.options import Option, option_text, split_options, written_options
 from qpfdb.core.records import RunRecord
 from qpfdb.core.thresholds import parse_count
@@ -38,14 +38,15 @@ _READ_TIMES = 2**20
 class StreamSettings:
     """What one call said about a stream run. All of it may be left out when the run is resumed."""
 
-    def __init__(self, options: Mapping[str, Any], store: Path | None) -> None:
+    def __init__(self, options: Mapping[str, Any], store: Path | None, stored: RunRecord | None) -> None:
         given = {name: value for name, value in options.items() if value is not None}
         self.miner: ChosenMiner | None = None
         self._changes: dict[str, Any] = {}
         # `replace` is turned off once the run has been replaced.
         self.replace, self.accept_leap = bool(given.pop("replace", False)), bool(given.pop("accept_leap", False))
         if "miner" in given:
-            miner = find_miner(given.pop("miner"))
+            self.miner, given = find_miner(given.pop("miner")).taking(given)
+        elif stored and not self.replace and (miner := _miner_with_options_in(given, stored)):
             self.miner, given = miner.taking(given)
         if "keep" in given:
             self._changes["keep"] = None if (keep := KEEP.parsed(given.pop("keep"))) == "all" else keep
@@ -145,6 +146,15 @@ class StreamSettings:
     def publish_path(self, run: RunRecord | None, store: Path | None) -> Path | None:
         path = self._changes.get("publish", run.publish if run else None)
         return None if path is None else resolved(store.parent / path if store else path)
+
+
+def _miner_with_options_in(given: Mapping[str, Any], run: RunRecord) -> ChosenMiner | None:
+    """The run's own miner, if some of its options are given."""
+    try:
+        miner = find_miner(run.miner)
+    except (InputError, MinerError):
+        return None  # That is reported once the miner is needed.
+    return miner if any(option.name in given for option in miner.options) else None
 
 
 def _relative(path: Path, store: Path | None) -> str:

@@ -25,6 +25,7 @@ KEYED = LINES | {"transaction": "order"}
 # Tidlists and description ids follow the pieces, so those are compared by what they stand for.
 STORED = [
     *(f"FROM {SCHEMA}.{table}" for table in ("datasets", "items", "transactions", "attributes", "marks", "deleted")),
+    f"FROM {SCHEMA}.contributions",
     f"SELECT * EXCLUDE (location) FROM {SCHEMA}.sources",
     f"SELECT item_id, unnest(tids) FROM {SCHEMA}.tidlists",
     f"SELECT * EXCLUDE (description_id) FROM {SCHEMA}.descriptions",
@@ -139,9 +140,20 @@ def test_order_lines(both_ways, tmp_path, source, dates, shuffled):
         pq.write_table(table, path := tmp_path / "a.parquet")
         data = {"reader": lambda _: table.to_reader(7), "query": lambda repo: repo.sql(f"FROM '{path}'")}.get(source)
         data = data or path
-    report = both_ways(data, **LINES)
+    if source == "folder":
+        assert "The files disagree" in both_ways(data, **LINES)
+    report = both_ways(data, on_conflict="merge" if source == "folder" else None, **LINES)
     assert "returns" in report and ("gathered" in report) == shuffled
     assert both_ways.stores[1].check() == []
+
+
+@pytest.mark.parametrize("way", [None, "replace", "merge", "keep-both"])
+def test_files_that_overlap(both_ways, tmp_path, way):
+    rows = orders(Random(4), range(70))
+    cut = next(place for place in range(150, 200) if rows[place]["order"] != rows[place - 1]["order"])
+    edited = [row | {"item": "new"} if place % 40 == 0 else row for place, row in enumerate(rows)]
+    files = [save(tmp_path / "a.csv", rows[:cut]), save(tmp_path / "b.csv", edited)]
+    assert ("an earlier file has too" if way else "disagree on 4") in both_ways(files, on_conflict=way, **LINES)
 
 
 def test_one_key_that_comes_back_far_on_is_gathered(both_ways, tmp_path):

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import qpfdb
+from tests.api.test_corrections import views
 
 DAILY = {"window": "sliding", "window_size": "1d", "pane_size": "1d", "min_support": 1}
 COUNTED = {"window": "sliding", "window_size": 4, "pane_size": 2, "min_support": 2}
@@ -254,6 +255,39 @@ def test_through_closes_windows_and_later_data_revises_them(repo):
         with pytest.raises(qpfdb.InputError, match=message):
             list(live.feed(through=wrong))
     assert (len(live.snapshots()), live.pending) == (2, 0)
+
+
+@pytest.mark.parametrize("keep", [None, 2])
+@pytest.mark.parametrize("model", [{}, {"window": "adaptive", "max_drift": 0.3}])
+def test_a_mistyped_through_is_taken_back_only_when_asked(keep, model, caplog):
+    first, second = dated(*(date(2024, 1, day) for day in (1, 2, 3, 3))), dated(date(2024, 1, 4), items="ab")
+    found = []
+    for is_mistyped in (False, True):
+        with qpfdb.connect() as repo:
+            shop = repo.load(first, time="time")
+            live, other = (shop.stream(run=name, **DAILY | model, keep=keep) for name in ("live", "other"))
+            if is_mistyped:
+                assert len([*live.feed(through="2024-01-23"), *other.catch_up()]) == 2 * 21
+            live.push(second, time="time")
+            with caplog.at_level(logging.INFO, "qpfdb"):
+                list(live.feed(through="2024-01-02"))
+            assert (live.snapshots()[-1].snapshot == 23) == ("up to 2024-01-23" in caplog.text) == is_mistyped
+            list(live.feed(through="2024-01-04", reopen=is_mistyped))
+            list(other.catch_up())
+            found.append(views(repo))
+            live.push(dated(date(2024, 1, 5), date(2024, 1, 6)), time="time")
+            assert [each.snapshot for each in other.catch_up()] == [5] and repo.check() == []
+            found.append(views(repo))
+    assert found[:2] == found[2:] and found[0]["patterns"]
+
+
+def test_reopening_can_take_back_every_snapshot_and_needs_a_time(repo):
+    live = repo.stream("live", **DAILY, keep=1)
+    live.push(dated(date(2024, 1, 2)), time="time", through="2024-01-09")
+    with pytest.raises(qpfdb.InputError, match="needs through"):
+        list(live.feed(reopen=True))
+    list(live.feed(through="2024-01-01", reopen=True))
+    assert (live.snapshots(), live.pending, repo.check()) == ([], 1, [])
 
 
 @pytest.mark.parametrize("stray", [date(2042, 1, 3), date(2025, 1, 3), date(2023, 1, 3)])

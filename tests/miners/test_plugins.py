@@ -1,7 +1,11 @@
+from functools import cache
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import qpfdb
+from qpfdb.core import plugins
 from qpfdb.measures import parse_count
 from qpfdb.miners import Option, PatternBatch, Ragged
 from qpfdb.miners.eclat import Eclat
@@ -61,6 +65,34 @@ def test_ctrl_c_in_a_miner_is_no_fault():
 def test_what_is_no_miner_is_refused(choice, message):
     with pytest.raises(qpfdb.InputError, match=message):
         qpfdb.mine(BASKETS, miner=choice, min_support=2)
+
+
+def test_a_resumed_stream_takes_the_options_of_its_own_miner(cli, monkeypatch):
+    efforts = []
+
+    class Tuned(Eclat):
+        options = (Option("effort", "how hard to try", parse_count, default=1),)
+
+        def __init__(self, effort):
+            super().__init__()
+            efforts.append(effort)
+
+    installed = plugins.entry_points
+    monkeypatch.setattr(plugins, "package_of", lambda entry: "tuning")
+    extra = {"tuned": SimpleNamespace(load=lambda: Tuned)}
+    monkeypatch.setattr(
+        plugins, "entry_points", cache(lambda group: installed(group) | (extra if "miners" in group else {}))
+    )
+    with qpfdb.connect("s.duckdb") as repo:
+        repo.load(BASKETS)
+    window = ["--window", "landmark", "--window-size", 2, "--pane-size", 1, "--min-support", 2]
+    cli("stream", "s.duckdb", "--run", "r", *window, "--miner", "tuned", "--effort", 7)
+    cli("stream", "s.duckdb", "--run", "r", "--effort", 9)
+    efforts.clear()
+    cli("stream", "s.duckdb", "--run", "r")
+    assert efforts == [9]
+    assert "effort" in cli("stream", "s.duckdb", "--run", "other", *window, "--effort", 9, status=2).err
+    assert "--efort" in cli("stream", "s.duckdb", "--run", "r", "--efort", 9, status=2).err
 
 
 def test_a_miner_has_options_that_a_stream_remembers(repo):

@@ -96,7 +96,9 @@ def test_order_lines_agree_with_a_naive_reading(save, monkeypatch, seed, source)
             parts = [piece.transactions for piece in read(path, options, canonical=True).pieces]
         assert len(parts) > 1
     elif source == "shuffled files":
-        parts = [read([saved(rows[:40], "1.csv"), saved(rows[40:], "2.csv")], options).transactions]
+        parts = [
+            read([saved(rows[:40], "1.csv"), saved(rows[40:], "2.csv")], options, on_conflict="merge").transactions
+        ]
     else:
         frame = pd.read_csv(path)
         data = {"file": path, "frame": frame, "reader": pa.Table.from_pandas(frame).to_reader(9)}[source]

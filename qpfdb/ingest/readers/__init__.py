@@ -15,12 +15,14 @@ from qpfdb.ingest.readers.frames import KeptRows
 from qpfdb.ingest.readers.notes import Notes
 from qpfdb.ingest.readers.reading import NoTransactionsError, Reading, read
 from qpfdb.ingest.readers.refusals import UnclearInputError
+from qpfdb.ingest.readers.shared_keys import Parts
 
 __all__ = [
     "Fingerprint",
     "KeptRows",
     "NoTransactionsError",
     "Notes",
+    "Parts",
     "Reading",
     "UnclearInputError",
     "data_files",

@@ -12,27 +12,32 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from qpfdb.core.errors import LimitError
 from qpfdb.core.progress import progress
 from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.pieces import NameSet, Piece, in_order
-from qpfdb.ingest.readers.batches import Batch, check_same_form, form_of, joined, no_baskets, with_settled_dates
-from qpfdb.ingest.readers.items import mask_of, one_array
+from qpfdb.ingest.readers.batches import (
+    Batch,
+    check_same_form,
+    form_of,
+    joined,
+    joined_files,
+    no_baskets,
+    run_starts,
+    with_settled_dates,
+)
+from qpfdb.ingest.readers.items import one_array
 from qpfdb.ingest.readers.jobs import Job
-from qpfdb.ingest.readers.notes import Notes
 from qpfdb.ingest.readers.sales import REPEATS, check_one_day_each, first_on_several_days, sold
+from qpfdb.ingest.readers.shared_keys import Parts, SharedKeys, whole_baskets
 from qpfdb.ingest.spill import Kept, drained, first_round, in_groups, piece_bytes, size_of
 from qpfdb.ingest.splicing import joined as joined_transactions
 
-# While several files are joined, each basket's file is an attribute. No column can have this name.
-FILE = ""
-
 
 def assembled(batches: Iterable[Batch], job: Job) -> Transactions:
-    return as_one(assembled_pieces(batches, job, canonical=True))
+    return as_one(assembled_pieces(batches, job, canonical=True)[0])
 
 
 def as_one(pieces: Sequence[Piece]) -> Transactions:
@@ -40,27 +45,30 @@ def as_one(pieces: Sequence[Piece]) -> Transactions:
     return joined_transactions(*parts) if len(parts) > 1 else parts[0]
 
 
-def assembled_pieces(batches: Iterable[Batch], job: Job, canonical: bool) -> list[Piece]:
-    """Pieces that are not empty. A place is a position in the input, and a source id is a file's number."""
+def assembled_pieces(batches: Iterable[Batch], job: Job, canonical: bool) -> tuple[list[Piece], list[Kept[Parts]]]:
+    """Pieces that are not empty, and the parts of the keys that are in several files.
+
+    A place is a position in the input, and a source id is the number of a path.
+    """
     groups, like = _gathered(with_settled_dates(batches, job.clock), job)
     count = len(groups)
-    is_regrouped = like.long and count > 1 and _keys_come_back(groups)
-    sections = _sections(groups, like)
+    is_regrouped = like.may_share_keys and count > 1 and _keys_come_back(groups)
+    sections, shared = _sections(groups, like), SharedKeys(job)
     pieces, repeats = list[Piece](), 0
-    for batch in _sold(_by_key(sections, count) if is_regrouped else sections, job):
+    for batch in _sold(whole_baskets(_by_key(sections, count) if is_regrouped else sections, shared, job.notes), job):
         if count > 1:
             progress("Assembling transactions", min(len(pieces) / count, 1))
-        attributes = dict(batch.attributes)
-        files, found = attributes.pop(FILE, None), replace(batch, attributes=attributes).transactions(job.clock.kind)
+        found = batch.transactions(job.clock.kind)
         found = found.canonical() if canonical else found
         repeats += len(batch.baskets.values) - len(found.baskets.values)
         assert batch.lines is not None
-        pieces.append(Piece(found, batch.lines, files))
-    if like.times or is_regrouped:
+        paths = None if batch.files is None else pa.array(job.path_numbers()[batch.files])
+        pieces.append(Piece(found, batch.lines, paths))
+    if like.times or is_regrouped or shared.found_any:
         pieces = in_order(pieces)
         job.notes.count(_count_late(pieces), "ordered by time, as {n} transaction{s} came after a later one")
     job.notes.count(repeats, REPEATS)
-    return pieces
+    return pieces, shared.parts
 
 
 def _gathered(batches: Iterable[Batch], job: Job) -> tuple[list[list[Kept[Batch]]], Batch]:
@@ -109,15 +117,17 @@ def _key_hashes(keys: pa.Array) -> Longs:
 
 
 def _keys_come_back(groups: Sequence[Sequence[Kept[Batch]]]) -> bool:
-    """Whether some key may have rows in two groups, other than a run that goes on from one to the next."""
+    """Whether some key may have rows in two groups, other than a run that goes on within its file."""
     count = 1 + len(groups) // 4  # A run takes at least four times the bytes of its hash.
     buckets: list[list[Kept[Longs]]] = [[] for _ in range(count)]
     last = None
     for group in groups:
-        keys = pa.concat_arrays([part.get().keys for part in group])
-        hashes = _key_hashes(keys)
-        starts = np.append(keys[0] != last, mask_of(pc.not_equal(keys[1:], keys[:-1])))
-        hashes, last = np.sort(hashes[starts]), keys[-1]
+        parts = [part.get() for part in group]
+        keys, files = pa.concat_arrays([part.keys for part in parts]), joined_files(parts)
+        first, end = ((keys[row], None if files is None else files[row]) for row in (0, -1))
+        starts = run_starts(keys, files)[int(first == last) :]
+        hashes, last = np.sort(_key_hashes(keys)[starts]), end
+        del parts
         if (hashes[1:] == hashes[:-1]).any():
             return True
         bounds = hashes.searchsorted(np.arange(1, count) * (np.iinfo(np.int64).max // count))
@@ -158,10 +168,8 @@ def _sold(sections: Iterable[Batch], job: Job) -> Iterator[Batch]:
     """What was sold in each section. Faults wait for the end, so that the same one is named however it is cut."""
     suspects, too_large = [], None
     for batch in sections:
-        if batch.long:
-            batch = _grouped(batch, job.notes)
-            if (row := first_on_several_days(batch, job)) is not None:
-                suspects.append(batch.take(np.array([row])).compacted())
+        if batch.long and (row := first_on_several_days(batch, job)) is not None:
+            suspects.append(batch.take(np.array([row])).compacted())
         try:
             batch = no_baskets() if suspects or too_large else sold(batch, job)
         except LimitError as error:
@@ -172,32 +180,6 @@ def _sold(sections: Iterable[Batch], job: Job) -> Iterator[Batch]:
         check_one_day_each(min(suspects, key=lambda suspect: suspect.line(0)), job)
     if too_large:
         raise too_large
-
-
-def _grouped(runs: Batch, notes: Notes) -> Batch:
-    """One basket for each key, in order of first appearance."""
-    assert runs.keys is not None
-    scattered = np.zeros(len(runs), np.bool_)
-    if not _ascend(runs.keys) and len((coded := runs.keys.dictionary_encode()).dictionary) < len(runs):
-        by_key = Ragged.singles(coded.indices.to_numpy()).inverted(len(coded.dictionary))
-        scattered = by_key.lengths > 1
-        keyless = replace(runs, keys=None).take(by_key.values.astype(np.int64))
-        runs = replace(keyless.merged(by_key.offsets[:-1]), keys=coded.dictionary)
-    notes.count(scattered.sum(), "gathered {n} transaction{s} from rows that were not adjacent")
-    if runs.times:
-        mixed = runs.times.earliest[0] != runs.times.latest[0]
-        notes.count(
-            (mixed & scattered).sum(),
-            "{n} key{s} came back at another time; if keys are reused, add the date or the till to --transaction",
-        )
-        notes.count(mixed.sum(), "gave {n} transaction{s} whose rows differ in time the earliest of them")
-    return runs
-
-
-def _ascend(keys: pa.Array) -> bool:
-    """Keys that count up are distinct, which saves hashing them."""
-    growth = np.diff(pc.binary_length(keys).to_numpy())
-    return bool(np.where(growth == 0, mask_of(pc.greater(keys[1:], keys[:-1])), growth > 0).all())
 
 
 def _count_late(pieces: Sequence[Piece]) -> int:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
-from qpfdb.core.ragged import Longs, Mask, Ragged
+from qpfdb.core.ragged import Ints, Longs, Mask, Ragged
 from qpfdb.core.transactions import AMOUNT_SCALE, TimeKind, Transactions
 from qpfdb.ingest.pieces import check_item_count
 from qpfdb.ingest.readers.items import distinct_names, first_valid
@@ -30,7 +30,7 @@ class Batch:
     """Baskets in input order. In long form each is a run of rows, and others may share its key.
 
     `origin` followed by one of `lines` says where a basket starts. `details` becomes `Transactions.lines`, but here a
-    basket may still repeat an item.
+    basket may still repeat an item. In an input of several files, `files` has each basket's place in `Job.files`.
     """
 
     names: pa.Array
@@ -42,9 +42,15 @@ class Batch:
     long: bool = False
     attributes: Mapping[str, pa.Array] = field(default_factory=dict)
     details: Mapping[str, pa.Array] = field(default_factory=dict)
+    files: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.baskets)
+
+    @property
+    def may_share_keys(self) -> bool:
+        """Whether baskets with the same key have to be looked at together."""
+        return self.long or (self.keys is not None and self.files is not None)
 
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])
@@ -73,6 +79,7 @@ class Batch:
             times=self.times and self.times.take(rows),
             attributes={name: column.take(rows) for name, column in self.attributes.items()},
             details=details,
+            files=None if self.files is None else self.files[rows],
         )
 
     def split_last(self) -> tuple[Batch, Batch]:
@@ -121,15 +128,12 @@ class Batch:
             keys=None if self.keys is None else self.keys.take(starts),
             times=self.times and self.times.merged(starts),
             attributes={name: first_valid(column, starts) for name, column in self.attributes.items()},
+            files=None if self.files is None else self.files[starts],
         )
 
     def merged_runs(self) -> Batch:
-        """Neighbours with the same key as one basket."""
-        assert self.keys is not None
-        if len(self) < 2:
-            return self
-        changes = pc.indices_nonzero(pc.not_equal(self.keys[1:], self.keys[:-1])).to_numpy()
-        return self.merged(np.append(0, changes.astype(np.int64) + 1))
+        """Neighbours with the same key and file as one basket."""
+        return self if len(self) < 2 else self.merged(run_starts(self.keys, self.files))
 
     def transactions(self, kind: TimeKind) -> Transactions:
         labels = None if self.keys is None else pc.replace_substring(self.keys, KEY_JOINT, " / ")
@@ -138,6 +142,14 @@ class Batch:
         if self.times is None or not len(self):
             return found
         return replace(found, times=self.times.wall_clock, time_kind=kind, utc_offsets=self.times.offsets)
+
+
+def run_starts(keys: pa.Array, files: Ints | None) -> Longs:
+    """The rows whose key or file differs from that of the row before."""
+    changes = pc.not_equal(keys[1:], keys[:-1])
+    if files is not None:
+        changes = pc.or_(changes, pa.array(files[1:] != files[:-1]))
+    return np.append(0, pc.indices_nonzero(changes).to_numpy().astype(np.int64) + 1)
 
 
 def without_few(baskets: Ragged, keep: Mask) -> Ragged:
@@ -175,7 +187,13 @@ def joined(batches: Sequence[Batch], like: Batch | None = None) -> Batch:
         times=Times.concat(times) if times else None,
         attributes=dict(zip(first.attributes, map(pa.concat_arrays, attributes), strict=True)),
         details={name: _joined_detail(batches, name) for name in details},
+        files=joined_files(batches),
     )
+
+
+def joined_files(batches: Sequence[Batch]) -> Ints | None:
+    files = [batch.files for batch in batches if batch.files is not None]
+    return np.concatenate(files) if files else None
 
 
 def _joined_detail(batches: Sequence[Batch], name: str) -> pa.Array | pa.ChunkedArray:

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from qpfdb.core.ragged import Ints
 from qpfdb.ingest.readers.batches import Batch
 from qpfdb.ingest.readers.notes import Notes
 from qpfdb.ingest.readers.options import checked
@@ -27,9 +30,17 @@ class Start:
     is_whole: bool = True
 
 
+class File(NamedTuple):
+    """A file or a member of an archive, and which of the given paths it came from."""
+
+    name: str
+    path_number: int
+
+
 class Job:
-    def __init__(self, given: Mapping[str, Any]) -> None:
-        self.given, self.options = given, checked(given)
+    def __init__(self, given: Mapping[str, Any], on_conflict: str | None = None) -> None:
+        self.given, self.options, self.on_conflict = given, checked(given), on_conflict
+        self.files: list[File] = []
         self.notes, self.clock = Notes(), Clock(self.options.date_format)
         self.plan: Plan | None = None  # That of the table being read.
         self.starts: deque[Start] = deque(maxlen=_KEPT_STARTS)
@@ -40,6 +51,9 @@ class Job:
         self.starts.append(start)
         self.sources += 1
         return start
+
+    def path_numbers(self) -> Ints:
+        return np.array([file.path_number for file in self.files], np.int32)
 
     @property
     def holds_everything(self) -> bool:

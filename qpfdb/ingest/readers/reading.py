@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,17 @@ import pyarrow as pa
 from qpfdb.core.errors import InputError
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.pieces import Piece, all_source_ids
-from qpfdb.ingest.readers.assembling import FILE, as_one, assembled, assembled_pieces
+from qpfdb.ingest.readers.assembling import as_one, assembled, assembled_pieces
 from qpfdb.ingest.readers.batches import Batch
 from qpfdb.ingest.readers.files import data_files, file_name, paths_of
 from qpfdb.ingest.readers.frames import NOT_BASKETS, object_batches
-from qpfdb.ingest.readers.jobs import Job
+from qpfdb.ingest.readers.jobs import File, Job
 from qpfdb.ingest.readers.notes import Notes, shown
 from qpfdb.ingest.readers.refusals import explaining
 from qpfdb.ingest.readers.sales import check_no_footer
+from qpfdb.ingest.readers.shared_keys import Parts
 from qpfdb.ingest.readers.sources import file_batches
+from qpfdb.ingest.spill import Kept
 
 
 class NoTransactionsError(InputError):
@@ -42,6 +44,7 @@ class Reading:
     layout: str
     tally: Notes
     file_names: tuple[str, ...] = ()
+    parts: Sequence[Kept[Parts]] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -55,12 +58,13 @@ class Reading:
         return replace(as_one(self.pieces), sources=pa.DictionaryArray.from_arrays(files, pa.array(self.file_names)))
 
 
-def read(data: object, options: Mapping[str, Any], canonical: bool = False) -> Reading:
+def read(data: object, options: Mapping[str, Any], canonical: bool = False, on_conflict: str | None = None) -> Reading:
     """Read a file or a folder, a list of them, lists of items, an array or a data frame.
 
-    An input that is read in several pieces must be asked for as `canonical`.
+    An input that is read in several pieces must be asked for as `canonical`. `on_conflict` settles the
+    transactions on which its files disagree.
     """
-    job = Job(options)
+    job = Job(options, on_conflict)
     paths = paths_of(data)
     if isinstance(data, list | tuple):
         for part, path in zip(data, paths, strict=False):
@@ -69,7 +73,7 @@ def read(data: object, options: Mapping[str, Any], canonical: bool = False) -> R
     paths = [file for path in paths for file in data_files(path)]
     with explaining(job, assembled):
         batches = _batches_of_files(paths, job) if paths else _checking_end(object_batches(data, job), job)
-        pieces = assembled_pieces(batches, job, canonical)
+        pieces, parts = assembled_pieces(batches, job, canonical)
     if paths and not pieces:
         subject = f"{paths[0]} holds" if len(paths) == 1 else f"{paths[0]} and the other files hold"
         causes = "".join(f" Reading {line}." for line in job.notes.left_out())
@@ -79,7 +83,7 @@ def read(data: object, options: Mapping[str, Any], canonical: bool = False) -> R
     if paths and job.lacks_items:
         raise InputError(f"{paths[0]}: the item column is empty. Name the right one with --item.")
     layout = "; ".join(dict.fromkeys(job.notes.layouts)) or "no transactions"
-    return Reading(pieces, layout, job.notes, tuple(map(file_name, paths)))
+    return Reading(pieces, layout, job.notes, tuple(map(file_name, paths)), parts)
 
 
 def _batches_of_files(paths: list[Path], job: Job) -> Iterator[Batch]:
@@ -87,9 +91,11 @@ def _batches_of_files(paths: list[Path], job: Job) -> Iterator[Batch]:
         is_empty, job.has_unread_files = True, number + 1 < len(paths)
         for batch in _checking_end(filter(len, file_batches(path, job)), job):
             is_empty = False
-            if len(paths) > 1:
-                files = pa.array(np.full(len(batch), number, np.int32))
-                batch = replace(batch, attributes={**batch.attributes, FILE: files})
+            if len(paths) > 1 or path.suffix.lower() == ".zip":
+                # An origin is a file's name and then the word for its rows, as in "a.zip/b.csv, line".
+                if job.files[-1:] != [file := File(batch.origin.rpartition(", ")[0] or str(path), number)]:
+                    job.files.append(file)
+                batch = replace(batch, files=np.full(len(batch), len(job.files) - 1, np.int32))
             yield batch
         job.notes.count(is_empty, "found no transactions in {n} file{s}")
 

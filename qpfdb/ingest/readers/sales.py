@@ -19,7 +19,7 @@ from qpfdb.ingest.readers.batches import AMOUNTS, Batch, without_few
 from qpfdb.ingest.readers.headings import TOTAL, reference, sql_names
 from qpfdb.ingest.readers.items import mask_of, one_array
 from qpfdb.ingest.readers.jobs import Job
-from qpfdb.ingest.readers.notes import Choice, Doubt, Notes, first_true, shown
+from qpfdb.ingest.readers.notes import Choice, Doubt, Notes, shown
 from qpfdb.ingest.readers.samples import EVIDENCE_ROWS, has_digit
 
 # Baskets are summed in slices of about this many rows, whose working arrays fit in the cache.
@@ -129,7 +129,9 @@ def _commonest(column: pa.DictionaryArray, firsts: Longs, later: Longs, targets:
 
 def first_on_several_days(batch: Batch, job: Job) -> int | None:
     """A key that the user did not name, and that has rows on several days, may be a number that is used again."""
-    return first_true(batch.times.on_several_days()) if batch.times and with_date_in_key(job) else None
+    if not (batch.times and with_date_in_key(job)):
+        return None
+    return min(np.flatnonzero(batch.times.on_several_days()).tolist(), key=batch.line, default=None)
 
 
 def check_one_day_each(batch: Batch, job: Job) -> None:

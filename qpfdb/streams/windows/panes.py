@@ -108,10 +108,7 @@ class PaneModel(WindowModel["RecentLedger"]):
 
     def _timed_window(self, ledger: RecentLedger, number: int) -> Window | None:
         unit, dropped = self.sizes.unit, self.panes_dropped(number)
-        if (ends := ledger.clock_ends(unit)) is None:
-            return None
-        through = ledger.complete_until(unit)
-        if self.sizes.closed_windows(ends[0], ends[1] if through is None else max(ends[1], through)) < number:
+        if (ends := ledger.clock_ends(unit)) is None or closed_windows(ledger, self.sizes, ends) < number:
             return None
         start, end = self.sizes.times(ends[0], number, dropped)
         while True:
@@ -124,6 +121,12 @@ class PaneModel(WindowModel["RecentLedger"]):
         # A window's bounds are stored as wall-clock times.
         early, late = (ledger.clock_shift(min(tid, ledger.last_tid), unit) for tid in (first, stop - 1))
         return Window(first, stop - 1, start - early, end - late)
+
+
+def closed_windows(ledger: RecentLedger, sizes: WindowSizes, clock_ends: tuple[int, int]) -> int:
+    """How many timed windows the last transaction or `--through` has closed."""
+    (first, last), through = clock_ends, ledger.complete_until(sizes.unit)
+    return sizes.closed_windows(first, last if through is None else max(last, through))
 
 
 def _counted_after(ledger: RecentLedger, criteria: Criteria, tid: int, count: int) -> int | None:
