@@ -7,12 +7,13 @@ import io
 import os
 import signal
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 from typing import NoReturn
 
 from qpfdb.cli.arguments import parse
 from qpfdb.cli.interrupts import Interrupts
-from qpfdb.cli.startup import spare_pandas
+from qpfdb.cli.startup import sharing_compilation, skipping_teardown, spare_pandas
 from qpfdb.cli.terminal import Terminal
 from qpfdb.core.errors import InputError, QpfdbError
 from qpfdb.core.progress import listening
@@ -29,7 +30,8 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
         interrupts.command = options.command
         if own_process and options.command != "stream" and not getattr(options, "miner", None):
             spare_pandas()  # A plugin might use pandas: measures are loaded by now, but miners are not.
-        with interrupts, listening(terminal.progress), terminal:
+        is_mining = own_process and options.command in ("mine", "stream", "demo")
+        with interrupts, listening(terminal.progress), terminal, sharing_compilation() if is_mining else nullcontext():
             getattr(import_module(f"qpfdb.cli.{options.module}"), options.command)(options, terminal)
             sys.stdout.flush()
             if interrupts.came_too_late:
@@ -55,13 +57,15 @@ def main(arguments: list[str] | None = None, own_process: bool = False) -> int:
 
 def run() -> NoReturn:
     """The `qpfdb` program: `main`, in a process that starts and ends as quickly as it can."""
-    # Imports make a million objects, and looking for garbage among them would only find none.
-    gc.set_threshold(200_000)
+    # Imports make several hundred thousand objects, and looking for garbage among them would only find none.
+    gc.set_threshold(700_000)
+    # Nothing here multiplies matrices, and NumPy's threads for that would spin for a while after it is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    succeed = skipping_teardown()
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     status = main(own_process=True)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The status is settled.
     if status:
         # After Ctrl-C a thread may still be compiling, and Python would wait for it.
         os._exit(status)
-    gc.freeze()
-    sys.exit(0)
+    succeed()

@@ -33,7 +33,7 @@ from qpfdb.store.files import PathLike, draft_of, is_duckdb_file, put_if_absent,
 from qpfdb.store.interrupts import finished, uninterrupted
 from qpfdb.store.locks import HeldElsewhere, WriterLock, check_no_writer, holder_in, is_open_twice_error
 from qpfdb.store.repair import RESTORE, Verifier
-from qpfdb.store.session import Session
+from qpfdb.store.session import Memory, Session
 from qpfdb.store.wal import read_log
 
 LOCK_WAIT_SECONDS = 3.0
@@ -51,6 +51,7 @@ class _Link:
         self.writer_lock: WriterLock | None = None
         self.writable = self.doomed = self.changed = False
         self.session: Session | None = None
+        self.memory: Memory = {}
         self.memory_limit = MemoryLimit()
         self.users: weakref.WeakSet[Database] = weakref.WeakSet()
         _all_links.add(self)
@@ -58,7 +59,7 @@ class _Link:
     def disconnect(self, untouched: bool = False) -> None:
         """With `untouched`, the file and its log stay as they are. DuckDB would otherwise merge them."""
         with uninterrupted():
-            connection, self.connection = self.connection, None
+            connection, self.connection, self.memory = self.connection, None, {}
             if connection is not None:
                 with suppress(duckdb.Error, DBAPIError):
                     if untouched:
@@ -171,7 +172,8 @@ class Database:
                     raise
                 return
             connection = self._connection(patient)
-            session, link.doomed, link.changed, committed = Session(connection, self.path), False, write, False
+            session = Session(connection, self.path, link.memory)
+            link.doomed, link.changed, committed = False, write, False
             try:
                 with uninterrupted():
                     link.session = session
@@ -207,6 +209,7 @@ class Database:
 
     def _recover(self, connection: Connection, error: BaseException) -> None:
         """Roll back, and let go of a connection that can do no more."""
+        self._link.memory.clear()
         try:
             connection.rollback()
         except (duckdb.Error, DBAPIError):
@@ -225,6 +228,7 @@ class Database:
         with self._link.lock, self._translated():
             if self._link.session is not None:
                 raise InputError("This cannot be part of a larger transaction. Call it outside `atomic`.")
+            self._link.memory.clear()
             yield self._connection(patient)
 
     def release(self, untouched: bool = False) -> None:
@@ -379,12 +383,14 @@ class Database:
 
     def _check_format(self, connection: Connection) -> str | None:
         """Upgrade the store if need be. Returns the format that it had, if so."""
-        revision = None if self.path is None else schema.stored_revision(connection)
-        if revision == schema.head_revision():
+        if self.path is None:
+            schema.create(connection)
             return None
-        if revision is None and self.path is not None:
+        if (revision := schema.stored_revision(connection)) == schema.head_revision():
+            return None
+        if revision is None:
             raise self._not_a_store()
-        if revision is not None and revision not in schema.revisions():
+        if revision not in schema.revisions():
             raise InputError(f"{self.name} was written by a newer qpfdb (format {revision}). Update qpfdb to open it.")
         if self.read_only:
             raise InputError(f"{self.name} has an older format ({revision}). Run `qpfdb upgrade {self.name}` first.")
@@ -422,7 +428,7 @@ def _create(path: Path) -> bool:
             raise InputError(f"{wal_of(path)} is left from a store that is gone. Delete it, or choose another name.")
         with uninterrupted(), make_engine(str(draft)).connect() as connection:
             with connection.begin():
-                schema.upgrade(connection)
+                schema.create(connection)
             connection.exec_driver_sql("CHECKPOINT")
         return put_if_absent(draft, path)
 

@@ -6,11 +6,13 @@ import ctypes
 import secrets
 import tempfile
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from sqlalchemy import URL, Engine, NullPool, create_engine, event
+from sqlalchemy.dialects import registry
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
@@ -24,8 +26,17 @@ STORAGE_VERSION = "v1.0.0"
 _machine_bytes = 0
 
 
+@cache
+def import_dialect() -> None:
+    """SQLAlchemy would do this itself, but only after reading the entry points of every installed package."""
+    import duckdb_sqlalchemy
+
+    registry.register("duckdb", duckdb_sqlalchemy.__name__, "Dialect")
+
+
 def make_engine(path: str | None, read_only: bool = False) -> Engine:
     """An engine whose connections let go of the file when they close. No path: in memory."""
+    import_dialect()
     config = {
         "storage_compatibility_version": STORAGE_VERSION,
         "autoinstall_known_extensions": False,
