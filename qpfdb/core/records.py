@@ -113,7 +113,7 @@ class RunRecord:
             lines += [f"by {criteria.by}: {transactions} in all", f"{support}, within each segment"]
         else:
             lines += [f"segment: {criteria.by} is {snapshot.segment!r}"] if criteria.by else []
-            needed = "over" if self.decay else f"at least {snapshot.min_count:,} of"
+            needed = "of the weight of" if self.decay else f"at least {snapshot.min_count:,} of"
             lines.append(f"{support}: {needed} {transactions}")
         if criteria.max_period and snapshot.max_period_ticks and snapshot.tick_unit:
             meaning = period_meaning(snapshot.max_period_ticks, snapshot.tick_unit, criteria.skip_idle)

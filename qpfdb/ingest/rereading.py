@@ -65,15 +65,16 @@ class FileRows:
 
 
 def _complete(
-    session: Session, dataset: DatasetRecord, source: SourceRecord, plan: FilePlan, new: Longs, old: Longs, same: int
+    session: Session, dataset: DatasetRecord, source: SourceRecord, plan: FilePlan, start: int, new: Longs, old: Longs
 ) -> None:
     """For a file with labels that has grown: skip what it had before, and take back what it now has in another form.
 
-    The first `same` of its old and new marks are equal.
+    `new` and `old` are the marks of this reading and of the earlier one from `start`, where they begin to differ.
     """
-    plan.seen |= np.isin(new, old)
-    plan.vanished = old[same:][~np.isin(old[same:], new)]
-    tids = sources.tids_from(session, source, newest=len(old) - same)
+    is_old = np.isin(new, old)
+    plan.seen[start:] |= is_old
+    plan.vanished = old[~np.isin(old, new[is_old])]
+    tids = sources.tids_from(session, source, newest=len(old))
     plan.removed = tids[np.isin(stored_hashes(session, dataset, tids, marks_of), plan.vanished)]
     plan.counts["superseded"] = len(plan.removed)
 
@@ -144,7 +145,7 @@ class FileCursor:
             if not self._may_differ or start + len(old) < had:
                 raise self._changed(dataset)
             if rows.labelled:
-                _complete(session, dataset, source, plan, marks(), old, same)
+                _complete(session, dataset, source, plan, same, marks()[same:], old[same:])
             else:
                 self._supersede(session, dataset, source, plan, same, marks()[same:], old[same:])
         if same < max(len(old), size):

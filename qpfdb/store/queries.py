@@ -12,10 +12,10 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from qpfdb.core.errors import InputError
+from qpfdb.core.errors import InputError, StoreError
 from qpfdb.store import schema, statements, targets
 from qpfdb.store.database import Database
-from qpfdb.store.engine import is_interrupt
+from qpfdb.store.engine import first_line, is_interrupt
 from qpfdb.store.session import Parameters, Session
 from qpfdb.store.statements import Statement
 from qpfdb.store.torn import is_checksum_error
@@ -165,6 +165,7 @@ def user_sql() -> Iterator[None]:
     except _USER_ERRORS as error:
         if is_checksum_error(str(error)):
             raise
+        _check_room(error)
         hint = "Add --write, or connect without read_only." if "read-only mode" in str(error) else ""
         raise InputError(f"The query failed. {str(error).strip()}\n{hint}".strip()) from error
 
@@ -176,7 +177,17 @@ def parts_of(rows: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
     except OSError as error:
         if is_interrupt(error):
             raise KeyboardInterrupt from error
+        _check_room(error)
         raise InputError(f"The query failed. {str(error).strip()}") from error
+
+
+def _check_room(error: Exception) -> None:
+    """A full disk under DuckDB's own spill files is no fault of the query."""
+    if "Could not write file" in (message := first_line(error)) and "duckdb_temp_" in message:
+        raise StoreError(
+            f"The query does not fit in memory, and cannot be spilled to disk ({message}). Free some space there, "
+            "or give it more memory. Nothing of it was stored."
+        ) from error
 
 
 @contextmanager

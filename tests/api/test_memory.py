@@ -273,6 +273,20 @@ def test_a_full_spill_disk_is_named_and_leaves_nothing(cli, tmp_path, tiny):
     assert raised and (sorted(tmp_path.iterdir()), len(os.listdir("/dev/fd"))) == (before, handles)  # noqa: PTH208
 
 
+def test_a_full_disk_under_a_query_is_not_blamed_on_the_query(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with qpfdb.connect(tmp_path / "s.duckdb") as repo:
+        rows = repo.sql("SELECT [n % 9] AS items FROM range(300000) t(n) ORDER BY repeat(md5(n::TEXT), 20)")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+        try:
+            with pytest.raises(qpfdb.StoreError, match=f"cannot be spilled to disk .*{tmp_path}.*Free some space"):
+                repo.load(rows, memory="256MB")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert repo.datasets() == []
+    assert [path.name for path in tmp_path.iterdir()] == ["s.duckdb"]
+
+
 @pytest.mark.parametrize(
     ("given", "size"), [("1GB", 10**9), ("1.5 gib", 3 * 2**29), ("512M", 512 * 10**6), (10**9, 10**9)]
 )
