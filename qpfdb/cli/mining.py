@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qpfdb import runs
 from qpfdb.api.dataset import Dataset
@@ -57,23 +58,30 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
             terminal.note(line)
 
 
-def mine(options: Namespace, terminal: Terminal) -> None:
-    criteria, inputs = picked(options, options.keywords), picked(options, INPUT_NAMES)
-    runs.definition.Definition.parse(criteria, options.miner, batch=True)
+def _workers(options: Namespace) -> dict[str, Any]:
     if options.scheduler:
         # Dask would log a traceback before each of our messages. It sets up its loggers when it is imported.
         os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
+    return picked(options, ["threads", "scheduler", "partition_folder"])
+
+
+def mine(options: Namespace, terminal: Terminal) -> None:
+    criteria, inputs = picked(options, options.keywords), picked(options, INPUT_NAMES)
+    runs.definition.Definition.parse(criteria, options.miner, batch=True)
     has_source = _has_source(options)
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
-    with writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository:
-        with within_memory(options.memory), repository.atomic():
+    with (
+        within_memory(options.memory),
+        writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository,
+    ):
+        with repository.atomic():
             if has_source:
                 dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
             else:
                 dataset = repository.dataset(options.dataset)
             run = dataset.mine(
-                **criteria, **picked(options, ["run", "replace", "miner", "start", "end", "threads", "scheduler"])
+                **criteria, **_workers(options), **picked(options, ["run", "replace", "miner", "start", "end"])
             )
             terminal.progress("Committing", None)
         if dataset.report:
@@ -112,8 +120,8 @@ def stream(options: Namespace, terminal: Terminal) -> None:
     ):
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
-        settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])
-        live = repository.stream(options.run, **settings)
+        settings = picked(options, ["dataset", "miner", "replace", "accept_leap", *options.keywords])
+        live = repository.stream(options.run, **settings, **_workers(options))
         reading = picked(options, ["follow", "through", "reopen", "on_conflict", *INPUT_NAMES])
         described = False
         try:

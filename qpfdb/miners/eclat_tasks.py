@@ -1,4 +1,4 @@
-"""Eclat's search as independent, resumable tasks, which threads and clusters run alike."""
+"""Eclat's search as independent, resumable tasks."""
 
 from __future__ import annotations
 
@@ -47,11 +47,13 @@ class Problem:
     ticks: Longs
     thresholds: Thresholds
     goal: arrays.Goal
+    # The roots whose patterns are wanted.
+    wanted: range
 
     def root_ranges(self, wanted: int) -> list[tuple[int, int]]:
         """The roots in about `wanted` ranges. A root's work grows with its support and with its rank."""
-        first, count = max(self.goal.required - 1, 0), len(self.items)
-        work = np.cumsum(self.roots[SUPPORT, first:] * np.log2(np.arange(2, count - first + 2)))
+        first, count = max(self.goal.required - 1, self.wanted.start), self.wanted.stop
+        work = np.cumsum(self.roots[SUPPORT, first:count] * np.log2(np.arange(first, count) - self.goal.required + 3))
         cuts = np.searchsorted(work, work[-1] * np.arange(1, wanted) / max(wanted, 1)) + first
         return list(pairwise(sorted({first, count, *cuts.tolist()})))
 
@@ -123,7 +125,8 @@ def _search(task: Task, budget: int, sample: arrays.Sample) -> tuple[int, Longs,
     state[: len(task.state)] = task.state
     state[arrays.ROWS], state[arrays.WORK], state[arrays.PAUSE_AT] = 0, 0, budget
     root = state[arrays.ROOT]
-    size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root])
+    # In a partition with required items, a later root can have more transactions.
+    size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root : state[arrays.STOP_ROOT]].max())
     capacity, words = task.room * (8 * count + 1024), padded(size // 64 + 1)
     entries = task.room * min(size * count + LANES, 16 * size + 2**16)
     pool, levels, nodes, counts, slots, ticks, gaps, tick_ends, run_ends = _carved(
