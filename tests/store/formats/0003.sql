@@ -86,8 +86,8 @@ INSERT INTO qpfdb_private.rules ("run_id", "snapshot", "lhs", "rhs", "support", 
 (1, 1, 8, 1, 3, 0, '0.27272727272727243'),
 (1, 1, 8, 4, 3, 0, '0.1515151515151517');
 INSERT INTO qpfdb_private.runs ("run_id", "name", "dataset_id", "miner", "created_at", "criteria", "column_names", "column_types", "miner_options", "window_model", "window_options", "keep", "publish", "inputs") VALUES
-(1, 'batch', 1, 'eclat', '2027-01-04 14:32:03.241159', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{"span": {"end": null, "first": null, "first_offset": null, "last": null, "last_offset": null, "start": null}}', NULL, NULL, '{}'),
-(2, 'live', 1, 'eclat', '2027-01-04 14:32:10.395003', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
+(1, 'batch', 1, 'eclat', '2027-01-04 14:32:43.906271', '{"max_period": "3", "min_ratio": "0.5", "min_support": "25%"}', [], [], '{}', NULL, '{"span": {"end": null, "first": null, "first_offset": null, "last": null, "last_offset": null, "start": null}}', NULL, NULL, '{}'),
+(2, 'live', 1, 'eclat', '2027-01-04 14:32:44.347197', '{"max_period": "3", "min_ratio": "0.5", "min_support": "3"}', [], [], '{}', 'sliding', '{"pane_size": "3", "window_size": "8"}', NULL, NULL, '{}');
 INSERT INTO qpfdb_private.snapshots ("run_id", "snapshot", "first_tid", "last_tid", "start_moment", "end_moment", "idle_start", "idle_end", "first_moment", "last_moment", "transactions", "null_transactions", "min_count", "max_period_ticks", "tick_unit", "patterns", "new", "lost", "segment", "segment_id", "status", "revised_at", "drift", "mark") VALUES
 (1, 1, 1, 12, NULL, NULL, True, True, NULL, NULL, 12, 3, 3, 3, 'tid', 24, 24, 0, NULL, 0, 'complete', NULL, NULL, NULL),
 (2, 1, 1, 8, NULL, NULL, True, True, NULL, NULL, 8, 2, 3, 3, 'tid', 11, 11, 0, NULL, 0, 'complete', NULL, NULL, NULL),
