@@ -57,6 +57,10 @@ def large_results():
         run("chess 10%", chess, "--min-support", "10%", status=2)
         run("chess 10%, quasi-periodic", chess, "--min-support", "10%", *flags(QUASI_PERIODIC), status=2)
         run("connect 10%, quasi-periodic", connect, "--min-support", "10%", *flags(QUASI_PERIODIC), status=2)
+        census, air = common.DATA / "c73d10k.dat.gz", common.DATA / "air-pollution.tsv.gz"
+        period = ["--max-period", "10", "--min-ratio", "0.99"]
+        run("c73d10k 10%, period 10, ratio 0.99", census, "--min-support", "10%", *period, status=2)
+        run("air-pollution 200 `--maximal`", air, "--min-support", "200", "--maximal", status=2)
         run("retail, support 2", retail, "--min-support", "2", status=2)
         dense = common.write_baskets(common.generated_dense(100_000, 60), folder / "dense.dat")
         run("generated dense, 100,000 x 60, 10%", dense, "--min-support", "10%", status=2)

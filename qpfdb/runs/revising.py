@@ -15,6 +15,7 @@ from qpfdb.miners.engine import Method
 from qpfdb.miners.registry import find_miner
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import Definition, measures_of
+from qpfdb.runs.refusals import explained
 from qpfdb.runs.rules import recompute_rules
 from qpfdb.runs.searching import Search
 from qpfdb.runs.snapshots import build_snapshot, note_overflow
@@ -48,7 +49,7 @@ def revise_batch(
     runs.unselect(session, run, 1)
     writer = SnapshotWriter(session, run, dataset)
     try:
-        snapshot = writer.add(session, snapshot, search, search.patterns(method) if snapshot.transactions else [])
+        snapshot = writer.add(session, snapshot, search, explained(search, method) if snapshot.transactions else [])
     except LimitError as error:
         runs.rewind(session, run, None)
         writer = SnapshotWriter(session, run, dataset)
