@@ -14,6 +14,7 @@ from fractions import Fraction
 from pathlib import Path
 from statistics import geometric_mean
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
@@ -160,6 +161,27 @@ def generated(size, seed=0, items=1000, themes=2000, picks=3.4):
         keep[chosen.offsets[:-1]] = True
         parts.append(Ragged(chosen.offsets[offsets_of(counts)], chosen.values).keep_values(keep).sorted_sets())
     return Ragged.concat(parts)
+
+
+def generated_file(size):
+    """A Parquet file of so many generated baskets, kept in the temporary folder. Past a million they repeat."""
+    path = Path(tempfile.gettempdir()) / f"qpfdb-benchmark-{size}.parquet"
+    if not path.exists():
+        import pyarrow.parquet as pq
+
+        block, draft = pa.table({"items": generated(min(size, 10**6)).to_arrow()}), path.with_suffix(".draft")
+        with pq.ParquetWriter(draft, block.schema) as writer:
+            for start in range(0, size, len(block)):
+                writer.write_table(block[: size - start], 250_000)
+        draft.rename(path)
+    return path
+
+
+def fingerprint(store):
+    """How many patterns a store has, and a checksum of them."""
+    columns = "pattern, support, periods, interesting_periods, periodicity, first_tid, last_tid"
+    with duckdb.connect(store, read_only=True) as connection:
+        return connection.sql(f"select count(*), bit_xor(hash({columns})) from latest_patterns").fetchall()[0]
 
 
 def generated_dense(size, columns, seed=0):

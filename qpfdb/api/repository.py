@@ -19,6 +19,7 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.records import DatasetRecord
 from qpfdb.store import copies, datasets, lookup, queries, runs, schema, workbooks
 from qpfdb.store.database import Database
+from qpfdb.store.engine import within_memory
 from qpfdb.store.files import PathLike, resolved
 from qpfdb.store.session import Parameters, Session
 
@@ -195,7 +196,8 @@ class Repository:
                 `window_size` and `pane_size`, as counts or as durations such as "28d";
                 `keep`, the number of snapshots to keep or "all"; `publish`, a copy to keep fresh or "";
                 `replace`, to start the run again with other criteria; `accept_leap`, to accept a leap in time;
-                `miner` and its own options; `threads`; `memory`, as for `load`; and the criteria, listed below.
+                `miner` and its own options; `threads`; `memory`, `scheduler` and `partition_folder`, as for
+                `Dataset.mine`; and the criteria, listed below.
         """
         return api.stream.Stream(self._database, run, dataset, options)
 
@@ -211,7 +213,7 @@ class Repository:
             segment: With `by`, the attribute's value to look at.
             **criteria: The criteria, listed below, apart from `closed`, `maximal` and `top`.
         """
-        with self._database.transaction() as session:
+        with within_memory(None), self._database.transaction() as session:
             return analysis.explain.explain_in_dataset(session, dataset, segment, item_names(items), criteria)
 
     def sql(self, query: str, parameters: Parameters = None, *, read_only: bool = False) -> Result:

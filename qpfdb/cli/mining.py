@@ -8,8 +8,9 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from qpfdb import runs
+from qpfdb import partitions, runs
 from qpfdb.api.dataset import Dataset
 from qpfdb.api.repository import Repository
 from qpfdb.api.results import Result
@@ -20,7 +21,7 @@ from qpfdb.core.display import counted, time_text
 from qpfdb.core.errors import InputError
 from qpfdb.core.records import revision_notes
 from qpfdb.ingest.options import CONSENT_NAMES, INPUT_NAMES
-from qpfdb.store.engine import within_memory
+from qpfdb.store.engine import spill_folder, within_memory
 
 _TOP_ROWS = 10
 _LOADING = ("qpfdb.ingest.loading", "qpfdb.ingest.reusing", "qpfdb.ingest.readers.reading", "numpy.ma")
@@ -57,23 +58,30 @@ def _note_reading(dataset: Dataset, terminal: Terminal) -> None:
             terminal.note(line)
 
 
+def _workers(options: Namespace) -> dict[str, Any]:
+    if options.scheduler:
+        # Dask would log a traceback before each of our messages. It sets up its loggers when it is imported.
+        os.environ.setdefault("DASK_LOGGING", str(dict.fromkeys(["distributed", "distributed.client"], "critical")))
+    return picked(options, ["threads", "scheduler", "partition_folder"])
+
+
 def mine(options: Namespace, terminal: Terminal) -> None:
     criteria, inputs = picked(options, options.keywords), picked(options, INPUT_NAMES)
     runs.definition.Definition.parse(criteria, options.miner, batch=True)
-    if options.scheduler:
-        # Dask would log a traceback before each of our messages. It sets up its loggers when it is imported.
-        os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     has_source = _has_source(options)
     if inputs and not has_source:
         raise InputError("Input options say how to read a file, and none is given. Add the file, or leave them out.")
-    with writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository:
-        with within_memory(options.memory), repository.atomic():
+    with (
+        within_memory(options.memory),
+        writing(options.store, create=has_source, needs=_MINING + _LOADING * has_source) as repository,
+    ):
+        with repository.atomic():
             if has_source:
                 dataset = repository.load_once(_data(options, repository), options.dataset, **inputs)
             else:
                 dataset = repository.dataset(options.dataset)
             run = dataset.mine(
-                **criteria, **picked(options, ["run", "replace", "miner", "start", "end", "threads", "scheduler"])
+                **criteria, **_workers(options), **picked(options, ["run", "replace", "miner", "start", "end"])
             )
             terminal.progress("Committing", None)
         if dataset.report:
@@ -85,14 +93,15 @@ def mine(options: Namespace, terminal: Terminal) -> None:
             terminal.note(
                 f"Reused the dataset {dataset.name!r}, made from {origin}: {counted(len(dataset), 'transaction')}."
             )
-        _summarise(run, options.store, terminal)
+        _summarise(run, options, terminal)
 
 
-def _summarise(run: Run, store: str, terminal: Terminal) -> None:
-    total = run.snapshot().patterns
+def _summarise(run: Run, options: Namespace, terminal: Terminal) -> None:
+    store, total = options.store, run.snapshot().patterns
     terminal.result("\n  ".join([str(run), *run.describe()]))
     if not total:
-        terminal.result(f"\nNo patterns. {run.advice()}")
+        with partitions.workspace.working_in(spill_folder(Path(store)), options.partition_folder, options.scheduler):
+            terminal.result(f"\nNo patterns. {run.advice()}")
         return
     terminal.result(f"\n{run.patterns().head(_TOP_ROWS).to_text()}")
     if advice := run.advice():
@@ -112,9 +121,9 @@ def stream(options: Namespace, terminal: Terminal) -> None:
     ):
         files = [sys.stdin.buffer if name == "-" else name for name in options.files]
         sources = [repository.sql(options.query, read_only=True)] if options.query else files
-        settings = picked(options, ["dataset", "miner", "threads", "replace", "accept_leap", *options.keywords])
-        live = repository.stream(options.run, **settings)
-        reading = picked(options, ["follow", "through", "on_conflict", *INPUT_NAMES])
+        settings = picked(options, ["dataset", "miner", "replace", "accept_leap", *options.keywords])
+        live = repository.stream(options.run, **settings, **_workers(options))
+        reading = picked(options, ["follow", "through", "reopen", "on_conflict", *INPUT_NAMES])
         described = False
         try:
             for snapshot in live.feed(*sources, **reading):

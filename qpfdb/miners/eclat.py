@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from itertools import starmap
 
 import numpy as np
@@ -18,20 +17,14 @@ from qpfdb.miners.families import Families
 from qpfdb.miners.protocol import FamilyMiner
 from qpfdb.miners.work import within_limits
 
-# Runs a problem's tasks somewhere, given a number of threads, and yields what each task finds.
-Executor = Callable[[Problem, int], Iterator[tuple[int, Families]]]
-
 
 class Eclat(FamilyMiner):
     """Vertical search over bitsets: the fastest, and it narrows as it searches."""
 
-    def __init__(self, executor: Executor | None = None) -> None:
-        self._executor, self.is_local = executor, executor is None
-
     def families(self, source: Source, criteria: ResolvedCriteria) -> Iterator[Families]:
         if (problem := problem_of(source, criteria)) is None:
             return
-        index, mode, threads = cache(lambda: Index.build(problem, threads)), problem.goal.mode, criteria.threads
+        index, mode, threads = Index.build(problem, criteria.threads), problem.goal.mode, criteria.threads
 
         def labelled(number: int, found: Families) -> Families:
             if mode == arrays.CLOSED and criteria.max_length < NO_MAX_LENGTH:
@@ -39,8 +32,8 @@ class Eclat(FamilyMiner):
                 found = found.within(np.minimum(found.longest, criteria.max_length), NO_MAX_LENGTH)
             return replace(found, reduced=mode == arrays.MAXIMAL or not criteria.maximal, task=number)
 
-        steps = self._executor(problem, threads) if self._executor else search_here(index(), threads)
-        yield from within_limits(starmap(labelled, steps), criteria, len(problem.tidlists.values), index)
+        steps = search_here(index, threads)
+        yield from within_limits(starmap(labelled, steps), criteria, len(problem.tidlists.values), lambda: index)
 
 
 def problem_of(source: Source, criteria: ResolvedCriteria) -> Problem | None:
@@ -55,7 +48,9 @@ def problem_of(source: Source, criteria: ResolvedCriteria) -> Problem | None:
         items = items[np.argsort(~required, kind="stable")]
     goal = arrays.Goal(_mode(criteria), criteria.max_length, len(criteria.require))
     ticks = source.timeline.ticks if source.timeline and thresholds.max_period else NO_TICKS
-    return Problem(items, roots, tidlists, source.size, ticks, thresholds, goal) if len(items) else None
+    if not len(wanted := np.flatnonzero(source.is_root(items))):
+        return None
+    return Problem(items, roots, tidlists, source.size, ticks, thresholds, goal, range(wanted[0], wanted[-1] + 1))
 
 
 def _mode(criteria: ResolvedCriteria) -> int:

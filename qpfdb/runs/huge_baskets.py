@@ -10,9 +10,10 @@ import numpy as np
 
 from qpfdb.core.display import counted
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.ragged import Mask, Ragged
+from qpfdb.core.ragged import Longs, Mask, Ragged
 from qpfdb.measures.judging import judge
 from qpfdb.measures.weighted_support import WeightedSupport
+from qpfdb.runs.ledger import chunks_of
 from qpfdb.runs.searching import Search
 
 _ROUND_LENGTHS = [digit * 10**power for power in range(6, 0, -1) for digit in (5, 2, 1)]
@@ -22,16 +23,28 @@ _ONE_IN, _TIMES_MEDIAN = 50, 4
 _ONE_IN_IF_REFUSED = 10
 
 
+def _length_counts(search: Search) -> Longs:
+    """How many of the transactions that count have each length."""
+    counts = np.zeros(1, np.int64)
+    for chunk in chunks_of(search.selection.window):
+        lengths, mask = (
+            search.ledger.column(chunk, "length").to_numpy(),
+            search.ledger.counted(search.selection.over(chunk)),
+        )
+        counts, before = np.bincount(lengths if mask is None else lengths[mask], minlength=len(counts)), counts
+        counts[: len(before)] += before
+    return counts
+
+
 def _trimmed(search: Search, one_in: int = _ONE_IN) -> Iterator[tuple[Search, str]]:
     """The search without its longest baskets, and then without more of them; and those baskets in words."""
-    selection, mask = search.selection, search.population.source.counted
-    lengths = search.ledger.column(selection.window, "length").to_numpy()
-    lengths = lengths if mask is None else lengths[mask]
-    fewer = 0
+    selection, counts = search.selection, _length_counts(search)
+    total, running, fewer = int(counts.sum()), np.cumsum(counts), 0
+    median = np.searchsorted(running, [(total - 1) // 2, total // 2], "right").mean()
     for limit in _ROUND_LENGTHS:
-        huge = int(np.count_nonzero(lengths > limit))
+        huge = int(counts[limit + 1 :].sum())
         if huge > fewer:
-            if huge > max(len(lengths) // one_in, 1) or limit < _TIMES_MEDIAN * np.median(lengths):
+            if huge > max(total // one_in, 1) or limit < _TIMES_MEDIAN * median:
                 return
             where = f"({selection.where}) and length <= {limit}" if selection.where else f"length <= {limit}"
             words = f"{counted(huge, 'basket')} of more than {limit} items"
@@ -47,8 +60,8 @@ def remedy(trimmed: Search) -> str:
 
 def _are_frequent(search: Search, itemsets: Ragged) -> Mask:
     population, criteria = search.population.of_items(itemsets.values), search.criteria
-    patterns = PatternTable(itemsets, {"support": population.counter.supports(itemsets)})
-    frequent = patterns.support >= criteria.least_support(population.source.transactions)
+    patterns = PatternTable(itemsets, {"support": population.supports_of(itemsets)})
+    frequent = patterns.support >= criteria.least_support(population.transactions)
     if criteria.is_weighted:
         frequent[frequent] = judge(WeightedSupport(criteria.min_support), patterns.take(frequent), population).passes
     return frequent

@@ -29,7 +29,7 @@ _REMEMBERED = 100_000
 NO_NAMES = pa.nulls(0, pa.string())
 _DATASET_TABLES = (
     tables.datasets, tables.sources, tables.items, tables.transactions, tables.tidlists, tables.lines,
-    tables.descriptions, tables.attributes, tables.marks, tables.deleted,
+    tables.descriptions, tables.attributes, tables.marks, tables.contributions, tables.deleted,
 )  # fmt: skip
 
 
@@ -204,6 +204,12 @@ def read_baskets(session: Session, dataset: DatasetRecord, window: Window) -> Ra
     if (newest := session.memory.get(tables.transactions)) and newest[0] == wanted:
         return newest[1]
     return Ragged.from_arrow(_window_columns(session, dataset, window, "item_ids")["item_ids"])
+
+
+def count_entries(session: Session, dataset: DatasetRecord, window: Window) -> int:
+    """How many items the window's transactions hold in all."""
+    query = f"SELECT sum(size)::BIGINT FROM {tables.transactions} WHERE dataset_id = ? AND tid BETWEEN ? AND ?"
+    return session.arrow(query, [dataset.dataset_id, window.first_tid, window.last_tid])[0][0].as_py() or 0
 
 
 def read_column(session: Session, dataset: DatasetRecord, window: Window, column: str) -> pa.Array:
