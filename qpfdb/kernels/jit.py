@@ -74,7 +74,7 @@ _interpreting = ContextVar("interpreting", default=False)
 
 @contextmanager
 def interpreted() -> Iterator[None]:
-    """Run kernels as plain Python, for work that is quicker than starting Numba. Instructions then fail, hints aside."""
+    """Run kernels as plain Python, where that is quicker than starting Numba. They may use no instruction but hints."""
     token = _interpreting.set(True)
     try:
         yield

@@ -15,7 +15,7 @@ import numpy as np
 
 from qpfdb.core.criteria import ResolvedCriteria
 from qpfdb.core.patterns import PatternTable
-from qpfdb.core.progress import progress
+from qpfdb.core.progress import progress, without_progress
 from qpfdb.core.ragged import Ints
 from qpfdb.core.transactions import code_point_ranks
 from qpfdb.counting.population import Population
@@ -129,7 +129,7 @@ def final_patterns(
     if entries <= _EARLY_ENTRIES and held_bytes <= _HELD_BYTES:
         yield from (finished(future.result()) for _, futures in held for future in futures)
         return
-    batches = [batch for batch, _ in held] if held_bytes <= _HELD_BYTES else results()
+    batches = [batch for batch, _ in held] if held_bytes <= _HELD_BYTES else without_progress(results())
     del held
     pieces = (piece for batch in batches if batch.count for piece in pieces_of(batch))
     done = 0

@@ -36,7 +36,8 @@ def too_many_patterns(criteria: ResolvedCriteria) -> LimitError:
 
 
 def too_much_work(criteria: ResolvedCriteria, estimate: float | None = None) -> LimitError:
-    about = f", about {float(f'{estimate:.1g}'):,.0f} billion" if estimate else ""
+    # The estimate is the lowest of several.
+    about = f", and probably over {float(f'{estimate:.1g}'):,.0f} billion" if estimate else ""
     return LimitError(
         f"This search would take more than {criteria.max_work // WORK_UNIT:,} billion steps (--max-work){about}. "
         f"Narrow it with a higher --min-support{_present_support(criteria)} or --max-length, "

@@ -66,6 +66,14 @@ def test_estimates_refuse_nothing_that_fits_and_show_progress(small_steps):
     assert len(shares) > 50 and 0.3 < shares[len(shares) // 2] < 0.7 and shares[-1] > 0.8
 
 
+def test_searching_again_to_write_a_large_result_is_one_step_of_progress(small_steps, monkeypatch):
+    monkeypatch.setattr("qpfdb.miners.engine._HELD_BYTES", 0)
+    steps = []
+    with listening(lambda text, _: steps.append(text.split()[0])):
+        qpfdb.mine(dense(20, 300, 0.7), min_support=40, max_work=10**9, threads=1)
+    assert steps.count("Writing") > 1 and "Mining" not in steps[steps.index("Writing") :]
+
+
 def test_the_advised_support_is_nearly_the_lowest_that_fits(repo):
     sales = repo.load(dense(14, 400, 0.6))
     with pytest.raises(qpfdb.LimitError) as refusal:
