@@ -29,3 +29,7 @@ CREATE OR REPLACE VIEW qpfdb_private.later_rows AS
 SELECT * FROM qpfdb_private.later_measures
 UNION ALL BY NAME
 SELECT * FROM qpfdb_private.later_supports;
+
+-- A pattern's segment, as if it depended on the later row too. Otherwise a store that has a run with many segments
+-- misleads DuckDB into joining each pattern of a stream with each of its snapshots first.
+CREATE OR REPLACE MACRO qpfdb_private.once_joined(segment_id, snapshot) AS CASE WHEN snapshot > 0 THEN segment_id END;

@@ -15,7 +15,8 @@ SELECT
     l.previous_support, l.previous_ratio
 FROM qpfdb_private.later_rows l
 JOIN qpfdb_private.stream_patterns n ON n.run_id = l.run_id AND n.pattern_id = l.pattern_id
-JOIN qpfdb_private.run_snapshots s ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = n.segment_id;
+JOIN qpfdb_private.run_snapshots s
+    ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = qpfdb_private.once_joined(n.segment_id, l.snapshot);
 
 -- The columns of the view `patterns`, and the lists that hold the values of every measure but coverage.
 CREATE OR REPLACE VIEW qpfdb_private.pattern_details AS

@@ -6,7 +6,8 @@ SELECT n.run, l.snapshot, n.pattern, n.item, s.segment
 FROM qpfdb_private.later_rows l
 JOIN (SELECT *, unnest(items) AS item FROM qpfdb_private.stream_patterns) n
     ON n.run_id = l.run_id AND n.pattern_id = l.pattern_id
-JOIN qpfdb_private.run_snapshots s ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = n.segment_id
+JOIN qpfdb_private.run_snapshots s
+    ON s.run_id = l.run_id AND s.snapshot = l.snapshot AND s.segment_id = qpfdb_private.once_joined(n.segment_id, l.snapshot)
 WHERE l.support IS NOT NULL;
 
 COMMENT ON VIEW pattern_items IS 'One row per item of a pattern.';

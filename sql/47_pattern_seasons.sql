@@ -17,7 +17,8 @@ FROM (
     FROM qpfdb_private.seasons x
     JOIN qpfdb_private.new_patterns n ON n.run_id = x.run_id AND n.pattern_id = x.pattern_id
     JOIN qpfdb_private.run_snapshots s
-        ON s.run_id = x.run_id AND s.snapshot = x.snapshot AND s.segment_id = n.segment_id
+        ON s.run_id = x.run_id AND s.snapshot = x.snapshot
+        AND s.segment_id = qpfdb_private.once_joined(n.segment_id, x.snapshot)
 ) x, qpfdb_private.term_lists t;
 
 COMMENT ON VIEW pattern_seasons IS 'One row per season of a pattern, in runs with --season-length.';
