@@ -63,7 +63,7 @@ def reading(monkeypatch):
     empty = readers.read([["a"]], {})
 
     def use(rows):
-        def read(*_):
+        def read(*_, **__):
             return replace(empty, pieces=[Piece(build(rows).canonical(), np.arange(len(rows)))] if rows else [])
 
         monkeypatch.setattr(readers, "read", read)

@@ -80,7 +80,7 @@ def test_a_search_far_past_the_limit_is_refused_early_though_no_partition_is(sma
     qpfdb.mine(DENSE, max_work=10**9, **options)
     limit = sum(steps) // 3
     steps.clear()
-    with pytest.raises(qpfdb.LimitError, match=r"\(max_work\), about"):
+    with pytest.raises(qpfdb.LimitError, match=r"\(max_work\), and probably over"):
         qpfdb.mine(DENSE, max_work=limit // 1000, **options)
     assert sum(steps) < limit / 4
 
