@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT, UNCOVERED
+from qpfdb.kernels.bitsets import padded
 from qpfdb.kernels.instructions import (
     VECTOR,
     leading_zeros,
@@ -16,7 +17,7 @@ from qpfdb.kernels.instructions import (
     trailing_zeros,
     vector_of,
 )
-from qpfdb.kernels.jit import ALL, ONE, ZERO, Longs, OutInts, OutLongs, OutWords, Words, helper, signed, unsigned
+from qpfdb.kernels.jit import ALL, ONE, ZERO, Longs, OutInts, OutLongs, OutWords, Words, helper, unsigned
 from qpfdb.kernels.periods import Thresholds, add_final_period, count_gaps, overdue, uncovered_between
 
 _DOUBLINGS = SHARED = 6
@@ -36,7 +37,7 @@ class Ruler(NamedTuple):
     # A bit for the last position of each tick.
     tick_ends: OutWords
     # Room for `_SCANNED_WORDS` words.
-    run_ends: OutWords
+    marks: OutWords
     # Room for each position, and `_LISTED_AT_ONCE` more.
     places: OutInts
 
@@ -54,16 +55,16 @@ def make_ruler(ruler: Ruler, size: int) -> None:
     """Fill the ruler's other arrays from its first `size` ticks."""
     ticks, gaps, tick_ends = ruler.ticks[:size], ruler.gaps, ruler.tick_ends
     last = len(ticks) - 1
-    repeats = 0
-    for word in range((last >> 6) + 1):
-        ends = ALL
+    distinct = 0
+    for word in range(padded((last >> 6) + 1)):
+        ends = unsigned(word == last >> 6) << unsigned(last & 63)
         for position in range(word << 6, min((word + 1) << 6, last)):
-            same = ticks[unsigned(position)] == ticks[unsigned(position + 1)]
-            ends ^= unsigned(same) << unsigned(position & 63)
+            differs = ticks[unsigned(position)] != ticks[unsigned(position + 1)]
+            ends |= unsigned(differs) << unsigned(position & 63)
         tick_ends[word] = ends
-        repeats += popcount(~ends)
-    gaps[SHARED] = len(ticks) - repeats if repeats else 0
-    for level in range(1 if repeats else _DOUBLINGS):
+        distinct += popcount(ends)
+    gaps[SHARED] = distinct if distinct < size else 0
+    for level in range(1 if gaps[SHARED] else _DOUBLINGS):
         later, longest = ticks[max(min(1 << level, last), 0) :], 0
         for at in range(len(later)):
             longest = max(longest, later[at] - ticks[at])
@@ -71,38 +72,71 @@ def make_ruler(ruler: Ruler, size: int) -> None:
 
 
 @helper
-def _occupied_ticks(word: Any, ends: Any, carry: Any) -> tuple[Any, Any]:
-    """The last position of each tick that has a bit, and the carry to the next word. Adding ones moves bits there."""
-    total = (word & ~ends) + ~ends + carry
-    return (total | word) & ends, unsigned((total < ~ends) | ((total == ~ends) & (carry == ONE)))
+def _occupied_ticks(word: Any, ends: Any) -> Any:
+    """Those `ends` whose tick has a bit in the same word; also for vectors. Adding ones moves bits to the end."""
+    inner = ends ^ ALL
+    return ((word & inner) + inner | word) & ends
+
+
+@helper
+def _take_mark(marks: OutWords, hits: Any) -> tuple[Any, int]:
+    """Clear the first bit of `marks`. `hits` says which words have any. Returns the new hits, and the bit's place."""
+    at = trailing_zeros(hits)
+    word = marks[unsigned(at)]
+    marks[unsigned(at)] = rest = word & (word - ONE)
+    return hits ^ unsigned(not rest) << unsigned(at), (at << 6) + trailing_zeros(word)
+
+
+@helper
+def _bit_before(bits: Words, position: int) -> int:
+    """There must be one."""
+    at = position >> 6
+    word = bits[unsigned(at)] & ~(ALL << unsigned(position & 63))
+    at -= not word
+    word = word if word else bits[unsigned(at)]
+    while not word:
+        at -= 1
+        word = bits[unsigned(at)]
+    return (at << 6) + 63 - leading_zeros(word)
+
+
+@helper
+def _bit_from(bits: Words, position: int) -> int:
+    """The first bit at or after a position. There must be one."""
+    at = position >> 6
+    word = bits[unsigned(at)] & ALL << unsigned(position & 63)
+    while not word:
+        at += 1
+        word = bits[unsigned(at)]
+    return (at << 6) + trailing_zeros(word)
 
 
 @helper
 def _walk_missing_ticks(bits: Words, ruler: Ruler, first: int, last: int, max_period: int) -> tuple[int, int, int, int]:
-    """Visit each tick between the first and the last bit that has no bit."""
+    """Visit each tick that has no bit in the word where it ends. It is missing unless an earlier word has one."""
     ticks, tick_ends = ruler.ticks, ruler.tick_ends
-    occupied = long = longest = uncovered = latest = 0
-    counted = -1
-    carry = ZERO
-    for at in range(first >> 6, (last >> 6) + 1):
-        word, carry = _occupied_ticks(bits[unsigned(at)], tick_ends[unsigned(at)], carry)
-        occupied += popcount(word)
-        missing = tick_ends[unsigned(at)] & ~word
-        while missing:
-            position = (at << 6) + trailing_zeros(missing)
-            earlier = word & ~(ALL << unsigned(position & 63))
-            missing &= missing - ONE
-            if first < position < last:
-                before = (at << 6) + 63 - leading_zeros(earlier) if earlier else latest
-                gap = ticks[unsigned(position + 1)] - ticks[unsigned(before)]
+    missing = long = longest = uncovered = 0
+    # The bits around the gap that was counted last.
+    before, after = last, first
+    for start in range(0, len(bits), _SCANNED_WORDS):
+        hits, at, stop = ZERO, 0, min(_SCANNED_WORDS, len(bits) - start)
+        while at < stop:
+            ends = load_vector(tick_ends, start + at)
+            empty = ends ^ _occupied_ticks(load_vector(bits, start + at), ends)
+            store_vector(ruler.marks, at, empty)
+            hits |= nonzero_words(empty) << unsigned(at)
+            at += VECTOR
+        while hits:
+            hits, place = _take_mark(ruler.marks, hits)
+            position = (start << 6) + place
+            if after < position < last:
+                before, after = _bit_before(bits, position), _bit_from(bits, position)
+                gap = ticks[unsigned(after)] - ticks[unsigned(before)]
+                long += gap > max_period
+                uncovered += overdue(gap, max_period)
                 longest = max(longest, gap)
-                # Several missing ticks in a row are one gap.
-                long += (gap > max_period) & (before != counted)
-                counted = before if gap > max_period else counted
-                step = ticks[unsigned(position + 1)] - ticks[unsigned(position)]
-                uncovered += min(overdue(gap, max_period), step)
-        latest = (at << 6) + 63 - leading_zeros(word) if word else latest
-    return occupied + signed(carry), long, longest, uncovered
+            missing += ticks[unsigned(before if position < last else last)] != ticks[unsigned(position)]
+    return ruler.gaps[SHARED] - missing, long, longest, uncovered
 
 
 @helper
@@ -118,7 +152,7 @@ def _list_bits(bits: Words, ruler: Ruler) -> int:
             at = start + trailing_zeros(hits)
             word, hits = bits[unsigned(at)], hits & (hits - ONE)
             if ruler.gaps[SHARED]:
-                word = _occupied_ticks(word, ruler.tick_ends[unsigned(at)] | ONE << unsigned(63), ZERO)[0]
+                word = _occupied_ticks(word, ruler.tick_ends[unsigned(at)] | ONE << unsigned(63))
             written, count = count, count + popcount(word)
             # Writing a few too many is quicker than guessing wrongly where a word's bits end.
             while True:
@@ -156,25 +190,15 @@ def _scan_runs(bits: Words, ruler: Ruler, first: int, zeros: int, max_period: in
                 near = near | near << min(max(zeros - (1 << level), 0), 1 << level)
             near = near | reach >> leading_zeros(previous_words(before, words) | 1)
             ends, before = words & (near ^ ALL), words
-            store_vector(ruler.run_ends, at, ends)
+            store_vector(ruler.marks, at, ends)
             hits |= nonzero_words(ends) << unsigned(at)
             at += VECTOR
         while hits:
-            at = trailing_zeros(hits)
-            ends_here = ruler.run_ends[unsigned(at)]
-            place, rest = trailing_zeros(ends_here), ends_here & (ends_here - ONE)
-            ruler.run_ends[unsigned(at)] = rest
-            hits ^= unsigned(not rest) << unsigned(at)
-            end = (start + at << 6) + place
+            hits, place = _take_mark(ruler.marks, hits)
+            end = (start << 6) + place
             if end == first:
                 continue
-            earlier = bits[unsigned(start + at)] & ~(ALL << unsigned(place))
-            back = start + at - (not earlier)
-            earlier = earlier if earlier else bits[unsigned(back)]
-            while not earlier:
-                back -= 1
-                earlier = bits[unsigned(back)]
-            gap = ruler.ticks[unsigned(end)] - ruler.ticks[unsigned((back << 6) + 63 - leading_zeros(earlier))]
+            gap = ruler.ticks[unsigned(end)] - ruler.ticks[unsigned(_bit_before(bits, end))]
             long += gap > max_period
             uncovered += overdue(gap, max_period)
             longest = max(longest, gap)
@@ -203,9 +227,9 @@ def count_bit_periods(bits: Words, ruler: Ruler, thresholds: Thresholds, node: O
     # Gaps up to this length change no count, so the scan may pass over them.
     harmless = min(known, max_period)
     distance = 0 if gaps[SHARED] else _harmless_distance(gaps, harmless)
-    if high - low < gaps[SHARED] < support and gaps[0] <= harmless:
+    if 0 < gaps[SHARED] < support and gaps[0] <= harmless:
         occupied, long, longest, uncovered = _walk_missing_ticks(bits, ruler, first, last, max_period)
-        steps = 4 * len(bits) + 8 * (gaps[SHARED] - occupied)
+        steps = len(bits) + 8 * (gaps[SHARED] - occupied)
     elif 4 * support * distance <= 5 * (last - first):
         places = ruler.places[: _list_bits(bits, ruler)]
         later, long, longest, uncovered = count_gaps(places, ticks, first_tick, max_period)

@@ -129,7 +129,7 @@ def _search(task: Task, budget: int, sample: arrays.Sample) -> tuple[int, Longs,
     size = problem.size if root < index.dense else int(problem.roots[SUPPORT, root : state[arrays.STOP_ROOT]].max())
     capacity, words = task.room * (8 * count + 1024), padded(size // 64 + 1)
     entries = task.room * min(size * count + LANES, 16 * size + 2**16)
-    pool, levels, nodes, counts, slots, ticks, gaps, tick_ends, run_ends = _carved(
+    pool, levels, nodes, counts, slots, ticks, gaps, tick_ends, marks = _carved(
         np.int64,
         task.room * min((2 * count + 4) * words, 2**22),
         (count + 2) * arrays.LEVEL_SIZE,
@@ -154,7 +154,7 @@ def _search(task: Task, budget: int, sample: arrays.Sample) -> tuple[int, Longs,
         state,
         arrays.Projection(np.zeros(count, np.int32), companions, bits, positions),
         arrays.Stack(*tables, pool.view(np.uint64), pattern, perfect),
-        Ruler(ticks, gaps, tick_ends.view(np.uint64), run_ends.view(np.uint64), places),
+        Ruler(ticks, gaps, tick_ends.view(np.uint64), marks.view(np.uint64), places),
         sample,
         out,
     )
