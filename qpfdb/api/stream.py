@@ -64,6 +64,7 @@ class Stream(Run):
         unstored = dict.fromkeys(("threads", "memory", "partition_folder", "scheduler"))
         self._is_saved, self._commits = False, 0
         self._idle_stamp: object = None
+        self._noted: set[str] = set()
         self._runner: StreamRunner | None = None
         with database.transaction() as session:
             self._settings = StreamSettings({**options, **unstored}, database.path, lookup.find_run(session, name))
@@ -116,7 +117,7 @@ class Stream(Run):
             accept_leap: As for `Dataset.append`.
             **options: The input options, listed below.
         """
-        loading.data_paths(data)
+        files = [FileCursor(path, options) for path in loading.data_paths(data)]
         name, consent = None, Consent(on_conflict, accept_leap or self._settings.accept_leap)
         if not self._is_saved:
             with self._database.transaction(patient=True) as session:
@@ -126,12 +127,13 @@ class Stream(Run):
                 loading.read_data(fetched(session, data), options, on_conflict),
                 self._names(session, dataset),
             )
-            outcome = loading.store(session, dataset, names, reading.pieces, [], consent, reading.parts)
+            outcome = loading.store(session, dataset, names, reading.pieces, files, consent, reading.parts, as_new=True)
             if through is not None:
                 _complete_through(session, lookup.dataset_of(session, run), through, consent)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
         self._refresh_copy()
         note_counts("The push", outcome.counts)
+        self._note_differences("The push", outcome)
         return self._own(outcome.revised) + snapshots
 
     def catch_up(self) -> Iterator[Snapshot]:
@@ -194,7 +196,7 @@ class Stream(Run):
         if ready:
             yield from self._catch_up()
         unread = self._unread(name, [cursor for file, cursor in cursors.items() if file is not followed])
-        receipt = Receipt()
+        receipt, new_digests = Receipt(), set(unread)
         try:
             for source in parts:
                 cursor = cursors.get(source)
@@ -203,6 +205,8 @@ class Stream(Run):
                     yield from self._read_lines(source, cursor, name, inputs, consent)
                 elif cursor is None or unread.pop(cursor.digest, None) is not None:
                     yield from self._read_whole(source, cursor, name, inputs, consent, receipt, len(parts) == 1)
+                elif cursor.digest in new_digests:
+                    self._unread(name, [cursor])  # A copy of a file that has just been stored.
         except readers.UnclearInputError as error:
             raise error.repeating({key: value for key, value in inputs.items() if key not in given}) from None
         finally:
@@ -261,12 +265,12 @@ class Stream(Run):
                 receipt.add_empty(subject, error.tally)
                 return
             try:
-                counts, revised = self._store(reading, cursor, name, inputs, consent)
+                outcome = self._store(reading, cursor, name, inputs, consent)
             except InputError as error:
                 # In a folder, the user could not tell which file is at fault.
                 raise error if subject in error.message else type(error)(f"{subject}: {error.message}") from None
-        receipt.add(subject, reading.tally, counts)
-        yield from revised
+        receipt.add(subject, reading.tally, outcome.counts)
+        yield from self._own(outcome.revised)
         yield from self._catch_up()
 
     def _read_lines(
@@ -275,23 +279,29 @@ class Stream(Run):
         for part in readers.feed(source, inputs, follow=cursor is not None):
             if len(part):
                 reading = readers.Reading([Piece(part.canonical(), np.arange(len(part)))], "", readers.Notes())
-                counts, revised = self._store(reading, cursor, name, inputs, consent)
-                note_counts(str(source) if cursor else "The input", counts)
-                yield from revised
+                outcome = self._store(reading, cursor, name, inputs, consent)
+                note_counts(str(source) if cursor else "The input", outcome.counts)
+                yield from self._own(outcome.revised)
                 yield from self._catch_up()
             else:
                 self._wait()
 
     def _store(
         self, new: readers.Reading, cursor: FileCursor | None, name: str, inputs: Mapping[str, Any], consent: Consent
-    ) -> tuple[Mapping[str, int], list[Snapshot]]:
+    ) -> loading.Outcome:
         with self._transaction(name) as (session, run, dataset):
             files, names = [cursor] if cursor else [], self._names(session, dataset)
             outcome = loading.store(session, dataset, names, new.pieces, files, consent, new.parts)
             if inputs != self._inputs:
                 runs.amend(session, run, {"inputs": inputs})
         self._inputs = dict(inputs)
-        return outcome.counts, self._own(outcome.revised)
+        self._note_differences(str(cursor.path) if cursor else "The input", outcome)
+        return outcome
+
+    def _note_differences(self, subject: str, outcome: loading.Outcome) -> None:
+        """Each only once, as the rest of a folder or a pipe would repeat it."""
+        note_counts(subject, {}, [line for line in outcome.differences if line not in self._noted])
+        self._noted.update(outcome.differences)
 
     def _own(self, revised: list[Snapshot]) -> list[Snapshot]:
         """This run's snapshots. Those of other runs are noted."""

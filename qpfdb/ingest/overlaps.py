@@ -6,20 +6,36 @@ of each of the two files and, to notice an edited copy, at a few places further 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from qpfdb.core.ragged import Longs
+from qpfdb.core.ragged import Longs, Mask
 from qpfdb.core.ticks import DAY
-from qpfdb.ingest.marks import common_start
+from qpfdb.core.transactions import Transactions
+from qpfdb.ingest.marks import common_start, found_in
 from qpfdb.ingest.spill import KeptColumn
 
 # So many different transactions in the same order are no coincidence, and so many are unlikely to be one.
 _CERTAIN, _SUSPECT = 20, 3
 _FILTER_STEPS, _CANDIDATES = 32, 4
 _COUNTED_AT_ONCE = 2**16
+
+
+class FileRows:
+    """The marks and any times of the transactions that were read from one file."""
+
+    def __init__(self, labelled: bool) -> None:
+        self.marks, self.labelled = KeptColumn(), labelled
+        self.times: KeptColumn | None = None
+
+    def append(self, new: Transactions, marks: Longs, rows: Longs) -> None:
+        """Add these rows of `new`, which has these marks."""
+        self.marks.append(marks[rows])
+        if new.times is not None and not self.labelled:  # Labels make them needless.
+            self.times = self.times or KeptColumn()
+            self.times.append(new.times[rows])
 
 
 @dataclass(frozen=True)
@@ -37,12 +53,67 @@ class Overlap:
 def find(marks: Longs, times: KeptColumn | None, earlier: dict[int, Longs]) -> list[Overlap]:
     """The overlaps that are unlikely to be coincidences, longest first. `earlier` has each source's marks."""
     found, firsts = set(), np.array([old[0] for old in earlier.values()], np.int64)
-    probes = {len(marks) * quarter // 4 for quarter in range(4)}
+    probes = _probes(len(marks))
     for (source_id, old), starts_inside in zip(earlier.items(), np.isin(firsts, marks), strict=True):
         pairs = {(start, position) for start in probes for position in _places(marks[start:], old)}
         pairs |= {(start, 0) for start in (_places(old, marks) if starts_inside else ())}
         found |= {_judged(marks, times, source_id, old, start, position) for start, position in pairs}
     return sorted(filter(None, found), key=lambda each: (each.start - each.stop, -each.source_id, each.position))
+
+
+def covered(size: int, found: Sequence[Overlap]) -> Mask:
+    """Which of a file's rows are in these overlaps."""
+    rows = np.zeros(size, np.bool_)
+    for each in found:
+        rows[each.start : each.stop] = True
+    return rows
+
+
+def in_doubt(marks: Longs, old: Longs, doubts: Sequence[Overlap]) -> tuple[Mask, bool]:
+    """The rows that may repeat the earlier file with the marks `old`, and whether the file may be a version of it."""
+    recurring = found_in(marks, old)
+    # An export that begins earlier or later than another is no new version of it.
+    is_shifted = any(bool(each.start) != bool(each.position) for each in doubts)
+    is_version = 0 < len(old) <= 2 * int(recurring.sum()) and not is_shifted
+    return covered(len(marks), doubts) | (recurring & (is_version or not doubts)), is_version
+
+
+def among(files: Sequence[FileRows]) -> Iterator[list[Overlap]]:
+    """For each file, its overlaps with the earlier ones, whose numbers stand for source ids."""
+    for file, others in zip(files, _worth_comparing(files), strict=True):
+        earlier = {other: files[other].marks.whole() for other in sorted(others)}
+        yield find(file.marks.whole(), file.times, earlier) if earlier else []
+
+
+def _worth_comparing(files: Sequence[FileRows]) -> list[set[int]]:
+    """For each file, the earlier ones that it may overlap. Comparing every pair would take quadratic time."""
+    owners: dict[int, set[int]] = {}
+    for number, file in enumerate(files):
+        probes = np.array(sorted(_probes(len(file.marks))))
+        for first, keys in _keys(file):
+            for key in keys[probes[(first <= probes) & (probes < first + len(keys))] - first].tolist():
+                owners.setdefault(key, set()).add(number)
+    wanted, related = np.array(sorted(owners), np.int64), [set[int]() for _ in files]
+    for number, file in enumerate(files if owners else ()):
+        for _, keys in _keys(file):
+            for key in np.unique(keys[wanted.take(wanted.searchsorted(keys), mode="clip") == keys]).tolist():
+                for other in owners[key] - {number}:
+                    related[max(number, other)].add(min(number, other))
+    return related
+
+
+def _keys(file: FileRows) -> Iterator[tuple[int, Longs]]:
+    """A hash of the shortest overlap that could start at each row, in parts. Without times that takes two rows."""
+    last = np.empty(0, np.int64)
+    for first, marks in file.marks.parts_from(0):
+        if file.times is None:
+            first, marks = first - len(last), np.concatenate([last, marks])
+            last, marks = marks[-1:], 3 * marks[:-1] + marks[1:]
+        yield first, marks
+
+
+def _probes(size: int) -> set[int]:
+    return {size * quarter // 4 for quarter in range(4)}
 
 
 def _places(opening: Longs, within: Longs) -> Iterator[int]:

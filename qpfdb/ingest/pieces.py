@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from qpfdb.core.errors import LimitError
 from qpfdb.core.limits import MAX_ITEMS
-from qpfdb.core.ragged import Longs
+from qpfdb.core.ragged import Longs, Ragged
 from qpfdb.core.transactions import Transactions
 from qpfdb.ingest.spill import Kept, drained, first_round, in_groups, piece_bytes
 from qpfdb.ingest.splicing import instants, joined, taken, with_used_texts
@@ -47,6 +47,20 @@ class Piece:
     @property
     def source_ids(self) -> pa.Array | None:
         return self._source_ids.get()
+
+    def parts(self, row_sets: Iterable[Longs]) -> Iterator[Piece]:
+        """A canonical piece for each of these sets of rows."""
+        whole, places, source_ids = self.transactions, self.places, self.source_ids
+        for rows in row_sets:
+            part = taken(whole, rows).canonical()
+            part = replace(part, lines=with_used_texts(part.lines))
+            yield Piece(part, places[rows], None if source_ids is None else source_ids.take(rows))
+
+
+def rows_by_owner(owners: Longs, count: int) -> list[tuple[int, Longs]]:
+    """Each of so many owners that has rows, and those rows."""
+    members = Ragged.singles(owners.astype(np.int32, copy=False)).inverted(count)
+    return [(number, members[number].astype(np.int64)) for number in np.flatnonzero(members.lengths).tolist()]
 
 
 class NameSet:
@@ -126,15 +140,12 @@ def _ranges(pieces: list[Piece], count: int) -> Iterator[list[Piece]]:
     bounds, first = _bounds(pieces, count), 0
     ranges: list[list[Piece]] = [[] for _ in range(count)]
     for piece in drained(pieces):
-        whole, places, source_ids = piece.transactions, piece.places, piece.source_ids
-        order = np.lexsort((places, times := instants(whole)))
+        order = np.lexsort((places := piece.places, times := instants(piece.transactions)))
         keys = times[order], places[order], first + order
         cuts = [0, *(_rows_before(keys, bound) for bound in bounds), len(order)]
-        for parts, (start, stop) in zip(ranges, pairwise(cuts), strict=True):
-            if len(rows := order[start:stop]):
-                part = taken(whole, rows).canonical()
-                part = replace(part, lines=with_used_texts(part.lines))
-                parts.append(Piece(part, places[rows], None if source_ids is None else source_ids.take(rows)))
+        rows = {number: order[start:stop] for number, (start, stop) in enumerate(pairwise(cuts)) if start < stop}
+        for number, part in zip(rows, piece.parts(rows.values()), strict=True):
+            ranges[number].append(part)
         first += len(piece)
     return filter(None, drained(ranges))
 

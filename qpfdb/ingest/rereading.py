@@ -21,11 +21,11 @@ from qpfdb.core.errors import InputError
 from qpfdb.core.progress import silenced
 from qpfdb.core.ragged import Longs
 from qpfdb.core.records import DatasetRecord
-from qpfdb.core.transactions import Transactions
 from qpfdb.ingest import overlaps, readers, versions
 from qpfdb.ingest.comparing import stored_hashes
 from qpfdb.ingest.editing import NO_TIDS
 from qpfdb.ingest.marks import common_start, found_in, marks_of
+from qpfdb.ingest.overlaps import FileRows
 from qpfdb.ingest.plans import FilePlan
 from qpfdb.ingest.spill import KeptColumn
 from qpfdb.store import sources
@@ -47,21 +47,6 @@ def known_sources(session: Session, dataset: DatasetRecord) -> list[SourceRecord
             known[number] = replace(source, transactions=len(tids))
             sources.save(session, known[number])
     return known
-
-
-class FileRows:
-    """The marks and any times of the transactions that were read from one file."""
-
-    def __init__(self, labelled: bool) -> None:
-        self.marks, self.labelled = KeptColumn(), labelled
-        self.times: KeptColumn | None = None
-
-    def append(self, new: Transactions, marks: Longs, rows: Longs) -> None:
-        """Add these rows of `new`, which has these marks."""
-        self.marks.append(marks[rows])
-        if new.times is not None and not self.labelled:  # Labels make them needless.
-            self.times = self.times or KeptColumn()
-            self.times.append(new.times[rows])
 
 
 def _complete(
@@ -127,6 +112,9 @@ class FileCursor:
             source = self._recognise(session, dataset, known, marks, rows, on_conflict)
             if source is None and rows.labelled and not self._follow and self._were_here(known):
                 self._follow_versions(session, dataset, plan, rows.marks)
+            if source and source.digest not in (None, self.digest) and not self._was_at(source):
+                # The earlier file may still lie beside this one, and must not be taken for new when it is read again.
+                sources.save(session, SourceRecord(dataset.dataset_id, sources.next_id(session), digest=source.digest))
             source = source or SourceRecord(dataset.dataset_id, sources.next_id(session))
             if rows.labelled and on_conflict in ("merge", "replace"):
                 plan.earlier_readings.update(self._starts_with(each for each in known if each != source))
@@ -175,6 +163,10 @@ class FileCursor:
             start = file.seek(max(size - _END_BYTES, 0))
             return hashlib.sha256(file.read(size - start)).hexdigest()[:16]
         return None
+
+    def _was_at(self, source: SourceRecord) -> bool:
+        """Whether the source was read at this path, or from this very file under another name."""
+        return self._path_mark in source.location or self._inode_mark in source.location
 
     def _were_here(self, known: Sequence[SourceRecord]) -> list[SourceRecord]:
         return [source for source in known if self._path_mark in source.location]
@@ -231,7 +223,7 @@ class FileCursor:
             if self._path_mark + REWRITTEN in source.location:
                 continue
             has_grown = source.size is not None and starts.get(source.size) == source.start_digest
-            was_here = self._path_mark in source.location or self._inode_mark in source.location
+            was_here = self._was_at(source)
             if has_grown or (was_here and not labelled):
                 same, had = common_start(sources.read_marks(session, source), marks()), source.transactions or 0
                 agrees = has_grown or (same > 0 and same in (had, len(marks()) if self._follow else had))
@@ -255,12 +247,10 @@ class FileCursor:
         on_conflict: str | None,
     ) -> SourceRecord | None:
         by_id = {source.source_id: source for source in known}
-        # Files that are loaded together are not compared with each other.
         earlier = {own: old for own, old in sources.all_marks(session, dataset.dataset_id).items() if own in by_id}
-        found, self._overlapping = overlaps.find(marks, times, earlier), np.zeros(len(marks), np.bool_)
+        found = overlaps.find(marks, times, earlier)
         certain = [each for each in found if each.is_certain and (each.is_whole or by_id[each.source_id] == grown)]
-        for each in certain:
-            self._overlapping[each.start : each.stop] = True
+        self._overlapping = overlaps.covered(len(marks), certain)
         for each in certain:
             source = by_id[each.source_id]
             continues = each.start == each.position == 0 and (source == grown or each.stop == source.transactions)
@@ -272,18 +262,13 @@ class FileCursor:
         if suspect is None or on_conflict == "keep-both":
             return None
         old = earlier.get(suspect.source_id, marks[:0])
-        recurring = found_in(marks, old)
-        # An export that begins earlier or later than another is no new version of it.
-        is_shifted = any(bool(each.start) != bool(each.position) for each in doubts)
-        is_version = 0 < len(old) <= 2 * int(recurring.sum()) and not is_shifted
+        repeated, is_version = overlaps.in_doubt(marks, old, doubts)
         if on_conflict == "replace" and is_version and not self._follow:
             self._may_differ = self._is_correction = True
             self._overlapping[:] = False
             return suspect
         if on_conflict == "merge" and len(old):
-            self._overlapping |= recurring & (is_version or not doubts)
-            for each in doubts:
-                self._overlapping[each.start : each.stop] = True
+            self._overlapping |= repeated
             return None
         raise self._doubt(dataset, suspect, doubts, is_version and not self._follow)
 
@@ -349,4 +334,7 @@ class FileCursor:
         ways = ["keep-both if all of it is new"]
         ways += ["merge to store only what was not read before"] * bool(source.transactions)
         ways += ["replace if it corrects the earlier file"] * can_replace
-        return InputError(f"{cause} Without labels that cannot be told. Add --on-conflict {', or '.join(ways)}.")
+        # `mine` reads files too, and has no --on-conflict.
+        return InputError(
+            f"{cause} Without labels that cannot be told. Load or stream it with --on-conflict {', or '.join(ways)}."
+        )

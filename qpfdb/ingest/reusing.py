@@ -22,10 +22,14 @@ def dataset_made_from(
     if not (stored := datasets.all_datasets(session)):
         return None
     if paths := loading.data_paths(data):
-        digests = [readers.fingerprint(path, options) for path in paths]
+        given = dict.fromkeys(readers.fingerprint(path, options) for path in paths)
         for dataset in sorted(stored, key=lambda dataset: dataset.name != wanted):
-            held = [source.digest for source in sources.find(session, dataset.dataset_id)]
-            if name not in (None, dataset.name) or held[: len(digests)] != digests:
+            known = sources.find(session, dataset.dataset_id)
+            # A file that was empty, or whose place another took, makes no difference.
+            spare = {source.digest for source in known if source.transactions == 0 and not source.name}
+            held = [source.digest for source in known if source.digest not in spare]
+            digests = [digest for digest in given if digest not in spare]
+            if name not in (None, dataset.name) or not digests or held[: len(digests)] != digests:
                 continue
             if held == digests and sources.count_from(session, dataset.dataset_id) == dataset.transactions:
                 return dataset

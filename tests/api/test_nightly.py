@@ -457,3 +457,21 @@ def test_quantities_in_only_some_loads(repo):
     assert quantities() == [None, 3, None]
     shop.append(lines(("1", "tea", 4), ("1", "jam", 2)), on_conflict="merge")
     assert quantities() == [2, 5, 3, None]
+
+
+def test_a_stream_says_once_that_new_files_lack_an_attribute(cli, save):
+    cli("load", "s.duckdb", save("1.csv", sales((1, "a", 1, "x"))), "--attribute", "customer")
+    files = [save(f"{day}.csv", sales((day, "a", day, "x"))) for day in (2, 3)]
+    notes = cli("stream", "s.duckdb", *files, "--dataset", "1", "--run", "r", *FLAGS).err
+    assert notes.count("lack the attribute 'customer'") == 1
+
+
+@pytest.mark.parametrize("route", ["load", "feed", "push"])
+def test_no_export_overwrites_a_file_that_was_read_or_its_copy(repo, save, route):
+    files = [save(name, sales((1, "a", 1, "x"))) for name in ("a.csv", "copy.csv")]
+    live = repo.stream("live", **COUNTED)
+    {"load": repo.load, "feed": lambda paths: list(live.feed(*paths)), "push": live.push}[route](files)
+    assert baskets(repo) == ["a"]
+    for file in files:
+        with pytest.raises(qpfdb.InputError, match="left alone"):
+            repo.sql("select 1").write(file)

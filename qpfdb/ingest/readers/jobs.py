@@ -31,10 +31,11 @@ class Start:
 
 
 class File(NamedTuple):
-    """A file or a member of an archive, and which of the given paths it came from."""
+    """A file or a member of an archive, which of the given paths it came from, and where it starts in the input."""
 
     name: str
     path_number: int
+    first_basket: int
 
 
 class Job:

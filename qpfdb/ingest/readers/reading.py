@@ -21,6 +21,7 @@ from qpfdb.ingest.readers.frames import NOT_BASKETS, object_batches
 from qpfdb.ingest.readers.jobs import File, Job
 from qpfdb.ingest.readers.notes import Notes, shown
 from qpfdb.ingest.readers.refusals import explaining
+from qpfdb.ingest.readers.repeats import without_repeats
 from qpfdb.ingest.readers.sales import check_no_footer
 from qpfdb.ingest.readers.shared_keys import Parts
 from qpfdb.ingest.readers.sources import file_batches
@@ -58,11 +59,18 @@ class Reading:
         return replace(as_one(self.pieces), sources=pa.DictionaryArray.from_arrays(files, pa.array(self.file_names)))
 
 
-def read(data: object, options: Mapping[str, Any], canonical: bool = False, on_conflict: str | None = None) -> Reading:
+def read(
+    data: object,
+    options: Mapping[str, Any],
+    canonical: bool = False,
+    on_conflict: str | None = None,
+    compare_paths: bool = True,
+) -> Reading:
     """Read a file or a folder, a list of them, lists of items, an array or a data frame.
 
     An input that is read in several pieces must be asked for as `canonical`. `on_conflict` settles the
-    transactions on which its files disagree.
+    transactions on which its files disagree. Without `compare_paths`, the caller deals with the overlaps of files
+    that have no labels.
     """
     job = Job(options, on_conflict)
     paths = paths_of(data)
@@ -74,6 +82,7 @@ def read(data: object, options: Mapping[str, Any], canonical: bool = False, on_c
     with explaining(job, assembled):
         batches = _batches_of_files(paths, job) if paths else _checking_end(object_batches(data, job), job)
         pieces, parts = assembled_pieces(batches, job, canonical)
+    pieces = without_repeats(pieces, job, compare_paths)
     if paths and not pieces:
         subject = f"{paths[0]} holds" if len(paths) == 1 else f"{paths[0]} and the other files hold"
         causes = "".join(f" Reading {line}." for line in job.notes.left_out())
@@ -87,15 +96,18 @@ def read(data: object, options: Mapping[str, Any], canonical: bool = False, on_c
 
 
 def _batches_of_files(paths: list[Path], job: Job) -> Iterator[Batch]:
+    done = 0
     for number, path in enumerate(paths):
         is_empty, job.has_unread_files = True, number + 1 < len(paths)
         for batch in _checking_end(filter(len, file_batches(path, job)), job):
             is_empty = False
             if len(paths) > 1 or path.suffix.lower() == ".zip":
                 # An origin is a file's name and then the word for its rows, as in "a.zip/b.csv, line".
-                if job.files[-1:] != [file := File(batch.origin.rpartition(", ")[0] or str(path), number)]:
+                file = File(batch.origin.rpartition(", ")[0] or str(path), number, done)
+                if not job.files or (job.files[-1].name, job.files[-1].path_number) != (file.name, number):
                     job.files.append(file)
                 batch = replace(batch, files=np.full(len(batch), len(job.files) - 1, np.int32))
+            done += len(batch)
             yield batch
         job.notes.count(is_empty, "found no transactions in {n} file{s}")
 

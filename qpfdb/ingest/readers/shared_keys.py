@@ -26,8 +26,9 @@ from qpfdb.ingest.readers.notes import Notes, shown
 from qpfdb.ingest.readers.sales import sold
 from qpfdb.ingest.spill import Kept, drained
 
+REPEATED = "skipped {n} transaction{s} that an earlier file has too"
 _COUNT_WORDS = {
-    "repeated": "skipped {n} transaction{s} that an earlier file has too",
+    "repeated": REPEATED,
     "replace": "replaced {n} transaction{s} with what a later file has",
     "keep-both": "kept {n} transaction{s} beside others with the same label in an earlier file",
 }
