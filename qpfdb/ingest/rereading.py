@@ -50,16 +50,25 @@ def known_sources(session: Session, dataset: DatasetRecord) -> list[SourceRecord
 
 
 def _complete(
-    session: Session, dataset: DatasetRecord, source: SourceRecord, plan: FilePlan, start: int, new: Longs, old: Longs
+    session: Session,
+    dataset: DatasetRecord,
+    readings: Sequence[SourceRecord],
+    plan: FilePlan,
+    start: int,
+    new: Longs,
+    old: Longs,
 ) -> None:
     """For a file with labels that has grown: skip what it had before, and take back what it now has in another form.
 
     `new` and `old` are the marks of this reading and of the earlier one from `start`, where they begin to differ.
+    `readings` are the source that it continues and then its earlier versions, which keep what has not changed since.
     """
     is_old = np.isin(new, old)
     plan.seen[start:] |= is_old
     plan.vanished = old[~np.isin(old, new[is_old])]
-    tids = sources.tids_from(session, source, newest=len(old))
+    tids = sources.tids_from(session, readings[0], newest=len(old))
+    for version in readings[1:] if len(plan.vanished) else ():
+        tids = np.union1d(tids, sources.tids_from(session, version))
     plan.removed = tids[np.isin(stored_hashes(session, dataset, tids, marks_of), plan.vanished)]
     plan.counts["superseded"] = len(plan.removed)
 
@@ -133,7 +142,9 @@ class FileCursor:
             if not self._may_differ or start + len(old) < had:
                 raise self._changed(dataset)
             if rows.labelled:
-                _complete(session, dataset, source, plan, same, marks()[same:], old[same:])
+                _complete(
+                    session, dataset, [source, *versions.before(source, known)], plan, same, marks()[same:], old[same:]
+                )
             else:
                 self._supersede(session, dataset, source, plan, same, marks()[same:], old[same:])
         if same < max(len(old), size):
@@ -174,9 +185,10 @@ class FileCursor:
     def _follow_versions(self, session: Session, dataset: DatasetRecord, plan: FilePlan, marks: KeptColumn) -> None:
         """Take the place of the file that was last read at this path, unless that has moved elsewhere."""
         # An earlier file of the same input may just have moved it.
-        here = self._were_here(sources.find(session, dataset.dataset_id))
+        here = self._were_here(known := sources.find(session, dataset.dataset_id))
         if here and here[-1].location.endswith(self._path_mark):
-            versions.compare(session, dataset, here, plan, marks)
+            earlier = dict.fromkeys([*versions.before(here[-1], known), *here[:-1]])
+            versions.compare(session, dataset, [*earlier, here[-1]], plan, marks)
             sources.save(session, replace(here[-1], location=here[-1].location + REWRITTEN))
 
     def _supersede(

@@ -14,9 +14,19 @@ from qpfdb.ingest.plans import FilePlan
 from qpfdb.ingest.spill import KeptColumn
 from qpfdb.store import sources
 from qpfdb.store.session import Session
-from qpfdb.store.sources import SourceRecord
+from qpfdb.store.sources import REWRITTEN, SourceRecord
 
 _READ_MARKS = 2**20
+
+
+def before(source: SourceRecord, known: Sequence[SourceRecord]) -> list[SourceRecord]:
+    """The earlier versions of a source, under any name that its file has had. `known` is oldest first."""
+    paths, found = set(source.path_marks), []
+    for each in reversed(known):
+        if each.source_id < source.source_id and each.location.endswith(REWRITTEN) and each.path_marks[-1] in paths:
+            paths.update(each.path_marks)
+            found.append(each)
+    return found
 
 
 def compare(
@@ -24,7 +34,7 @@ def compare(
 ) -> None:
     """Skip what has not changed in the file, and list the stored transactions that are missing from it.
 
-    `versions` are the sources that have been at its path, the newest last.
+    `versions` are the sources that have been at its path and their earlier versions, the newest last.
     """
     old = sources.read_marks(session, versions[-1])
     if not len(old):

@@ -41,6 +41,11 @@ class SourceRecord:
     transactions: int | None = 0
     end_digest: str | None = None
 
+    @property
+    def path_marks(self) -> list[str]:
+        """The hash of each path in `location`."""
+        return [place.rpartition(":")[2].removesuffix(REWRITTEN) for place in self.location.split()]
+
 
 def find(session: Session, dataset_id: int) -> list[SourceRecord]:
     """The dataset's sources, oldest first."""

@@ -163,3 +163,14 @@ def test_growing_files_give_the_sum_of_their_lines(repo, save, seed):
         for invoice, item, quantity in (line for lines in files.values() for line in lines):
             expected[f"{invoice}:{item}"] += quantity
         assert sorted(stored(repo).split()) == sorted(f"{line}:{total}" for line, total in expected.items()), step
+
+
+@pytest.mark.parametrize("name", ["a.csv", "renamed.csv"])
+def test_a_corrected_file_takes_back_what_an_earlier_version_stored(repo, save, name):
+    shop = repo.load(save("a.csv", "1:a:1 2:b:1 3:c:1 4:d:1 5:e:1"))
+    shop.append(path := save("a.csv", "1:a:1 2:b:1 3:c:1 4:d:2 5:e:1"), on_conflict="replace")
+    shop.append(path.rename(path.with_name(name)))
+    shop.append(save(name, "1:a:1 2:b:1 3:c:1 4:d:2 5:e:1 2:b:-1 3:e:1"))
+    assert stored(repo) == "1:a:1 3:c:1 3:e:1 4:d:2 5:e:1"
+    shop.append(save(name, "1:a:1 3:c:1 3:e:1 4:d:2"), on_conflict="replace")
+    assert stored(repo) == "1:a:1 3:c:1 3:e:1 4:d:2"
