@@ -263,6 +263,9 @@ class Stream(Run):
                 if alone and not self._is_saved:
                     raise
                 receipt.add_empty(subject, error.tally)
+                if cursor and self._is_saved:
+                    with self._transaction(name) as (session, _, dataset):
+                        cursor.record_empty(session, dataset)
                 return
             try:
                 outcome = self._store(reading, cursor, name, inputs, consent)

@@ -40,13 +40,16 @@ _END_BYTES = 2**16
 def known_sources(session: Session, dataset: DatasetRecord) -> list[SourceRecord]:
     """The dataset's sources. Those from an older format get their marks first, from what is stored."""
     known = sources.find(session, dataset.dataset_id)
-    for number, source in enumerate(known):
-        if source.transactions is None:
-            if len(tids := sources.tids_from(session, source)):
-                sources.write_marks(session, source, 0, [(0, stored_hashes(session, dataset, tids, marks_of))])
-            known[number] = replace(source, transactions=len(tids))
-            sources.save(session, known[number])
-    return known
+    unmarked = [(source, sources.tids_from(session, source)) for source in known if source.transactions is None]
+    if not unmarked:
+        return known
+    if len(tids := sources.unlabelled_from_unknown(session, dataset.dataset_id)):
+        unmarked.append((SourceRecord(dataset.dataset_id, sources.next_id(session)), tids))
+    for source, tids in unmarked:
+        if len(tids):
+            sources.write_marks(session, source, 0, [(0, stored_hashes(session, dataset, tids, marks_of))])
+        sources.save(session, replace(source, transactions=len(tids)))
+    return sources.find(session, dataset.dataset_id)
 
 
 def _complete(
@@ -100,6 +103,11 @@ class FileCursor:
         if source and not source.location.endswith(self._path_mark):
             sources.save(session, self._moved_here(source))
         return source
+
+    def record_empty(self, session: Session, dataset: DatasetRecord) -> None:
+        """Note where a file without transactions is, so that no export overwrites it."""
+        if not any(self._path_mark in source.location for source in sources.find(session, dataset.dataset_id)):
+            sources.save(session, self._moved_here(SourceRecord(dataset.dataset_id, sources.next_id(session))))
 
     def _moved_here(self, source: SourceRecord) -> SourceRecord:
         elsewhere = [place for place in source.location.split() if not place.endswith(self._path_mark)]
@@ -180,7 +188,7 @@ class FileCursor:
         return self._path_mark in source.location or self._inode_mark in source.location
 
     def _were_here(self, known: Sequence[SourceRecord]) -> list[SourceRecord]:
-        return [source for source in known if self._path_mark in source.location]
+        return [source for source in known if self._path_mark in source.location and not source.is_spare]
 
     def _follow_versions(self, session: Session, dataset: DatasetRecord, plan: FilePlan, marks: KeptColumn) -> None:
         """Take the place of the file that was last read at this path, unless that has moved elsewhere."""
@@ -275,14 +283,15 @@ class FileCursor:
             return None
         old = earlier.get(suspect.source_id, marks[:0])
         repeated, is_version = overlaps.in_doubt(marks, old, doubts)
-        if on_conflict == "replace" and is_version and not self._follow:
+        can_replace = is_version and bool(suspect.location) and not self._follow
+        if on_conflict == "replace" and can_replace:
             self._may_differ = self._is_correction = True
             self._overlapping[:] = False
             return suspect
         if on_conflict == "merge" and len(old):
             self._overlapping |= repeated
             return None
-        raise self._doubt(dataset, suspect, doubts, is_version and not self._follow)
+        raise self._doubt(dataset, suspect, doubts, can_replace)
 
     def _replaced_here(
         self,
@@ -334,7 +343,7 @@ class FileCursor:
         self, dataset: DatasetRecord, source: SourceRecord, doubts: list[overlaps.Overlap], can_replace: bool
     ) -> InputError:
         if doubts:
-            shared, name = counted(doubts[0].stop - doubts[0].start, "transaction"), source.name or "a deleted file"
+            shared, name = counted(doubts[0].stop - doubts[0].start, "transaction"), source.name or "an earlier file"
             cause = f"{self.path} has {shared} in a row that the dataset {dataset.name!r} read from {name}"
             cause += ", which may be chance." if doubts[0].is_whole else ", and then differs from it."
         else:

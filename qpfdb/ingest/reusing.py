@@ -25,9 +25,8 @@ def dataset_made_from(
         given = dict.fromkeys(readers.fingerprint(path, options) for path in paths)
         for dataset in sorted(stored, key=lambda dataset: dataset.name != wanted):
             known = sources.find(session, dataset.dataset_id)
-            # A file that was empty, or whose place another took, makes no difference.
-            spare = {source.digest for source in known if source.transactions == 0 and not source.name}
-            held = [source.digest for source in known if source.digest not in spare]
+            held = [source.digest for source in known if source.location and not source.is_spare]
+            spare = {source.digest for source in known if source.is_spare}.difference(held)
             digests = [digest for digest in given if digest not in spare]
             if name not in (None, dataset.name) or not digests or held[: len(digests)] != digests:
                 continue

@@ -28,7 +28,8 @@ class SourceRecord:
     version has taken its place. `digest` hashes the input options and its content, once it has been read to its end.
     `start_digest` hashes the options and its `size` bytes, so that it is known after it has grown. `end_digest`
     hashes the last of those bytes alone, so that a file with labels is also known under other options.
-    `transactions` counts those read; it is None for a file from an older format.
+    `transactions` counts those read; it is None for a file from an older format. The files that such a format loaded
+    together have their marks in one further source, which has no location.
     """
 
     dataset_id: int
@@ -40,6 +41,11 @@ class SourceRecord:
     start_digest: str | None = None
     transactions: int | None = 0
     end_digest: str | None = None
+
+    @property
+    def is_spare(self) -> bool:
+        """Whether it only records a file that had no transactions, or whose place another took."""
+        return self.transactions == 0 and self.name is None
 
     @property
     def path_marks(self) -> list[str]:
@@ -72,6 +78,13 @@ def tids_from(session: Session, source: SourceRecord, newest: int | None = None)
     """The tids of the source's stored transactions, or of only so many of the newest, ascending."""
     query = f"SELECT tid::BIGINT FROM {tables.transactions} WHERE source_id = {source.source_id} ORDER BY tid DESC"
     return session.arrow(query if newest is None else f"{query} LIMIT {newest}")[0].to_numpy()[::-1].copy()
+
+
+def unlabelled_from_unknown(session: Session, dataset_id: int) -> Longs:
+    """The ascending tids of the transactions that have no label, and came from one of several files."""
+    query = f"""SELECT tid::BIGINT FROM {tables.transactions}
+        WHERE dataset_id = {dataset_id} AND source_id = {UNKNOWN} AND label IS NULL ORDER BY tid"""
+    return session.arrow(query)[0].to_numpy()
 
 
 def count_from(session: Session, dataset_id: int) -> int:

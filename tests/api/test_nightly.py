@@ -475,3 +475,12 @@ def test_no_export_overwrites_a_file_that_was_read_or_its_copy(repo, save, route
     for file in files:
         with pytest.raises(qpfdb.InputError, match="left alone"):
             repo.sql("select 1").write(file)
+
+
+def test_a_file_without_transactions_is_left_alone_and_may_be_filled_later(repo, save, feed):
+    feed(save("first.txt", ["a"]))
+    feed(today := save("today.txt", ""))
+    with pytest.raises(qpfdb.InputError, match="left alone"):
+        repo.sql("select 1").write(today)
+    feed(save("today.txt", ["b"]))
+    assert baskets(repo) == ["a", "b"]

@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 import qpfdb
@@ -149,3 +150,13 @@ def test_an_upgraded_stream_reads_order_lines_as_it_did(tmp_path):
         list(live.feed(tmp_path / "b.csv", quantity="qty"))
         added = repository.sql("SELECT label FROM transactions WHERE tid > 12 ORDER BY tid")
         assert [row["label"] for row in added] == ["A1", "A12", "B12"]
+
+
+def test_an_export_that_overlaps_files_loaded_together_in_an_older_format_is_not_doubled(tmp_path):
+    make_old(path := tmp_path / "old.duckdb", "0002")
+    columns = "dataset_id, source_id, name, location, digest, first_tid, last_tid"
+    change(path, f"INSERT INTO {tables.sources} ({columns}) SELECT 1, n, n, n, n, 1, 12 FROM range(101, 103) t(n)")
+    with qpfdb.connect(path) as repository:
+        stored = repository.sql("SELECT items, time FROM transactions WHERE tid > 6 ORDER BY tid").to_arrow()
+        pq.write_table(stored, tmp_path / "export.parquet")
+        assert repository.dataset().append(tmp_path / "export.parquet").notes == ("skipped 6 transactions seen before",)
