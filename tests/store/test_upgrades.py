@@ -157,6 +157,8 @@ def test_an_export_that_overlaps_files_loaded_together_in_an_older_format_is_not
     columns = "dataset_id, source_id, name, location, digest, first_tid, last_tid"
     change(path, f"INSERT INTO {tables.sources} ({columns}) SELECT 1, n, n, n, n, 1, 12 FROM range(101, 103) t(n)")
     with qpfdb.connect(path) as repository:
-        stored = repository.sql("SELECT items, time FROM transactions WHERE tid > 6 ORDER BY tid").to_arrow()
-        pq.write_table(stored, tmp_path / "export.parquet")
-        assert repository.dataset().append(tmp_path / "export.parquet").notes == ("skipped 6 transactions seen before",)
+        stored = repository.sql("SELECT items FROM transactions WHERE tid > 6 ORDER BY tid").to_arrow()
+        pq.write_table(stored, export := tmp_path / "export.parquet")
+        with pytest.raises(qpfdb.InputError, match="6 transactions in a row"):
+            repository.dataset().append(export)
+        assert repository.dataset().append(export, on_conflict="merge").transactions == 0
