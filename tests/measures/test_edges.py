@@ -1,8 +1,10 @@
 """The built-in measures' defaults, refusals and limits."""
 
 import re
+from collections import Counter
 from datetime import datetime
 from decimal import Decimal
+from itertools import chain, combinations
 from random import Random
 
 import numpy as np
@@ -57,10 +59,16 @@ def shop_with_wholesale(repo, huge):
 @pytest.mark.parametrize("huge", [6, 20])
 def test_an_exploding_search_is_refused_early_with_fixes_that_work(repo, monkeypatch, huge):
     shop, level, measured = shop_with_wholesale(repo, huge), BoundedSearch._level, []
-    monkeypatch.setattr(BoundedSearch, "_level", lambda *given: measured.append(len(given[1])) or level(*given))
+
+    def counting(search, itemsets, *rest):
+        # The trials of higher supports run for a set time, so their work depends on the machine.
+        measured.append(len(itemsets) * (search._criteria.min_count == 1))
+        return level(search, itemsets, *rest)
+
+    monkeypatch.setattr(BoundedSearch, "_level", counting)
     with pytest.raises(qpfdb.LimitError, match=f"With min_value 30.*cause is {huge} baskets") as refusal:
         shop.mine(min_value=30)
-    assert sum(measured) < 1_000_000
+    assert 0 < sum(measured) < 1_000_000
     length, where = re.search(r'--max-length (\d+).*--where "(.*)"', refusal.value.message).groups()
     assert int(length) > 1
     shop.mine(min_value=30, max_length=int(length))
@@ -123,3 +131,29 @@ def test_seasons_go_with_their_snapshots(repo):
     rows = repo.sql("select snapshot, pattern, first_tid, last_tid from pattern_seasons")
     assert [tuple(row.values()) for row in rows] == [(4, "a", 7, 10)]
     assert [row["n"] for row in repo.sql("select count(*) as n from qpfdb_private.seasons")] == [1]
+
+
+@pytest.mark.parametrize("by", [None, "shop"])
+def test_values_in_long_and_short_transactions_add_up(repo, by):
+    random, items = Random(3), [f"i{number:02}" for number in range(70)]
+    baskets = [
+        {item: random.randint(0, 99) for item in random.sample(items, size)} for size in (3, 60, 48, 49, 9, 70, 20, 55)
+    ]
+    lines = [
+        {"order": order, "item": item, "price": price, "shop": "xy"[order % 2]}
+        for order, basket in enumerate(baskets)
+        for item, price in basket.items()
+    ]
+    expected = Counter()
+    for order, basket in enumerate(baskets):
+        for itemset in chain(combinations(sorted(basket), 1), combinations(sorted(basket), 2)):
+            expected[by and "xy"[order % 2], itemset] += sum(basket[item] for item in itemset)
+    run = repo.load(lines, price="price", attribute="shop").mine(min_value=400, max_length=2, by=by)
+    found = {(row.get("segment"), tuple(row["items"])): row["value"] for row in run.patterns()}
+    assert found and found == {key: value for key, value in expected.items() if value >= 400}
+
+
+def test_the_limit_on_values_holds_in_long_transactions(repo):
+    lines = [{"order": 1, "item": f"i{number}", "price": "2000000000000"} for number in range(50)]
+    with pytest.raises(qpfdb.LimitError, match="too much for the column value"):
+        repo.load(lines, price="price").mine(min_value=1, max_length=1)
