@@ -29,13 +29,18 @@ _INTERPRETED_ITEMS = 30_000
 
 
 class _OneSplitter:
-    """Lists the splits of one short itemset with NumPy alone."""
+    """Lists the splits of one short itemset, the population's `items`, with NumPy alone."""
 
     def __init__(self, population: Population) -> None:
-        self._source = population.source
+        self._population = population
 
     def splits(self, pattern: PatternTable, thorough: Mask) -> Splits:
-        tidlists = self._source.tidlists_of(pattern.items.values)
+        return self._splits
+
+    @cached_property
+    def _splits(self) -> Splits:
+        assert self._population.items is not None
+        tidlists = self._population.source.tidlists_of(self._population.items)
         # Each transaction's items as bits, and likewise each part of the itemset.
         held = np.bincount(tidlists.values, 2.0 ** tidlists.row_numbers()).astype(np.int64)
         subsets = np.arange(2 ** len(tidlists))

@@ -79,6 +79,9 @@ class _RememberedTidlists:
     def support_bounds(self) -> Longs:
         return self._reader.support_bounds()
 
+    def has_exact_bounds(self) -> bool:
+        return self._reader.has_exact_bounds()
+
     def read(self, items: Ints) -> Ragged:
         known, tidlists = self._first = self._first or (items, self._reader.read(items))
         if np.array_equal(items, known):

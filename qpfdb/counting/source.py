@@ -23,11 +23,15 @@ class TidlistReader(Protocol):
     def support_bounds(self) -> Longs:
         """For each item id, a number that its support in the window does not exceed."""
 
+    def has_exact_bounds(self) -> bool:
+        """Whether those numbers are the supports themselves."""
+        return True
+
     def read(self, items: Ints) -> Ragged:
         """For each of these distinct items, the window positions that hold it, ascending."""
 
 
-class BasketTidlists:
+class BasketTidlists(TidlistReader):
     """Tidlists made on demand from baskets, which may repeat items."""
 
     def __init__(self, baskets: Ragged, item_count: int, threads: int) -> None:
@@ -71,7 +75,7 @@ class BasketTidlists:
         return Ragged(offsets, tids[:entries])
 
 
-class DenseTidlists:
+class DenseTidlists(TidlistReader):
     """The same for baskets that hold a good share of all items: one pass marks them in a table of bits."""
 
     def __init__(self, baskets: Ragged, item_count: int, threads: int) -> None:
@@ -100,7 +104,7 @@ class DenseTidlists:
 
 
 @dataclass(frozen=True, eq=False)
-class GivenTidlists:
+class GivenTidlists(TidlistReader):
     """Tidlists that are already made, one for each item id."""
 
     tidlists: Ragged
@@ -171,8 +175,7 @@ class Source:
 
     def supports(self) -> Longs:
         """The support of each item id."""
-        in_memory = isinstance(self.reader, BasketTidlists | DenseTidlists | GivenTidlists)
-        if in_memory and self.counted is None and not self.hidden:
+        if self.counted is None and not self.hidden and self.reader.has_exact_bounds():
             return self.reader.support_bounds()
         items, tidlists = self.tidlists()
         supports = np.zeros(len(self.names), np.int64)

@@ -148,5 +148,8 @@ class _Later:
     def support_bounds(self) -> Longs:
         return self._reader().support_bounds()
 
+    def has_exact_bounds(self) -> bool:
+        return self._reader().has_exact_bounds()
+
     def read(self, items: Ints) -> Ragged:
         return self._reader().read(items)

@@ -246,16 +246,24 @@ class StoredTidlists:
             f"dataset_id = {dataset.dataset_id} AND last_tid >= {window.first_tid} AND first_tid <= {window.last_tid}"
         )
         self._bounds: Longs | None = None
+        self._all_inside = False
 
     def support_bounds(self) -> Longs:
         if self._bounds is None:
             rows = self._session.arrow(
-                f"""SELECT item_id, sum(support)::BIGINT AS support FROM {tables.tidlists}
-                WHERE {self._overlapping} GROUP BY item_id"""
+                f"""SELECT item_id, sum(support)::BIGINT AS support,
+                    min(first_tid) >= {self._window.first_tid} AND max(last_tid) <= {self._window.last_tid} AS inside
+                FROM {tables.tidlists} WHERE {self._overlapping} GROUP BY item_id"""
             )
+            self._all_inside = bool(rows["inside"].to_numpy().all())
             self._bounds = np.zeros(self._dataset.items, np.int64)
             self._bounds[rows["item_id"].to_numpy()] = rows["support"].to_numpy()
         return self._bounds
+
+    def has_exact_bounds(self) -> bool:
+        """A stored stretch of a tidlist counts whole, even if part of it lies outside the window."""
+        self.support_bounds()
+        return self._all_inside
 
     def read(self, items: Ints) -> Ragged:
         with self._session.holding(pa.table({"item_id": items})) as wanted:

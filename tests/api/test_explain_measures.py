@@ -76,3 +76,10 @@ def test_explaining_a_small_itemset_starts_no_compiler(tmp_path):
     done = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True, cwd=tmp_path, check=True)
     assert all(name in done.stdout for name in ("lift", "lability", "typical gap", "value", "season 1"))
     assert "qpfdb.cli" in done.stderr and " numba\n" not in done.stderr
+
+
+def test_items_are_counted_only_within_the_window(repo):
+    lines = [{"order": step, "item": item, "time": step} for step in (1, 2, 3) for item in ("ab" if step > 1 else "a")]
+    dataset = repo.load(lines)
+    for start, expected in ((1, 2 / 3), (2, 1)):
+        assert dataset.mine(min_support=1, start=start).explain(["a", "b"]).measures["all_confidence"] == expected
