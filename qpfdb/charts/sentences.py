@@ -225,7 +225,7 @@ def cards(report: Report) -> list[Card]:
             together,
             "What goes together",
             "Items that share a transaction far more often than their own popularity explains.",
-            "No combination that was tested is clearly beyond chance.",
+            no_association(report),
         ),
         (
             steady,
@@ -255,6 +255,14 @@ def cards(report: Report) -> list[Card]:
         entries = [(row, say(row)) for row in report.findings[kind]]
         found.append(Card(kind, title, meaning, empty, total, entries, among))
     return [*_changes_card(report), *found]
+
+
+def no_association(report: Report, segment: str | None = None) -> str:
+    """What to say if nothing goes together, in all the page's patterns or in one segment's."""
+    rows = [row for row in report.selection.leading if segment in (None, row.get("segment"))]
+    if any("lift" in row and row["lift"] is not None for row in rows):
+        return "No combination that was tested is clearly beyond chance."
+    return "No combination of items was tested."
 
 
 def _amount(row: Row, with_share: bool = True) -> str:
@@ -301,7 +309,10 @@ def changes_note(report: Report) -> str:
             "only where it was a pattern, and none is tested against noise."
         )
     before = comparison.before
+    overlap = before.window.last_tid >= snapshot.window.first_tid > before.window.first_tid
     return (
         f"Before is {window_text(before)}, with {counted(before.transactions, 'transaction')}. "
         f"Now is {window_text(snapshot)}, with {snapshot.transactions:,}. Changes beyond noise come first."
+        + " The windows overlap, so noise is judged by comparing the transactions that left with those that came."
+        * overlap
     )

@@ -251,3 +251,17 @@ def test_half_a_million_patterns_make_a_small_page(repository, read, shared, tmp
     run = repository.load(shared / "data" / "mushroom.dat").mine(min_support="10%", max_period="0.5%", min_ratio=0.5)
     assert "The search covers 20,000 of the 574,431 patterns" in read(run)["text"]
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
+
+
+def test_chance_is_not_blamed_where_nothing_was_tested(load, tmp_path):
+    dataset, path = load(["ab", "a", "b"]), tmp_path / "page.html"
+    for length, said in ((1, "No combination of items was tested"), (2, "No combination that was tested is clearly")):
+        dataset.mine(min_support=1, max_length=length).report(path)
+        assert said in path.read_text()
+
+
+def test_the_page_says_how_overlapping_windows_are_compared(load, tmp_path):
+    dataset, path = load(["a", "a", "a", "b"]), tmp_path / "page.html"
+    for pane in (1, 2):
+        dataset.stream(run=f"by {pane}", window="sliding", window_size=2, pane_size=pane, min_support=1).report(path)
+        assert ("The windows overlap" in path.read_text()) == (pane == 1)
