@@ -48,5 +48,5 @@ def test_declared_options_are_listed_as_keywords():
 def test_notes_go_through_logging_with_keywords(repo, caplog, capsys):
     with caplog.at_level(logging.INFO, "qpfdb"):
         repo.load([["a"]]).mine(min_support=1, exclude="b")
-    assert "The dataset has no item 'b' to exclude." in caplog.messages
+    assert "The dataset has no item 'b' to exclude." in caplog.text
     assert capsys.readouterr() == ("", "")

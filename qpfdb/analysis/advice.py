@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from qpfdb.analysis.relaxations import idle_ticks
 from qpfdb.analysis.remedies import Change, remedies
-from qpfdb.core.criteria import item_ids
 from qpfdb.core.options import option_text
 from qpfdb.core.records import RunRecord, Snapshot
 from qpfdb.core.spelling import flag_of
 from qpfdb.core.ticks import unit_noun
 from qpfdb.runs.huge_baskets import cause_of_result
+from qpfdb.runs.item_lookup import about_unknown
 from qpfdb.runs.searching import Search
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
 from qpfdb.store import lookup, runs
@@ -40,9 +40,8 @@ def _advice(stored: StoredSnapshot) -> str:
 
 def _what_to_relax(stored: StoredSnapshot) -> str:
     criteria, snapshot, search = stored.run.criteria, stored.snapshot, stored.search
-    required = item_ids(criteria.require, stored.ledger.names)
-    if -1 in required:
-        return f"The dataset has no item {criteria.require[required.index(-1)]!r}: check --require."
+    if unknown := about_unknown(stored.ledger, criteria.require, "to --require", criteria.level):
+        return unknown
     if not len(snapshot.window):
         return "This window holds no transactions."
     if not snapshot.transactions and not snapshot.null_transactions:

@@ -76,6 +76,11 @@ def explain_in_dataset(
     check_prices(measures, ledger)
     selection = replace(Range().selection(ledger, criteria), segment=segment)
     search = Search(ledger, selection, criteria, period_ticks(criteria, ledger, selection.window))
+    if segment is not None and not search.population.transactions:
+        raise InputError(
+            f"No transaction that counts has the {criteria.by} {segment!r}. Check --segment: the view "
+            "transaction_attributes has the values."
+        )
     context = f"the dataset {stored.dataset.name!r}" + ("" if segment is None else f", segment {segment!r}")
     return _explain(stored, search, measures, items, context)
 
@@ -105,7 +110,7 @@ def _explain(
     unit = search.unit or natural_unit(ledger.time_kind)
     if not items:
         raise InputError("Give at least one item to explain.")
-    ids = known_ids(stored.dataset.name, ledger, items)
+    ids = known_ids(ledger, items)
     positions, timeline = _occurrences(search, ids, unit)
     tids = positions.astype(np.int64) + window.first_tid
     moments = ledger.moments(tids)
@@ -174,7 +179,8 @@ def _failures(search: Search, pattern: PatternTable, items: list[str], of_measur
         failures.append(f"its support {support:,} is below --min-count {criteria.min_count:,}")
     elif support < resolved.min_count and not (criteria.is_weighted and support):
         given = f"--min-support {criteria.min_support.text}"
-        given += "" if criteria.is_weighted else f" ({resolved.min_count:,})"
+        is_plain = criteria.is_weighted or not criteria.min_support.is_share
+        given += "" if is_plain else f" ({resolved.min_count:,})"
         failures.append(f"its support {support:,} is below {given}")
     if not meets(pattern, replace(resolved, min_count=0))[0]:
         ratio = pattern["interesting_periods"][0] / pattern["periods"][0]

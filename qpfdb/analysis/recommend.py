@@ -7,7 +7,7 @@ import shlex
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note
 from qpfdb.core.records import RunRecord, Snapshot
-from qpfdb.runs.item_lookup import known_ids
+from qpfdb.runs.item_lookup import about_unknown
 from qpfdb.runs.stored import StoredLedger, StoredSnapshot
 from qpfdb.store import lookup, pattern_queries, rules
 from qpfdb.store.queries import Query
@@ -28,9 +28,7 @@ def recommendations(session: Session, run: RunRecord, snapshot: Snapshot, basket
             f"`qpfdb rules STORE {choice} --min-confidence 0.1` or, in Python, the run's `rules` method."
         )
     stored = StoredSnapshot(run, snapshot, StoredLedger(session, lookup.dataset_of(session, run)))
-    try:
-        known_ids(stored.stored.dataset.name, stored.ledger, basket)
-    except InputError as error:
-        # A basket may well hold something that had not been sold yet.
-        note(error.message)
+    # A basket may well hold something that had not been sold yet, so this is no error.
+    if unknown := about_unknown(stored.ledger, basket):
+        note(unknown)
     return pattern_queries.recommendations(run, stored.stored.dataset, snapshot, basket)

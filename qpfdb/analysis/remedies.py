@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from qpfdb.analysis.relaxations import Relaxation, relaxations
+from qpfdb.core.errors import LimitError
 from qpfdb.core.patterns import PatternTable
 from qpfdb.miners.narrowing import TooManyPatternsError
 from qpfdb.runs.searching import Search
@@ -34,7 +35,24 @@ def remedies(search: Search) -> list[Change]:
     with trying(search):
         ways = relaxations(search)
         found = list(islice(filter(None, _single_changes(search, ways)), None if search.fits else 1))
-        return [_within_limit(search, change) for change in found or _together(search, ways)]
+        return (
+            _that_fit(search, found)
+            or _that_fit(search, _together(search, ways))
+            or _that_fit(search, _with_short_patterns(search, ways))
+        )
+
+
+def _that_fit(search: Search, changes: list[Change]) -> list[Change]:
+    return [fitting for change in changes if (fitting := _within_limit(search, change))]
+
+
+def _with_short_patterns(search: Search, ways: list[Relaxation]) -> list[Change]:
+    """For a run in which every value that is loose enough makes the search too large."""
+    criteria = search.criteria
+    if (length := max(criteria.min_length, len(criteria.require), 2)) >= criteria.max_length:
+        return []
+    changes = (_nearest(search, {"max_length": length}, way) for way in ways if way.name != "max_length")
+    return list(islice(filter(None, changes), 1))
 
 
 def _single_changes(search: Search, ways: list[Relaxation]) -> Iterator[Change | None]:
@@ -50,8 +68,13 @@ def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
     """`others` with the nearest of the option's values that finds patterns, if any does."""
     working = []
 
-    def works(place: int) -> bool:
-        if found := _finds(search, others | way.change(place)):
+    def loose_enough(place: int) -> bool:
+        try:
+            found = _finds(search, others | way.change(place))
+        except LimitError:
+            # This value is too loose to search with, so any that works is nearer.
+            return True
+        if found:
             working.append(place)
         return found
 
@@ -59,8 +82,8 @@ def _nearest(search: Search, others: Change, way: Relaxation) -> Change | None:
         # The loosest value can still fail: a period as long as the window leaves no room for seasons.
         last = len(way.values) - 1
         probes = sorted({min(4**power - 1, last) for power in range(9)}) if way.name == "max_period" else [last]
-        if any(works(place) for place in probes):
-            bisect_left(range(working[0]), True, key=works)
+        if (farthest := next(filter(loose_enough, probes), None)) is not None:
+            bisect_left(range(farthest), True, key=loose_enough)
     return others | way.change(min(working)) if working else None
 
 
@@ -97,13 +120,15 @@ def _together(search: Search, ways: list[Relaxation]) -> list[Change]:
     return [change] if change else []
 
 
-def _within_limit(search: Search, change: Change) -> Change:
-    """The change, with `--top` if it would otherwise be refused for finding too many patterns."""
+def _within_limit(search: Search, change: Change) -> Change | None:
+    """The change, with `--top` if it would find too many patterns. None if it would be refused for another reason."""
     with _time_limit(search):
         try:
             _first(search, change)
         except TooManyPatternsError:
             return change | {"top": min(_TOP_IF_TOO_MANY, search.criteria.max_patterns)}
+        except LimitError:
+            return None
     return change
 
 

@@ -106,10 +106,11 @@ class Run:
             record = self._record()
             dataset, found = lookup.dataset_of(session, record), lookup.snapshot_of(session, record, snapshot, segment)
             lookup.check_complete(found)
+            chosen_by: workbooks.Settings = [("--contains", item) for item in item_names(contains)]
+            chosen_by += [] if sort is None else [("--sort", sort)]
             sort = "weighted_support" if sort is None and record.criteria.is_weighted else sort
             query = pattern_queries.patterns_of(record, dataset, found, item_names(contains), sort)
             shown = pattern_queries.main_columns(record, dataset, found, sort)
-            chosen_by: workbooks.Settings = [("--contains", item) for item in item_names(contains)]
             return PatternResult(self._database, query, shown, self, found, chosen_by)
 
     def rules(
@@ -205,7 +206,7 @@ class Run:
             >>> import qpfdb
             >>> run = qpfdb.connect().load([["tea", "jam"], ["tea"], ["tea"]]).mine(min_support=2)
             >>> run.explain(["jam", "tea"]).failures
-            ['its support 1 is below --min-support 2 (2)']
+            ['its support 1 is below --min-support 2']
         """
         with within_memory(None), self._database.transaction() as session:
             return analysis.explain.explain_in_run(session, self.name, snapshot, segment, item_names(items))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from argparse import Namespace
 
 from qpfdb.api.repository import connect
@@ -37,6 +38,11 @@ def rules(options: Namespace, terminal: Terminal) -> None:
             if options.output:
                 show(found, options, terminal)
         terminal.note(f"Stored {counted(len(found), 'rule')} for the run {run.name!r}; the view `rules` has them.")
+        if not len(found):
+            terminal.note(
+                "A rule is made from one of the run's patterns of two or more items. If it has those, loosen the "
+                "options, such as --min-confidence. If not, mine with a lower --min-support or a higher --max-length."
+            )
         if not options.output:
             show(found, options, terminal)
 
@@ -47,8 +53,8 @@ def recommend(options: Namespace, terminal: Terminal) -> None:
         show(found, options, terminal)
         if not len(found):
             terminal.note(
-                "No stored rule with a lift above 1 leads from this basket to another item. For more rules, "
-                "lower --min-confidence in `qpfdb rules`, or --min-support in the run."
+                "No stored rule with a lift above 1 leads from this basket to another item. If its items are "
+                "right, get more rules: lower --min-confidence in `qpfdb rules`, or --min-support in the run."
             )
 
 
@@ -80,7 +86,11 @@ def explain(options: Namespace, terminal: Terminal) -> None:
             found = repository.explain(options.items, dataset=options.dataset, segment=options.segment, **criteria)
         terminal.result(found.to_text(labels=None if options.all_labels else 10))
         if not found.support and "the run" in found.context:
-            terminal.note("It does not occur in this window. For its whole history, add --dataset NAME.")
+            dataset = shlex.quote(repository.run(options.run).dataset_name)
+            terminal.note(
+                f"It does not occur here. To look in all of the data, use --dataset {dataset}, without --run, "
+                "--snapshot or --segment."
+            )
 
 
 def report(options: Namespace, terminal: Terminal) -> None:

@@ -134,6 +134,8 @@ def option_text(name: str, value: object) -> str:
         return f"no {flag}"
     if isinstance(value, list):
         return " ".join(f"{flag} {each!r}" for each in value)
+    if isinstance(value, str) and any(mark.isspace() or mark in "'<>" for mark in value):
+        return f"{flag} {value!r}"
     return flag if value is True else f"{flag} {value}"
 
 

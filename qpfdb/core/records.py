@@ -114,7 +114,7 @@ class RunRecord:
         else:
             lines += [f"segment: {criteria.by} is {snapshot.segment!r}"] if criteria.by else []
             needed = "of the weight of" if self.decay else f"at least {snapshot.min_count:,} of"
-            lines.append(f"{support}: {needed} {transactions}")
+            lines.append(f"{support}: {needed if snapshot.transactions else 'but there are'} {transactions}")
         if criteria.max_period and snapshot.max_period_ticks and snapshot.tick_unit:
             meaning = period_meaning(snapshot.max_period_ticks, snapshot.tick_unit, criteria.skip_idle)
             share = f"at least {float(criteria.min_ratio) * 100:.10g}% of periods are that short"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from itertools import count
 
-from qpfdb.core.criteria import item_ids
 from qpfdb.core.errors import InputError
 from qpfdb.core.progress import note, progress
 from qpfdb.core.records import DatasetRecord
@@ -13,6 +12,7 @@ from qpfdb.miners.engine import Method
 from qpfdb.runs.automatic_support import with_min_support
 from qpfdb.runs.categories import at_level
 from qpfdb.runs.definition import Definition, check_prices
+from qpfdb.runs.item_lookup import about_unknown
 from qpfdb.runs.refusals import explained
 from qpfdb.runs.searching import Search
 from qpfdb.runs.snapshots import build_snapshot
@@ -49,9 +49,8 @@ def store_run(
     criteria, miner = definition.criteria, definition.miner
     ledger = at_level(StoredLedger(session, dataset), criteria.level)
     check_prices(definition.measures, ledger)
-    for item, found in zip(criteria.exclude, item_ids(criteria.exclude, ledger.names), strict=True):
-        if found < 0:
-            note(f"The dataset has no {criteria.level} {item!r} to --exclude.")
+    if unknown := about_unknown(ledger, criteria.exclude, "to --exclude", criteria.level):
+        note(unknown)
     selection = bounds.selection(ledger, criteria)
     criteria = with_min_support(criteria, ledger, selection, thread_count(threads))
     snapshot = build_snapshot(name, criteria, ledger, selection, None)

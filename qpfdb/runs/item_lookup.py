@@ -9,23 +9,36 @@ from qpfdb.core.criteria import item_ids
 from qpfdb.core.errors import InputError
 from qpfdb.runs.ledger import Ledger
 
-# Spelling suggestions look at no more than this many items.
-_COMPARED = 100_000
+# Suggestions look at no more than this many items, and name no more than this many.
+_COMPARED, _SUGGESTED = 100_000, 3
 
 
-def known_ids(dataset: str, ledger: Ledger, items: Sequence[str]) -> tuple[int, ...]:
-    """The ids of the items. An unknown one is refused, with those that may have been meant."""
-    ids = item_ids(items, ledger.names)
-    if -1 not in ids:
-        return ids
-    item = items[ids.index(-1)]
+def known_ids(ledger: Ledger, items: Sequence[str]) -> tuple[int, ...]:
+    """The ids of the items. Unknown ones are refused, with those that may have been meant."""
+    if -1 in (ids := item_ids(items, ledger.names)):
+        raise InputError(about_unknown(ledger, items))
+    return ids
+
+
+def about_unknown(ledger: Ledger, items: Sequence[str], purpose: str = "", noun: str = "item") -> str:
+    """Which of these items the dataset lacks, and what may have been meant; or "" if it has them all."""
+    unknown = [item for item, found in zip(items, item_ids(items, ledger.names), strict=True) if found < 0]
+    lacking = [f"The dataset has no {noun} {item!r}{purpose and ' '}{purpose}." for item in unknown]
+    # Each hint is a search of all the names, and a basket can be long.
+    hints = [_hint(ledger, item) for item in unknown[:_SUGGESTED]]
+    return " ".join([*(f"{said} {hint}" for said, hint in zip(lacking, hints, strict=False)), *lacking[len(hints) :]])
+
+
+def _hint(ledger: Ledger, item: str) -> str:
     if -1 not in item_ids(parts := item.split(", "), ledger.names):
-        raise InputError(f"{item!r} is a pattern's text. Give its items separately: {' '.join(map(repr, parts))}.")
+        return f"That is a pattern's text. Give its items separately: {' '.join(map(repr, parts))}."
     keys = ledger.names[:_COMPARED].to_pylist()
-    names = ledger.descriptions("name")[:_COMPARED].to_pylist()
-    # The user may have typed the item's name instead of its code.
-    spellings = {text.casefold(): key for texts in (names, keys) for text, key in zip(texts, keys, strict=True) if text}
-    shown = {key: f"{key!r} ({name})" if name else repr(key) for key, name in zip(keys, names, strict=True)}
-    near = dict.fromkeys(shown[spellings[match]] for match in get_close_matches(item.casefold(), spellings))
-    hint = f"Did you mean {' or '.join(near)}?" if near else "The view items has its items; give each one separately."
-    raise InputError(f"The dataset {dataset!r} has no item {item!r}. {hint}")
+    names = dict(zip(keys, ledger.descriptions("name")[:_COMPARED].to_pylist(), strict=True))
+    typed = item.casefold()
+    if named := [key for key, name in names.items() if name and name.casefold() == typed]:
+        return f"That is a name, so give its code: {' or '.join(map(repr, named[:_SUGGESTED]))}."
+    spellings = {name.casefold(): key for key, name in names.items() if name} | {key.casefold(): key for key in keys}
+    containing = sorted((text for text in spellings if typed in text), key=len)
+    near = [*dict.fromkeys(spellings[text] for text in containing or get_close_matches(typed, spellings))]
+    shown = [f"{key!r} ({names[key]})" if names[key] else repr(key) for key in near[:_SUGGESTED]]
+    return f"Did you mean {' or '.join(shown)}?" if near else "The view items has its items; give each one separately."

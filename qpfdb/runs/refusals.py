@@ -24,7 +24,7 @@ _PRECISION, _PRECISION_IN_PARTITIONS = 1.05, 1.5
 _SHARE_STEPS = 10_000
 
 
-def explained(search: Search, method: Method) -> Iterator[PatternTable]:
+def explained(search: Search, method: Method, in_stream: bool = False) -> Iterator[PatternTable]:
     """The search's patterns, or a refusal that says what would work."""
     with search.shared(method):
         try:
@@ -33,15 +33,15 @@ def explained(search: Search, method: Method) -> Iterator[PatternTable]:
         except LimitError as error:
             # The traceback would keep the search's memory, and its tasks on a cluster, while the trials run.
             refusal = type(error)(error.message)
-        raise with_remedies(refusal, search, method)
+        raise with_remedies(refusal, search, method, in_stream)
 
 
-def with_remedies(error: LimitError, search: Search, method: Method) -> LimitError:
+def with_remedies(error: LimitError, search: Search, method: Method, in_stream: bool) -> LimitError:
     with trying(search, method):
-        return type(error)(" ".join([error.message, *_remedies(search, method)]))
+        return type(error)(" ".join([error.message, *_remedies(search, method, in_stream)]))
 
 
-def _remedies(search: Search, method: Method) -> Iterator[str]:
+def _remedies(search: Search, method: Method, in_stream: bool) -> Iterator[str]:
     supports = search.population.support_bounds
     reading = _SECONDS_PER_OCCURRENCE * int(supports.sum()) + pass_seconds(search, method)
     precision = _PRECISION if search.has_room(method) else _PRECISION_IN_PARTITIONS
@@ -61,16 +61,25 @@ def _remedies(search: Search, method: Method) -> Iterator[str]:
     def support_at(step: int) -> MinSupport:
         return MinSupport.parse(f"{100 * step / _SHARE_STEPS:g}%" if criteria.is_weighted else step)
 
+    # A count in place of a share would lower the threshold of the larger segments or windows.
+    keeps_share = criteria.min_support.is_share and not criteria.is_weighted and bool(in_stream or criteria.by)
+
+    def trial_at(step: int) -> tuple[Search, Method]:
+        if keeps_share:
+            return replace(search, criteria=replace(criteria, min_count=step)).sharing(search), method
+        return _with_support(search, method, support_at(step))
+
     finds_any = False
     while enough > max(too_low + 1, too_low * precision):
         step = min(max(round(math.sqrt(too_low * enough)), too_low + 1), enough - 1)
-        if (found := _finds_any(*_with_support(search, method, support_at(step)), _TRIAL_SECONDS + reading)) is None:
+        if (found := _finds_any(*trial_at(step), _TRIAL_SECONDS + reading)) is None:
             too_low = step
         else:
             enough, finds_any = step, found
     if not (criteria.is_weighted and enough > _SHARE_STEPS):
         outcome = "" if finds_any else ", but then finds no pattern"
-        yield f"It fits with --min-support {support_at(enough).text}{outcome}."
+        setting = f"--min-count {enough} added" if keeps_share else f"--min-support {support_at(enough).text}"
+        yield f"It fits with {setting}{outcome}."
 
 
 def _with_support(search: Search, method: Method, support: MinSupport) -> tuple[Search, Method]:

@@ -24,7 +24,7 @@ def store_rules(session: Session, run: RunRecord, snapshot: Snapshot, given: Map
     """Replace the snapshot's rules. For the whole window of a run with segments, replace those of each segment."""
     options = RuleOptions.parse(given)
     whole = StoredSnapshot(run, snapshot, StoredLedger(session, lookup.dataset_of(session, run)))
-    known_ids(whole.stored.dataset.name, whole.ledger, options.rhs)
+    known_ids(whole.ledger, options.rhs)
     replace_rules(whole, options)
     stored.record_options(session, run, snapshot, options.written)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -143,7 +144,13 @@ def _check_plan(session: Session, statement: Statement, parameters: Parameters, 
     query = statement.inner
     # DuckDB 1.5 splits a PIVOT into several statements, and cannot explain it.
     if statement.runs_query and len(_kinds(session, query)) == 1:
-        for _, plan in session.driver.execute(f"EXPLAIN (FORMAT JSON) {query.text}", parameters).fetchall():
+        try:
+            plans = session.driver.execute(f"EXPLAIN (FORMAT JSON)\n{query.text}", parameters).fetchall()
+        except _USER_ERRORS as error:
+            # The error quotes a line of the query. Number it as the user would, without the line of EXPLAIN.
+            error.args = (re.sub(r"(?m)^LINE (\d+):", lambda found: f"LINE {int(found[1]) - 1}:", str(error)),)
+            raise
+        for _, plan in plans:
             steps = json.loads(plan)
             for step in steps:
                 statements.check_operator(step["name"].strip().lower(), read_only)

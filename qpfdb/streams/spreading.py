@@ -31,7 +31,7 @@ class Spreader:
             self._found = {}
             self._mine(chain([search], (replace(search, selection=selection) for selection in upcoming)))
         if isinstance(found := self._found.pop(search.selection, None), LimitError):
-            raise with_remedies(found, search, self._method)
+            raise with_remedies(found, search, self._method, in_stream=True)
         return found
 
     def _mine(self, searches: Iterable[Search]) -> None:

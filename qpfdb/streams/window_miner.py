@@ -46,7 +46,7 @@ class WindowMiner:
                 None,
                 self._spreader.patterns(search, (selection for _, selection in forecast(snapshot))),
             )
-        found = list(explained(search, self._method) if tracked is None else tracked)
+        found = list(explained(search, self._method, in_stream=True) if tracked is None else tracked)
         return [PatternTable.concat(found)] if found else []
 
     def _can_track(self, search: Search) -> bool:

@@ -58,10 +58,10 @@ def test_patterns_rules_changes_and_sql_from_the_command_line(cli, tmp_path):
 def test_the_main_columns_lead_and_the_settings_say_which_rows_were_chosen(repo, tmp_path):
     lines = [{"order": 1, "item": "7", "name": "Tea"}, {"order": 1, "item": "8", "name": "Jam"}]
     run = repo.load(lines, transaction="order", item="item", item_name="name").mine(min_support=1)
-    run.patterns(contains="7").head(1).write(tmp_path / "some.xlsx")
+    run.patterns(contains="7", sort="support").head(1).write(tmp_path / "some.xlsx")
     (header, row), settings = sheets(tmp_path / "some.xlsx")
     assert row[:4] == ("7", 1, 1, "Tea") and sorted(header) == sorted(run.patterns().to_arrow().column_names)
-    assert (settings["--contains"], settings["--limit"]) == ("7", 1)
+    assert (settings["--contains"], settings["--sort"], settings["--limit"]) == ("7", "support", 1)
     run.rules(0.5)
     run.recommend("8").write(tmp_path / "offers.xlsx")
     assert sheets(tmp_path / "offers.xlsx")[1]["basket"] == "8"

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+import qpfdb
 from qpfdb.testing import random_case
 from tests import naive_answers as naive
 
@@ -113,3 +114,52 @@ def test_a_segment_and_a_hopeless_run_get_advice_too(repo):
     assert follow(dataset, min_support=3, by="shop") == [{"min_support": "2"}]
     assert "No looser setting" in dataset.mine(min_support=1, min_lift=2).advice()
     assert "no item 'z'" in dataset.mine(min_support=1, require="z").advice()
+
+
+def test_a_threshold_that_is_either_too_high_or_explodes_gets_a_length(repo, monkeypatch):
+    monkeypatch.setattr("qpfdb.analysis.remedies._SECONDS", 0.6)
+    lines = [
+        {"order": order, "item": f"i{item}", "price": 1 + order * item % 7}
+        for order in range(24)
+        for item in Random(order).sample(range(60), 50)
+    ]
+    [way] = follow(repo.load(lines, price="price"), min_value=10**6)
+    assert way.keys() == {"min_value", "max_length"}
+
+
+@pytest.mark.parametrize("in_stream", [False, True])
+def test_a_share_is_kept_when_a_small_segment_or_window_explodes(repo, caplog, in_stream):
+    baskets = [["a"]] * 8 + [["a", "b"]] * 2 + [list("abcdefgh"), ["a"]]
+    dataset = repo.load(**naive.order_lines(baskets, shop=list("xxxxxxxxxxyy")))
+    criteria = {"min_support": "30%", "max_patterns": 50}
+    if in_stream:
+        criteria |= {"window": "sliding", "window_size": 2, "pane_size": 2}
+        dataset.stream(run="live", **criteria)
+        assert "It fits with min_count 2 added." in caplog.text
+        assert not any(each.overflowed for each in dataset.stream(run="fits", **criteria, min_count=2).snapshots())
+    else:
+        with pytest.raises(qpfdb.LimitError, match="It fits with min_count 2 added"):
+            dataset.mine(**criteria, by="shop")
+        assert [row["pattern"] for row in dataset.mine(**criteria, by="shop", min_count=2).patterns()] == ["a", "a"]
+
+
+def test_a_name_given_for_a_code_is_answered_with_the_code(cli):
+    Path("shop.csv").write_text("order,item,name,shop\n1,7,Green tea in a tin,x\n1,8,Jam,x\n2,9,Oats,y\n")
+    cli("load", "s.duckdb", "shop.csv", "--item", "item", "--item-name", "name", "--attribute", "shop")
+    mine, hint = ["mine", "s.duckdb", "--min-support", 1], "That is a name, so give its code: '8'."
+    assert hint in cli(*mine, "--require", "Jam").out
+    assert hint in cli(*mine, "--exclude", "jam").err
+    said = cli("explain", "s.duckdb", "Jam", "tea", status=2).err
+    assert hint in said and "Did you mean '7' (Green tea in a tin)?" in said
+    assert "has the shop 'z'" in cli("explain", "s.duckdb", 7, "--by", "shop", "--segment", "z", status=2).err
+
+
+def test_an_empty_answer_says_what_to_do(cli):
+    Path("b.dat").write_text("a\nb c\n")
+    cli("mine", "s.duckdb", "b.dat", "--min-support", 1, "--where", "length = 1", "--run", "first")
+    assert "patterns of two or more items" in cli("rules", "s.duckdb", "--min-confidence", 0.5).err
+    assert "use --dataset b, without --run" in cli("explain", "s.duckdb", "--run", "first", "b").err
+    assert "1 of 2 transactions" in cli("explain", "s.duckdb", "--dataset", "b", "b").out
+    said = cli("mine", "s.duckdb", "--min-support", 5, "--where", "label = 'x'").out
+    assert "min support 5: but there are 0 transactions" in said and """--where "label = 'x'".""" in said
+    assert "LINE 2: nope from runs" in cli("sql", "s.duckdb", "select\nnope from runs", status=2).err
