@@ -163,4 +163,4 @@ def test_recommend_shows_names_and_says_what_is_missing(cli):
     assert cli("recommend", "s.duckdb", "t").out.splitlines()[2].split() == ["j", "Jam", "1", "1.5", "2", "t", "Tea"]
     assert "No stored rule" in cli("recommend", "s.duckdb", "o").err
     with_unknown = cli("recommend", "s.duckdb", "t", "oats", "--limit", 1)
-    assert "Jam" in with_unknown.out and "Did you mean 'o'" in with_unknown.err
+    assert "Jam" in with_unknown.out and "give its code: 'o'" in with_unknown.err

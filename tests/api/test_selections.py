@@ -147,7 +147,7 @@ def test_names_stand_beside_items_and_follow_later_loads(repo, shop, tmp_path):
     assert {row["pattern"]: row["names"] for row in run.patterns()} == {"j, t": '"Jam, red", Tea', "o, t": "o, Tea"}
     assert {(row["lhs_names"], row["rhs_names"]) for row in run.rules(1)} == {('"Jam, red"', "Tea")}
     assert "j (Jam, red) + t (Tea)" in run.explain(["j", "t"]).to_text()
-    with pytest.raises(qpfdb.InputError, match="Did you mean 't'"):
+    with pytest.raises(qpfdb.InputError, match="give its code: 't'"):
         run.explain("tea")
     (tmp_path / "more.csv").write_text("order,item,name\n6,o,Oats\n")
     shop.append(tmp_path / "more.csv", transaction="order", item="item", item_name="name")

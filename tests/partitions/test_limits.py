@@ -33,7 +33,7 @@ def steps(monkeypatch):
     """The work of every step that a partition's search makes."""
     made, count = [], attempts._Meter.count
     monkeypatch.setattr(attempts._Meter, "count", lambda self, steps: made.append(steps) or count(self, steps))
-    monkeypatch.setattr("qpfdb.runs.refusals._remedies", lambda search, method: [])
+    monkeypatch.setattr("qpfdb.runs.refusals._remedies", lambda *_: [])
     return made
 
 
