@@ -9,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -23,6 +23,7 @@ _CONNECT_SECONDS = 5
 _NO_WORKER_SECONDS = 30
 # A wait for a task is broken so often, so that a trial can run out of time.
 _POLL_SECONDS = 0.15
+_NAP_SECONDS = 0.002
 # Replies are awaited in order, so this many tasks for each thread keep the others busy during a long one.
 _TASKS_IN_FLIGHT = 8
 # Dask pauses a worker that nears its limit, so partitions get only this share of it.
@@ -98,14 +99,24 @@ class _Reply:
         last_seen = time.monotonic()
         while time.monotonic() - last_seen < _NO_WORKER_SECONDS:
             with _failures_explained():
-                with suppress(TimeoutError):
-                    return self.future.result(timeout=_POLL_SECONDS)
-                if self.future.done():
-                    return self.future.result()  # It has just ended, or the task itself timed out.
+                if self._ends_soon():
+                    try:
+                        # The worker that holds the result may die before it is fetched.
+                        return self.future.result(timeout=_NO_WORKER_SECONDS)
+                    except TimeoutError:
+                        if self.future.status == "error":
+                            raise
                 if self.client.nthreads():
                     last_seen = time.monotonic()
             progress("Waiting for the workers")
         raise MinerError("The cluster lost all its workers. Start some with `dask worker`, then run this again.")
+
+    def _ends_soon(self) -> bool:
+        """A short timeout on `result` would not do: if one passes as a fetch begins, all later fetches fail."""
+        deadline = time.monotonic() + _POLL_SECONDS
+        while not self.future.done() and time.monotonic() < deadline:
+            time.sleep(_NAP_SECONDS)
+        return self.future.done()
 
     def cancel(self) -> None:
         self.future.release()

@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -232,3 +233,33 @@ def test_workers_that_join_mid_run_get_tasks():
         next(results)
         results.close()
         assert next(unsent) == 1 + 16  # One was done, and eight were in flight for each worker.
+
+
+FETCHES = []
+
+
+def fetch_slowly():
+    FETCHES.append(True)
+    time.sleep(0.1)
+    return "answer"
+
+
+class SlowToFetch:
+    def __reduce__(self):
+        return fetch_slowly, ()
+
+
+def test_fetching_a_result_is_never_broken_off(client, monkeypatch):
+    """Breaking it off at the wrong moment would make every later fetch of that client fail."""
+    monkeypatch.setattr("qpfdb.partitions.cluster._POLL_SECONDS", 0.03)
+    reply = Cluster(client).submit(SlowToFetch)
+    distributed.wait(reply.future)
+    assert reply.result() == "answer" and len(FETCHES) == 1
+
+
+def test_a_task_that_times_out_itself_is_a_failure(client):
+    def late():
+        raise TimeoutError("the disk")
+
+    with pytest.raises(qpfdb.MinerError, match="TimeoutError: the disk"):
+        Cluster(client).submit(late).result()
