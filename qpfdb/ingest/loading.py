@@ -167,7 +167,7 @@ def store(
     differences = list(_differences(session, dataset, first))
     del first
     read, first_rows = _marks_by_file(pieces, parts, len(files))
-    oldest_id, rounds = sources.next_id(session) if as_new else 0, _rounds(read)
+    oldest_id, rounds = sources.next_id(session) if as_new and files else 0, _rounds(read)
     for numbers, own in zip(rounds, drained(_pieces_by_round(pieces, rounds)), strict=True):
         if numbers.start:
             dataset = lookup.dataset_named(session, dataset.name)

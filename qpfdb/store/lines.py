@@ -86,8 +86,12 @@ def _choose_commonest(session: Session, dataset: DatasetRecord, kind: str) -> Lo
 
 
 def has_quantities(session: Session, dataset: DatasetRecord) -> bool:
-    query = f"SELECT 1 FROM {tables.lines} WHERE dataset_id = {dataset.dataset_id} AND quantity IS NOT NULL LIMIT 1"
-    return bool(len(session.arrow(query)))
+    # Every push asks, so the answer is remembered.
+    known = session.memory.setdefault(tables.lines, {})
+    if dataset.dataset_id not in known:
+        query = f"SELECT 1 FROM {tables.lines} WHERE dataset_id = {dataset.dataset_id} AND quantity IS NOT NULL LIMIT 1"
+        known[dataset.dataset_id] = bool(len(session.arrow(query)))
+    return known[dataset.dataset_id]
 
 
 def read_descriptions(session: Session, dataset: DatasetRecord, kind: str) -> pa.Array:
