@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,15 +16,14 @@ from qpfdb.api.keywords import documents
 from qpfdb.api.results import Result
 from qpfdb.api.run import Run
 from qpfdb.api.sources import fetched, loading_within
-from qpfdb.core.display import counted
 from qpfdb.core.errors import InputError
 from qpfdb.core.memory import MEMORY_OPTION
 from qpfdb.core.progress import note
 from qpfdb.core.records import DatasetRecord, RunRecord, Snapshot, revision_notes
-from qpfdb.core.ticks import DAY, as_datetime
-from qpfdb.core.windows import Bound, parse_bound
+from qpfdb.core.windows import Bound
 from qpfdb.counting.workers import thread_count
-from qpfdb.ingest import editing, loading, readers
+from qpfdb.ingest import loading, readers
+from qpfdb.ingest.completeness import mark_complete, through_time
 from qpfdb.ingest.options import OPPOSITES
 from qpfdb.ingest.pieces import Piece
 from qpfdb.ingest.plans import Consent
@@ -39,7 +37,6 @@ from qpfdb.store.database import Database
 from qpfdb.store.engine import spill_folder
 from qpfdb.store.files import PathLike
 from qpfdb.store.session import Session
-from qpfdb.streams import revising
 from qpfdb.streams.publisher import Publisher
 from qpfdb.streams.runner import StreamRunner
 from qpfdb.streams.settings import StreamSettings
@@ -129,7 +126,7 @@ class Stream(Run):
             )
             outcome = loading.store(session, dataset, names, reading.pieces, files, consent, reading.parts, as_new=True)
             if through is not None:
-                _complete_through(session, lookup.dataset_of(session, run), through, consent)
+                mark_complete(session, lookup.dataset_of(session, run), through, consent)
             snapshots, _ = self._write(session, run, lookup.dataset_of(session, run), None)
         self._refresh_copy()
         note_counts("The push", outcome.counts)
@@ -168,7 +165,7 @@ class Stream(Run):
         if reopen and through is None:
             raise InputError("--reopen needs --through, with the time up to which the data really is complete.")
         if through is not None:
-            _through_time(through)
+            through_time(through)
             if follow:
                 raise InputError(
                     "--through takes effect when the input ends, and with --follow it never does. Leave out one."
@@ -213,7 +210,7 @@ class Stream(Run):
             receipt.tell()
         if through is not None:
             with self._transaction(name) as (session, _, dataset):
-                _complete_through(session, dataset, through, consent, reopen)
+                mark_complete(session, dataset, through, consent, reopen)
         if through is not None or not self._is_saved:
             yield from self._catch_up(name)
         while follow and not sources:
@@ -380,34 +377,3 @@ class Stream(Run):
         self._refresh_copy()
         self._database.release()
         self._idle_stamp = self._database.stamp()
-
-
-def _through_time(through: Bound) -> int:
-    with suppress(InputError):
-        is_time, time = parse_bound(through, "--through", "timestamp")
-        if is_time:
-            return time
-    raise InputError(
-        f"--through {str(through)!r} is not possible. Give a date (2026-01-31) or a time (2026-01-31T22:00)."
-    )
-
-
-def _complete_through(
-    session: Session, dataset: DatasetRecord, through: Bound, consent: Consent, reopen: bool = False
-) -> None:
-    time = _through_time(through)
-    if dataset.transactions and dataset.time_kind != "timestamp":
-        raise InputError(f"--through needs dates, and the dataset {dataset.name!r} has none. Leave it out.")
-    if dataset.complete_through is None or time > dataset.complete_through:
-        if dataset.last_moment is not None and time > dataset.last_moment:
-            editing.check_leaps(session, dataset, lambda: [np.array([time])], consent.accept_leap)
-        datasets.save(session, dataset, replace(dataset, complete_through=time))
-    elif time < dataset.complete_through and reopen:
-        for name, lost in revising.reopen(session, dataset, time).items():
-            note(f"Took back {counted(lost, 'snapshot')} of the run {name!r}.")
-    elif dataset.complete_through // DAY > max(time, dataset.last_moment or time) // DAY:
-        day = as_datetime(dataset.complete_through).date()
-        note(
-            f"An earlier --through has closed the windows up to {day}, after the last transaction. "
-            "If that was a mistake, add --reopen."
-        )
