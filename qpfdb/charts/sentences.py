@@ -86,13 +86,14 @@ def definition(report: Report) -> list[str]:
     thing = "category" if criteria.level == "category" else "item"
     share = f" ({criteria.min_support.text})" if criteria.min_support.text.endswith("%") else ""
     least = counted(snapshot.min_count, "transaction") + (share if snapshot.min_count > criteria.min_count else "")
+    floor = f", and never fewer than {criteria.min_count:,}" if criteria.min_count > 1 else ""
     if criteria.by and snapshot.segment is None:
         given = criteria.min_support.text
         least = ("" if given.isdigit() or share else "a share of ") + f"{given} of a segment's transactions"
-        least += f", and never fewer than {criteria.min_count:,}" if criteria.min_count > 1 else ""
+        least += floor
     if criteria.is_weighted and criteria.min_support.is_share:
         least = f"{float(criteria.min_support.value) * 100:.10g}% of the transactions, with older ones weighing less"
-        least += f", and never fewer than {criteria.min_count:,}" if criteria.min_count > 1 else ""
+        least += floor
     said = [f"A pattern is one {thing}, or several in the same transaction, found in at least {least}."]
     if criteria.by:
         only = f"Only transactions whose {criteria.by} is {snapshot.segment} count."

@@ -51,6 +51,11 @@ class Window:
     def __len__(self) -> int:
         return self.last_tid - self.first_tid + 1
 
+    def chunks(self, length: int) -> list[Window]:
+        """Its tids in windows of at most this length."""
+        firsts = range(self.first_tid, self.last_tid + 1, length)
+        return [Window(first, min(first + length - 1, self.last_tid)) for first in firsts]
+
     def timeline(self, times: Longs | None, unit: str, skip_idle: bool) -> Timeline:
         """The ticks of this window, whose transactions have these times."""
         if unit == "tid" or times is None or not len(self):

@@ -142,8 +142,7 @@ def _rewrite(session: Session, dataset: DatasetRecord, names: pa.Array, edit: Ed
             if stay == len(piece):
                 continue
             if stay:
-                rows, ids = np.arange(stay, len(piece)), piece.source_ids
-                piece = Piece(taken(piece.transactions, rows).canonical(), piece.places[rows], ids and ids.take(rows))
+                [piece] = piece.parts([np.arange(stay, len(piece))])
         moved.append(piece)
         places.append(piece.places)
     after = tails.truncate(session, dataset, first_tid - 1)

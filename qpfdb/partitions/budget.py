@@ -20,11 +20,7 @@ _STRETCH_COPIES, _SMALL_STRETCH, _LARGE_STRETCH = 2, 64 * 10**6, 256 * 10**6
 def room() -> int:
     """The bytes that transactions may take under the present cap."""
     cap = memory.cap()
-    return sys.maxsize if cap is None else room_within(cap)
-
-
-def room_within(cap: int) -> int:
-    return max(int(cap * _OWN_SHARE) - _LIBRARY_BYTES, cap // 8)
+    return sys.maxsize if cap is None else max(int(cap * _OWN_SHARE) - _LIBRARY_BYTES, cap // 8)
 
 
 def bytes_to_mine(transactions: Any, entries: Any, lines: Any = 0) -> Any:

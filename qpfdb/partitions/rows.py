@@ -68,7 +68,8 @@ class Rows:
         lines = None
         if self.lines is not None:
             items, values = self.lines
-            lines = Lines(items.take(rows), Ragged(items.offsets, values).take(rows).values)  # type: ignore[arg-type]
+            offsets, entries = items.positions(rows)
+            lines = Lines(Ragged(offsets, items.values[entries]), values[entries])
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Rows(self.baskets.take(rows) if baskets is None else baskets, columns, lines)
 

@@ -25,10 +25,8 @@ _COLUMN_BYTES = 400
 
 def chunks_of(window: Window) -> list[Window]:
     """The window in pieces whose columns fit in memory. Nearly always that is just the window."""
-    if len(window) <= (length := max(budget.room() // _COLUMN_BYTES, 1)):
-        return [window]
-    firsts = range(window.first_tid, window.last_tid + 1, length)
-    return [Window(first, min(first + length - 1, window.last_tid)) for first in firsts]
+    length = max(budget.room() // _COLUMN_BYTES, 1)
+    return [window] if len(window) <= length else window.chunks(length)
 
 
 class Ledger(ABC):

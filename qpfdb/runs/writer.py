@@ -192,11 +192,10 @@ class SnapshotWriter:
 def store_left_out(session: Session, run: RunRecord, ledger: Ledger, window: Window) -> None:
     """List the window's transactions that do not count, where the views could not work that out themselves."""
     if run.criteria.selects_in_python:
-        for first in range(window.first_tid, window.last_tid + 1, _SELECTION_CHUNK):
-            chunk = Window(first, min(first + _SELECTION_CHUNK - 1, window.last_tid))
+        for chunk in window.chunks(_SELECTION_CHUNK):
             counted = ledger.counted(run.criteria.selection(chunk))
             assert counted is not None
-            session.insert(tables.left_out, {"tid": np.flatnonzero(~counted) + first}, run_id=run.run_id)
+            session.insert(tables.left_out, {"tid": np.flatnonzero(~counted) + chunk.first_tid}, run_id=run.run_id)
 
 
 def _keyed(snapshot: Snapshot, pattern_ids: Longs) -> dict[str, Any]:

@@ -137,8 +137,7 @@ class StreamSettings:
         if record.transactions:
             run.check_times(record.time_kind)
             if run.sizes and run.sizes.is_timed:
-                starts = range(1, record.transactions + 1, _READ_TIMES)
-                windows = (Window(start, min(start + _READ_TIMES - 1, record.transactions)) for start in starts)
+                windows = Window(1, record.transactions).chunks(_READ_TIMES)
                 times = [run.sizes.pane_ends(datasets.read_times(session, record, window)) for window in windows]
                 run.sizes.check_leaps(None, np.concatenate(times), self.accept_leap)
         return run
