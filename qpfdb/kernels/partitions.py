@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpfdb.core.patterns import FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT, UNCOVERED
+from qpfdb.core.patterns import FIRST, LAST, SUPPORT
 from qpfdb.kernels.itemsets import Lookup, find_itemset
 from qpfdb.kernels.jit import (
     Flags,
@@ -20,7 +20,7 @@ from qpfdb.kernels.jit import (
     kernel,
     unsigned,
 )
-from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, is_potential
+from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, add_periods, is_potential
 
 _BUDGET = 50_000_000
 _FETCHED_ROWS = 128
@@ -142,9 +142,8 @@ def append_inner(inner: Table, max_period: int, zero: Ints, table: OutTable) -> 
             add_occurrences(zero, later[FIRST_TICK:], max_period, counts)
             if not counts[SUPPORT]:
                 counts[FIRST] = later[FIRST]
-            for summed in (SUPPORT, INTERESTING, PERIODS, UNCOVERED):
-                counts[summed] += later[summed]
-            counts[PERIODICITY] = max(counts[PERIODICITY], later[PERIODICITY])
+            counts[SUPPORT] += later[SUPPORT]
+            add_periods(counts, later)
             counts[LAST], counts[LAST_TICK] = later[LAST], later[LAST_TICK]
 
 

@@ -109,6 +109,15 @@ def add_occurrences(positions: Ints, ticks: Longs, max_period: int, counts: OutL
     counts[LAST_TICK] = ticks[counts[LAST]]
 
 
+@helper
+def add_periods(counts: OutLongs, more: Longs) -> None:
+    """Add the periods that were counted in another stretch."""
+    counts[INTERESTING] += more[INTERESTING]
+    counts[PERIODS] += more[PERIODS]
+    counts[UNCOVERED] += more[UNCOVERED]
+    counts[PERIODICITY] = max(counts[PERIODICITY], more[PERIODICITY])
+
+
 @kernel
 def count_periods(tidlists: Rows, ticks: Longs, thresholds: Thresholds, table: OutTable, potential: OutFlags) -> None:
     """Fill a column of `table`, which starts at 0, with each tidlist's closed counts, and mark the potential ones."""

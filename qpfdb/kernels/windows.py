@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from qpfdb.core.patterns import COUNTS, FIRST, INTERESTING, LAST, PERIODICITY, PERIODS, SUPPORT, UNCOVERED
+from qpfdb.core.patterns import COUNTS, FIRST, INTERESTING, LAST, PERIODS, SUPPORT
 from qpfdb.kernels.instructions import popcount, trailing_zeros
 from qpfdb.kernels.itemsets import Lookup, is_held
 from qpfdb.kernels.jit import (
@@ -27,7 +27,15 @@ from qpfdb.kernels.jit import (
     unsigned,
 )
 from qpfdb.kernels.layout import first_at_least
-from qpfdb.kernels.periods import LAST_TICK, Thresholds, add_final_period, add_occurrences, count_gaps, meets_ratio
+from qpfdb.kernels.periods import (
+    LAST_TICK,
+    Thresholds,
+    add_final_period,
+    add_occurrences,
+    add_periods,
+    count_gaps,
+    meets_ratio,
+)
 
 
 class Windows(NamedTuple):
@@ -104,14 +112,6 @@ def _add_gaps(positions: Ints, first: int, last: int, ticks: Longs, max_period: 
 
 
 @helper
-def _add_sums(counts: OutLongs, more: Longs) -> None:
-    counts[INTERESTING] += more[INTERESTING]
-    counts[PERIODS] += more[PERIODS]
-    counts[UNCOVERED] += more[UNCOVERED]
-    counts[PERIODICITY] = max(counts[PERIODICITY], more[PERIODICITY])
-
-
-@helper
 def _clear(counts: OutLongs) -> None:
     for count in range(LAST_TICK + 1):
         counts[count] = 0
@@ -134,7 +134,7 @@ def _note_periodic(
         _add_gaps(positions, firsts[window], reached, ticks, period, counts)
         reached = min(reached, firsts[window])
         _clear(room.sums[window])
-        _add_sums(room.sums[window], counts)
+        add_periods(room.sums[window], counts)
     _clear(after)
     reached = pivot
     for window in range(count):
@@ -149,8 +149,8 @@ def _note_periodic(
         else:
             _add_gaps(positions, reached, last, ticks, period, after)
             reached = last
-            _add_sums(counts, room.sums[window])
-            _add_sums(counts, after)
+            add_periods(counts, room.sums[window])
+            add_periods(counts, after)
         final = windows.last_ticks[window] - ticks[unsigned(positions[unsigned(last)])]
         add_final_period(counts, thresholds.span - final, thresholds)
         if meets_ratio(counts[INTERESTING], counts[PERIODS], thresholds):
